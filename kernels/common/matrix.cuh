@@ -1,0 +1,24 @@
+// Where each matrix of a batch starts. Kernels find their operands through these functions alone.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/gemm.hpp"
+
+namespace gemmdock::kernels {
+
+__device__ __forceinline__ const float* matrix_of(const Input& input, int64_t batch) {
+  return input.data + batch * input.batch_stride;
+}
+
+__device__ __forceinline__ float* matrix_of(const Output& output, int64_t batch) {
+  return output.data + batch * output.batch_stride;
+}
+
+// Whether one access can move the `Width` floats at this address.
+template <int Width>
+__device__ __forceinline__ bool is_aligned(const float* address) {
+  return reinterpret_cast<uintptr_t>(address) % (Width * sizeof(float)) == 0;
+}
+
+}  // namespace gemmdock::kernels
