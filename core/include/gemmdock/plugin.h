@@ -30,8 +30,14 @@ enum { GEMMDOCK_CLASS_STRICT = 1, GEMMDOCK_CLASS_FP32 = 2, GEMMDOCK_CLASS_TF32 =
 enum {
   /* Alpha and beta are in device memory. The kernel tests for zero itself: alpha = 0 must not let A or B reach C, and
    * beta = 0 must not read C. */
-  GEMMDOCK_FEATURE_DEVICE_SCALARS = 1
+  GEMMDOCK_FEATURE_DEVICE_SCALARS = 1,
+  /* C = activation(alpha op(A) op(B) + beta C + bias): see the operands. */
+  GEMMDOCK_FEATURE_BIAS_ACTIVATION = 2,
+  /* The matrices of the batch are given by arrays of pointers. The problem's strides are 0 and its alignments 4. */
+  GEMMDOCK_FEATURE_POINTER_ARRAYS = 4
 };
+
+enum { GEMMDOCK_APPLY_NONE = 0, GEMMDOCK_APPLY_RELU = 1, GEMMDOCK_APPLY_GELU = 2 /* The tanh form. */ };
 
 enum {
   GEMMDOCK_VARIANT_REPEATABLE = 1, /* The same call on the same device gives the same bits. */
@@ -90,6 +96,16 @@ typedef struct gemmdock_operands {
   const float* device_alpha; /* With GEMMDOCK_FEATURE_DEVICE_SCALARS these two replace alpha and beta; else null. */
   const float* device_beta;
   gemmdock_counters* counters; /* Null unless the caller asked for statistics. */
+  /* With GEMMDOCK_FEATURE_BIAS_ACTIVATION, element (i, j) of matrix b gains, unless `bias` is null,
+   * bias[i * bias_row_stride + j * bias_column_stride + b * bias_batch_stride]. Of the first two, one is 1 and one 0. */
+  const float* bias;
+  int64_t bias_row_stride, bias_column_stride, bias_batch_stride;
+  uint32_t activation; /* GEMMDOCK_APPLY_* */
+  uint32_t reserved_2;
+  /* With GEMMDOCK_FEATURE_POINTER_ARRAYS these replace a, b and c, which are null. */
+  const float* const* a_array;
+  const float* const* b_array;
+  float* const* c_array;
 } gemmdock_operands;
 
 /* The answer to a query. The host zeroes it and sets `size`. */

@@ -1,0 +1,36 @@
+// Checks a caller's arguments and brings them to the one form that plugins see.
+#pragma once
+
+#include <gemmdock/gemmdock.h>
+#include <gemmdock/plugin.h>
+
+#include <string>
+
+namespace gemmdock::core {
+
+enum class Work {
+  kNothing,  // C is empty, or stays as it is.
+  kScale,    // k = 0 or alpha = 0, so A and B are not read.
+  kProduct
+};
+
+struct Canonical {
+  Work work = Work::kNothing;
+  gemmdock_problem problem{};
+  gemmdock_operands operands{};
+};
+
+// Throws GEMMDOCK_INVALID_ARGUMENT, naming the argument as the caller knows it.
+Canonical canonicalize(const gemmdock_call& call);
+
+// The same without the checks for null and aliased pointers, to plan a call whose matrices do not exist.
+Canonical canonicalize_shape(const gemmdock_call& call);
+
+// A column-major problem with tight, aligned matrices and beta = 0.
+gemmdock_problem dense_problem(int64_t m, int64_t n, int64_t k, bool transpose_a = false, bool transpose_b = false,
+                               int64_t batch = 1);
+
+// "4096x4096x64 NT", with " batch 8" for a batch.
+std::string to_string(const gemmdock_problem& problem);
+
+}  // namespace gemmdock::core
