@@ -51,6 +51,7 @@ endfunction()
 gemmdock_add_subfolders(${PROJECT_SOURCE_DIR}/core)
 add_subdirectory(plugins)
 gemmdock_add_subfolders(${PROJECT_SOURCE_DIR}/tools)
+include(cmake/package.cmake)
 
 if(GEMMDOCK_BUILD_TESTS)
   enable_testing()

@@ -1,6 +1,20 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Parsing GoogleTest is most of a small test's compile time, so all tests share one precompiled header. A file with other
+# options, for which it does not fit, parses the headers as usual.
+set(CMAKE_PCH_WARN_INVALID OFF)
+set(test_options -O0 -fPIC)
+file(CONFIGURE OUTPUT empty.c CONTENT "")
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(test_headers OBJECT empty.c empty.cpp)
+target_precompile_headers(test_headers PRIVATE <stddef.h>)
+target_compile_options(test_headers PRIVATE ${test_options})
+target_link_libraries(test_headers PRIVATE GTest::gmock)
+foreach(header gmock/gmock.h gtest/gtest.h chrono cmath filesystem fstream random span thread)
+  target_precompile_headers(test_headers PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+endforeach()
+
 # gemmdock_add_test(NAME SOURCES file... [LIBRARIES target...] [DEPENDS target...] [GPU])
 # A GPU test has the label "gpu", and skips itself where there is no GPU.
 function(gemmdock_add_test name)
@@ -9,7 +23,8 @@ function(gemmdock_add_test name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # GoogleTest's macros take several times as long to compile when optimised.
-  target_compile_options(${name} PRIVATE -O0)
+  target_compile_options(${name} PRIVATE ${test_options})
+  target_precompile_headers(${name} REUSE_FROM test_headers)
   target_link_libraries(${name} PRIVATE gemmdock::headers GTest::gmock GTest::gtest_main ${arg_LIBRARIES})
   if(arg_DEPENDS)
     add_dependencies(${name} ${arg_DEPENDS})
