@@ -13,6 +13,18 @@ struct Input {
   int64_t line_stride;
   int64_t depth_stride;
   int64_t batch_stride;
+  const float* const* matrices = nullptr;  // When not null, replaces data and batch_stride.
+};
+
+enum class Activation : uint32_t { kNone, kRelu, kGelu };
+
+// When data is not null, element (i, j) of matrix `batch` gains
+// data[batch * batch_stride + i * row_stride + j * column_stride]. One of the last two strides is 1, the other 0.
+struct Bias {
+  const float* data = nullptr;
+  int64_t row_stride = 0;
+  int64_t column_stride = 0;
+  int64_t batch_stride = 0;
 };
 
 struct Output {
@@ -22,6 +34,9 @@ struct Output {
   float alpha, beta;
   const float* device_alpha;  // When not null, these two replace alpha and beta.
   const float* device_beta;
+  float* const* matrices = nullptr;  // When not null, replaces data and batch_stride.
+  Bias bias{};
+  Activation activation = Activation::kNone;  // Applied last.
 };
 
 struct Gemm {

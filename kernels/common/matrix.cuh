@@ -8,11 +8,11 @@
 namespace gemmdock::kernels {
 
 __device__ __forceinline__ const float* matrix_of(const Input& input, int64_t batch) {
-  return input.data + batch * input.batch_stride;
+  return input.matrices != nullptr ? input.matrices[batch] : input.data + batch * input.batch_stride;
 }
 
 __device__ __forceinline__ float* matrix_of(const Output& output, int64_t batch) {
-  return output.data + batch * output.batch_stride;
+  return output.matrices != nullptr ? output.matrices[batch] : output.data + batch * output.batch_stride;
 }
 
 // Whether one access can move the `Width` floats at this address.
