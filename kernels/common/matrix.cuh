@@ -7,12 +7,20 @@
 
 namespace gemmdock::kernels {
 
+// A pointer read from memory could point anywhere, and would get slower generic loads and stores.
+template <class Float>
+__device__ __forceinline__ Float* in_global_memory(Float* pointer) {
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 __device__ __forceinline__ const float* matrix_of(const Input& input, int64_t batch) {
-  return input.matrices != nullptr ? input.matrices[batch] : input.data + batch * input.batch_stride;
+  return in_global_memory(input.matrices != nullptr ? input.matrices[batch] : input.data + batch * input.batch_stride);
 }
 
 __device__ __forceinline__ float* matrix_of(const Output& output, int64_t batch) {
-  return output.matrices != nullptr ? output.matrices[batch] : output.data + batch * output.batch_stride;
+  return in_global_memory(output.matrices != nullptr ? output.matrices[batch]
+                                                     : output.data + batch * output.batch_stride);
 }
 
 // Whether one access can move the `Width` floats at this address.

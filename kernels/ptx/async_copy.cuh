@@ -22,6 +22,24 @@ __device__ __forceinline__ void copy_async(void* shared, const void* global, int
   }
 }
 
+// Starts a copy of `Bytes` if `wanted`, and else writes zeros without touching `global`. Cheaper than a byte count.
+template <int Bytes>
+__device__ __forceinline__ void copy_async_or_zero(void* shared, const void* global, bool wanted) {
+  static_assert(Bytes == 4 || Bytes == 16, "only single floats and vectors of four are needed");
+  const auto target = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+  if constexpr (Bytes == 16) {
+    asm volatile("{ .reg .pred zero; setp.eq.b32 zero, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, zero; }"
+                 :
+                 : "r"(target), "l"(global), "r"(static_cast<int>(wanted))
+                 : "memory");
+  } else {
+    asm volatile("{ .reg .pred zero; setp.eq.b32 zero, %2, 0; cp.async.ca.shared.global [%0], [%1], 4, zero; }"
+                 :
+                 : "r"(target), "l"(global), "r"(static_cast<int>(wanted))
+                 : "memory");
+  }
+}
+
 // Closes this thread's copies since the last commit into one group, which may be empty.
 __device__ __forceinline__ void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 

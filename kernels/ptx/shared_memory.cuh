@@ -1,0 +1,36 @@
+// A block's dynamic shared memory, and that of the other blocks in its cluster. Clusters need sm_90: below it the
+// cluster functions trap, since no launch policy may reach them there.
+#pragma once
+
+#include <cstdint>
+
+namespace gemmdock::kernels::ptx {
+
+// Aligned to 16 bytes.
+__device__ __forceinline__ float* dynamic_shared_floats() {
+  extern __shared__ float4 dynamic_shared_vectors[];
+  return reinterpret_cast<float*>(dynamic_shared_vectors);
+}
+
+// A barrier for all threads of the cluster, which also makes their writes to shared memory visible.
+__device__ __forceinline__ void sync_cluster_blocks() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive.release.aligned; barrier.cluster.wait.acquire.aligned;" ::: "memory");
+#else
+  __trap();
+#endif
+}
+
+// The place that matches `local` in the shared memory of the cluster's block `rank`.
+__device__ __forceinline__ const float* in_cluster_block(const float* local, [[maybe_unused]] int rank) {
+#if __CUDA_ARCH__ >= 900
+  const float* remote = nullptr;
+  asm("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(local), "r"(rank));
+  return remote;
+#else
+  __trap();
+  return local;
+#endif
+}
+
+}  // namespace gemmdock::kernels::ptx
