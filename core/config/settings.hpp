@@ -32,6 +32,7 @@ struct DeviceChoice {
 // The parsers throw GEMMDOCK_INVALID_ARGUMENT, listing the valid forms.
 Accuracy parse_accuracy(std::string_view text);
 DeviceChoice parse_device(std::string_view text);
+Accuracy accuracy_or(gemmdock_accuracy accuracy, Accuracy fallback);  // `fallback` stands for the default.
 std::string to_string(Accuracy accuracy);
 std::string to_string(DeviceChoice device);
 
@@ -49,10 +50,13 @@ struct Rule {
   std::string location;  // "file:line"
 };
 
+constexpr int kMaxCpuThreads = 4096;
+
 struct Settings {
   DeviceChoice device;
   Accuracy accuracy = Accuracy::kFp32;
-  std::string plugin;  // Empty or "auto" lets the host choose.
+  std::string plugin;         // Empty or "auto" lets the host choose.
+  std::string plugin_source;  // The "file:line" or variable that set it, for messages.
   std::vector<Rule> rules;
   std::vector<std::filesystem::path> plugin_folders;  // In search order.
   bool search_builtin_folder = true;                  // After those.
@@ -64,6 +68,9 @@ struct Settings {
 
 // The top-level keys of a config file: the library's, then those that only the gemmdock program reads.
 const std::vector<std::string>& config_keys();
+
+// Puts folders, separated by ':', first in the search order.
+void prepend_plugin_path(std::string_view folders, Settings& settings);
 
 // The defaults, then the config (which must hold only config_keys()), then GEMMDOCK_DEVICE, GEMMDOCK_PLUGIN,
 // GEMMDOCK_ACCURACY, GEMMDOCK_PLUGIN_PATH, GEMMDOCK_WORKSPACE_CAP and GEMMDOCK_TUNING_FILE.

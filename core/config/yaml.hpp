@@ -1,5 +1,5 @@
-// Strict YAML. Reads a byte-order mark, CRLF, UTF-16, anchors and merge keys; refuses duplicate keys, cyclic aliases and
-// input past the limits below. Every failure is GEMMDOCK_INVALID_CONFIG, and starts with "file:line: ".
+// Strict YAML. Reads a byte-order mark, CRLF, UTF-16, anchors and merge keys; refuses duplicate keys, cyclic aliases
+// and input past the limits below. Every failure is GEMMDOCK_INVALID_CONFIG, and starts with "file:line: ".
 #pragma once
 
 #include <cstdint>
@@ -53,6 +53,7 @@ class Node {
   [[noreturn]] void fail(std::string_view cause) const;
 
  private:
+  [[nodiscard]] const Content& map() const;
   [[noreturn]] void expected(std::string_view what) const;
 
   std::shared_ptr<const Content> content_;

@@ -39,6 +39,8 @@ class RelaxedCapture {
   int mode_ = kCaptureModeRelaxed;
 };
 
+int gpu_count();
+void check_gpu_index(int gpu);  // Throws GEMMDOCK_NO_DEVICE.
 int device_attribute(DeviceAttribute attribute, int gpu);
 
 }  // namespace gemmdock::cuda

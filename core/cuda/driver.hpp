@@ -25,11 +25,13 @@ using Result = int;
 using ContextHandle = CUctx_st*;
 using StreamHandle = CUstream_st*;
 
-constexpr Result kSuccess = 0, kOutOfMemory = 2, kNotInitialized = 3, kNoDevice = 100, kNotFound = 500,
-                 kNotReady = 600, kNotSupported = 801;
+constexpr Result kSuccess = 0, kInvalidValue = 1, kOutOfMemory = 2, kNotInitialized = 3, kStubLibrary = 34,
+                 kNoDevice = 100, kNotFound = 500, kNotReady = 600, kNotSupported = 801;
 constexpr int kCaptureModeThreadLocal = 1, kCaptureModeRelaxed = 2;
 constexpr int kMemoryTypeHost = 1, kMemoryTypeDevice = 2, kMemoryTypeUnified = 4;
 constexpr int kLaunchCluster = 4, kLaunchProgrammaticSerialization = 6;
+constexpr int kTensorFloat16 = 6, kTensorFloat32 = 7;
+constexpr int kTensorNotInterleaved = 0, kTensorPromote256Bytes = 3, kTensorFillZero = 0;
 
 enum class DeviceAttribute : int {
   kClockKilohertz = 13,
@@ -54,7 +56,7 @@ enum class KernelAttribute : int {
   kNonPortableClusterSize = 14
 };
 
-enum class PointerAttribute : int { kMemoryType = 2, kIsManaged = 8, kDeviceOrdinal = 9 };
+enum class PointerAttribute : int { kMemoryType = 2, kIsManaged = 8, kDeviceOrdinal = 9, kPool = 17 };
 
 enum class JitOption : int {
   kMaxRegisters = 0,
@@ -115,7 +117,8 @@ class Function {
       : name_(name), address_(reinterpret_cast<Result (*)(Arguments...)>(find_symbol(library, name))) {}
 
   [[nodiscard]] bool exists() const { return address_ != nullptr; }
-  Result attempt(Arguments... arguments) const noexcept {  // NOLINT(modernize-use-nodiscard): clean-up has no use for it.
+  Result attempt(
+      Arguments... arguments) const noexcept {  // NOLINT(modernize-use-nodiscard): clean-up has no use for it.
     return exists() ? address_(arguments...) : kNotSupported;
   }
   void operator()(Arguments... arguments) const {

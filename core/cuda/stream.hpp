@@ -15,6 +15,9 @@ class Stream {
   void synchronize() const;
   [[nodiscard]] bool is_idle() const;
 
+  // Forgets the stream, for when its context has ended.
+  void abandon() { static_cast<void>(stream_.release()); }
+
  private:
   Owned<CUstream_st, &Driver::destroy_stream> stream_;
 };

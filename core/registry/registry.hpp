@@ -3,13 +3,15 @@
 
 #include <gemmdock/plugin.h>
 
-#include <deque>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/support/text.hpp"
 
 namespace gemmdock::core {
 
@@ -40,10 +42,9 @@ struct Rejection {
   std::string reason;
 };
 
-const char* backend_name(uint32_t backend);  // "cpu" or "cuda"
+std::vector<const Variant*> variants_of(const Plugin& plugin);
 
-// Whether a user's choice is the path of a plugin rather than a name: "x.so", or "x.so/variant".
-bool is_plugin_path(std::string_view choice);
+const char* backend_name(uint32_t backend);  // "cpu" or "cuda"
 
 // gemmdock/plugins beside the library, or in ../lib for a program.
 std::filesystem::path builtin_plugin_folder();
@@ -68,10 +69,14 @@ class Registry {
 
  private:
   void scan(const std::filesystem::path& folder);
+  const Plugin& open(const std::filesystem::path& file);
+  const Plugin& store(const gemmdock_plugin& descriptor, const std::filesystem::path& origin,
+                      std::shared_ptr<const void> owner);
   [[nodiscard]] const Plugin& find(std::string_view name) const;
 
-  std::recursive_mutex mutex_;
-  std::deque<Plugin> storage_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Plugin>> storage_;
+  std::map<std::filesystem::path, const Plugin*> by_file_;
   std::vector<const Plugin*> listed_;
   std::vector<Rejection> rejected_;
 };

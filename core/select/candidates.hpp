@@ -29,6 +29,9 @@ bool serves(const Variant& variant, Accuracy accuracy);
 // "strict, fp32"
 std::string class_names(uint32_t accuracy_classes);
 
+// "sm_90a" or "compute_80"
+std::string target_name(const gemmdock_image& image);
+
 // The images that can run on a GPU, best first.
 std::vector<gemmdock_image> usable_images(const Plugin& plugin, uint32_t compute_capability, bool prefer_ptx = false);
 

@@ -32,6 +32,9 @@ std::optional<double> parse_number(std::string_view text);
 // 1048576, 512MiB, 1.5 GB, 2g. A bare K, M, G or T is binary.
 std::optional<uint64_t> parse_bytes(std::string_view text);
 
+// Whether a user's choice is the path of a plugin rather than a name: "x.so", or "x.so/variant".
+bool is_plugin_path(std::string_view choice);
+
 // Nothing if the variable is unset or empty.
 std::optional<std::string> environment(const char* name);
 

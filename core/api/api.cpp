@@ -1,0 +1,236 @@
+// The C boundary: exceptions become statuses, and structs of any version become this one's.
+#include <gemmdock/gemmdock.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdio>
+
+#include "core/cuda/context.hpp"
+#include "core/execute/engine.hpp"
+#include "core/support/error.hpp"
+#include "core/support/sized_struct.hpp"
+
+struct gemmdock_handle_state : gemmdock::core::Engine {
+  using Engine::Engine;
+};
+
+namespace gemmdock::core {
+namespace {
+
+// The sizes in version 1, which later fields do not change.
+constexpr size_t kLeastCallBytes = offsetof(gemmdock_call, c_array) + sizeof(void*);
+constexpr size_t kLeastOptionsBytes = offsetof(gemmdock_options, reserved) + sizeof(uint32_t);
+constexpr size_t kLeastReportBytes = offsetof(gemmdock_report, is_baseline) + sizeof(uint32_t);
+constexpr size_t kLeastInfoBytes = offsetof(gemmdock_variant_info, is_repeatable) + sizeof(uint32_t);
+
+// A plain array: storing a message cannot fail, and still works while the thread ends.
+thread_local std::array<char, 8192> last_error{};
+
+gemmdock_status report_failure(gemmdock_status status, const char* message) noexcept {
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  return status;
+}
+
+template <class Action>
+gemmdock_status guard(const Action& action) noexcept {
+  try {
+    action();
+    return GEMMDOCK_SUCCESS;
+  } catch (const Error& error) {
+    return report_failure(error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return report_failure(GEMMDOCK_OUT_OF_MEMORY, "out of host memory");
+  } catch (const std::exception& error) {
+    return report_failure(GEMMDOCK_SYSTEM_ERROR, error.what());
+  } catch (...) {
+    return report_failure(GEMMDOCK_PLUGIN_ERROR, "a plugin threw an exception");
+  }
+}
+
+void require(const char* name, const void* pointer) {
+  if (pointer == nullptr) fail(GEMMDOCK_INVALID_ARGUMENT, "{} is null", name);
+}
+
+template <class Struct>
+void check_size(const char* name, const Struct* given, size_t least) {
+  constexpr size_t kMostBytes = 4096;
+  require(name, given);
+  if (given->size < least || given->size > kMostBytes) {
+    fail(GEMMDOCK_INVALID_ARGUMENT, "{}->size is {}; set it to the size of the struct, {}", name, given->size,
+         sizeof(Struct));
+  }
+}
+
+// A newer caller may use this library, as long as it asks for nothing that this version would ignore.
+template <class Struct>
+Struct read_argument(const char* name, const Struct* given, size_t least) {
+  check_size(name, given, least);
+  const auto* bytes = reinterpret_cast<const char*>(given);
+  if (given->reserved != 0 || (given->size > sizeof(Struct) && std::any_of(bytes + sizeof(Struct), bytes + given->size,
+                                                                           [](char byte) { return byte != 0; }))) {
+    fail(GEMMDOCK_NOT_SUPPORTED, "{} sets a field that gemmdock {} does not know", name, GEMMDOCK_VERSION);
+  }
+  return read_sized<Struct>(given);
+}
+
+Settings settings_of(const gemmdock_options& options) {
+  const auto is_set = [](const char* text) { return text != nullptr && *text != '\0'; };
+  Settings settings = load_settings(is_set(options.config) ? options.config : "");
+  settings.accuracy = accuracy_or(options.accuracy, settings.accuracy);
+  if (is_set(options.device)) settings.device = parse_device(options.device);
+  if (is_set(options.default_device)) {
+    const DeviceChoice fallback = parse_device(options.default_device);
+    if (settings.device == DeviceChoice{}) settings.device = fallback;
+  }
+  if (is_set(options.plugin)) {
+    settings.plugin = options.plugin;
+    settings.plugin_source.clear();
+  }
+  if (is_set(options.plugin_path)) prepend_plugin_path(options.plugin_path, settings);
+  if (options.workspace_cap != 0) settings.workspace_cap = options.workspace_cap;
+  if (options.cpu_threads > kMaxCpuThreads) {
+    fail(GEMMDOCK_INVALID_ARGUMENT, "cpu_threads is {}, over the limit of {}", options.cpu_threads, kMaxCpuThreads);
+  }
+  if (options.cpu_threads != 0) settings.cpu_threads = options.cpu_threads;
+  return settings;
+}
+
+// The default handle is never destroyed: no driver call is safe from a static destructor.
+Engine& engine_of(gemmdock_handle handle) {
+  if (handle != nullptr) return *handle;
+  static auto* const default_handle = new gemmdock_handle_state(load_settings());
+  return *default_handle;
+}
+
+gemmdock_report report_of(const Outcome& outcome) {
+  const Variant* variant = outcome.variant;
+  if (variant == nullptr) return {0, GEMMDOCK_ACCURACY_STRICT | GEMMDOCK_ACCURACY_FP32, "", 0, 0, outcome.gpu, 0};
+  return {0,
+          variant->traits.accuracy_classes,
+          variant->name.c_str(),
+          outcome.workspace_bytes,
+          outcome.estimated_seconds,
+          outcome.gpu,
+          variant->is_baseline() ? 1U : 0U};
+}
+
+std::vector<const Variant*> listed_variants(gemmdock_handle handle) {
+  std::vector<const Variant*> variants;
+  for (const Plugin* plugin : engine_of(handle).registry().plugins()) {
+    for (const Variant& variant : plugin->variants) variants.push_back(&variant);
+  }
+  return variants;
+}
+
+gemmdock_variant_info info_of(const Variant& variant) {
+  const Plugin& plugin = *variant.plugin;
+  return {0,
+          variant.traits.accuracy_classes,
+          variant.name.c_str(),
+          plugin.name.c_str(),
+          plugin.version.c_str(),
+          plugin.path.c_str(),
+          backend_name(plugin.descriptor.backend),
+          variant.traits.parameters != nullptr ? variant.traits.parameters : "",
+          variant.is_baseline() ? 1U : 0U,
+          variant.is_repeatable() ? 1U : 0U};
+}
+
+}  // namespace
+}  // namespace gemmdock::core
+
+namespace core = gemmdock::core;
+
+gemmdock_status gemmdock_sgemm(gemmdock_handle handle, gemmdock_layout layout, gemmdock_transpose transpose_a,
+                               gemmdock_transpose transpose_b, int64_t m, int64_t n, int64_t k, float alpha,
+                               const float* a, int64_t lda, const float* b, int64_t ldb, float beta, float* c,
+                               int64_t ldc, void* stream) {
+  gemmdock_call call{};
+  call.layout = layout;
+  call.transpose_a = transpose_a;
+  call.transpose_b = transpose_b;
+  call.m = m;
+  call.n = n;
+  call.k = k;
+  call.a = a;
+  call.b = b;
+  call.c = c;
+  call.lda = lda;
+  call.ldb = ldb;
+  call.ldc = ldc;
+  call.alpha = alpha;
+  call.beta = beta;
+  call.stream = stream;
+  return core::guard([&] { core::engine_of(handle).multiply(call); });
+}
+
+gemmdock_status gemmdock_sgemm_ex(gemmdock_handle handle, const gemmdock_call* call) {
+  return core::guard([&] {
+    const gemmdock_call copy = core::read_argument("call", call, core::kLeastCallBytes);
+    if (copy.report != nullptr) core::check_size("call->report", copy.report, core::kLeastReportBytes);
+    const core::Outcome outcome = core::engine_of(handle).multiply(copy);
+    if (copy.report != nullptr) core::write_sized(core::report_of(outcome), copy.report);
+  });
+}
+
+gemmdock_status gemmdock_create(const gemmdock_options* options, gemmdock_handle* handle) {
+  return core::guard([&] {
+    core::require("handle", handle);
+    *handle = nullptr;
+    const auto copy =
+        options != nullptr ? core::read_argument("options", options, core::kLeastOptionsBytes) : gemmdock_options{};
+    *handle = std::make_unique<gemmdock_handle_state>(core::settings_of(copy)).release();
+  });
+}
+
+void gemmdock_destroy(gemmdock_handle handle) { delete handle; }
+
+gemmdock_status gemmdock_variant_count(gemmdock_handle handle, size_t* count) {
+  return core::guard([&] {
+    core::require("count", count);
+    *count = core::listed_variants(handle).size();
+  });
+}
+
+gemmdock_status gemmdock_variant_at(gemmdock_handle handle, size_t index, gemmdock_variant_info* info) {
+  return core::guard([&] {
+    core::check_size("info", info, core::kLeastInfoBytes);
+    const auto variants = core::listed_variants(handle);
+    if (index >= variants.size()) {
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "index is {}, but there are {} variants", index, variants.size());
+    }
+    core::write_sized(core::info_of(*variants[index]), info);
+  });
+}
+
+gemmdock_status gemmdock_notes(gemmdock_handle handle, const char** text) {
+  return core::guard([&] {
+    core::require("text", text);
+    thread_local std::string notes;
+    notes.clear();
+    for (const std::string& note : core::engine_of(handle).notes()) notes += note + '\n';
+    *text = notes.c_str();
+  });
+}
+
+int32_t gemmdock_gpu_count(void) {
+  int32_t count = 0;
+  core::guard([&] {
+    core::gpu_device(0, {});  // Leaves the reason for having none in the last error.
+    count = gemmdock::cuda::gpu_count();
+  });
+  return count;
+}
+
+const char* gemmdock_last_error(void) { return core::last_error.data(); }
+
+const char* gemmdock_status_string(gemmdock_status status) {
+  constexpr std::array kNames{"success",      "invalid argument", "invalid config", "not supported",
+                              "no device",    "out of memory",    "plugin error",   "device error",
+                              "system error", "execution failed"};
+  return status >= 0 && static_cast<size_t>(status) < kNames.size() ? kNames[status] : "unknown status";
+}
+
+const char* gemmdock_version(void) { return GEMMDOCK_VERSION; }

@@ -1,0 +1,189 @@
+// Builds the tree from yaml-cpp's events, since its own tree accepts duplicate keys and cycles and ignores merge keys.
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <map>
+#include <sstream>
+
+#include "core/config/yaml_content.hpp"
+#include "core/support/error.hpp"
+#include "core/support/files.hpp"
+#include "core/support/text.hpp"
+
+namespace gemmdock::core::yaml {
+namespace {
+
+using Kind = Content::Kind;
+using Shared = std::shared_ptr<const Content>;
+
+// yaml-cpp scans a run of opening brackets to its end, at hundreds of bytes each, before it reports the first.
+constexpr size_t kMaxOpenBrackets = 1000;
+constexpr size_t kMaxKeyBytes = 256;
+
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  explicit TreeBuilder(const std::filesystem::path& file) : file_(std::make_shared<std::filesystem::path>(file)) {}
+
+  [[nodiscard]] Shared root() const { return root_ ? root_ : make(Kind::kNull, YAML::Mark{}); }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    auto null = make(Kind::kNull, mark);
+    // A missing value is reported at the token after it, which may be lines away.
+    if (!open_.empty() && open_.back().key) null->line = open_.back().key->line;
+    finish(null, anchor);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) fail_at(*file_, mark.line + 1, "an alias refers to the value that contains it");
+    finish(found->second, YAML::NullAnchor);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
+    auto scalar = make(Kind::kScalar, mark);
+    scalar->text = value;
+    finish(scalar, anchor);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Kind::kSequence, mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Kind::kMap, mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Collection {
+    std::shared_ptr<Content> content;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    Shared key{};
+    std::map<std::string, int> key_lines{};
+    std::vector<Shared> merged{};
+  };
+
+  [[nodiscard]] std::shared_ptr<Content> make(Kind kind, const YAML::Mark& mark) const {
+    auto content = std::make_shared<Content>();
+    content->kind = kind;
+    content->file = file_;
+    content->line = mark.line + 1;
+    return content;
+  }
+
+  void check_depth(size_t depth, int line) const {
+    if (depth > kMaxDepth) fail_at(*file_, line, fmt::format("nested deeper than the limit of {} levels", kMaxDepth));
+  }
+
+  void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    check_depth(open_.size() + 1, mark.line + 1);
+    open_.push_back({make(kind, mark), anchor});
+  }
+
+  void close() {
+    Collection collection = std::move(open_.back());
+    open_.pop_back();
+    for (const Shared& source : collection.merged) {
+      for (const Content::Child& child : source->children) {
+        if (collection.key_lines.emplace(child.key, child.key_line).second)
+          collection.content->children.push_back(child);
+      }
+    }
+    finish(collection.content, collection.anchor);
+  }
+
+  void finish(const Shared& value, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
+    if (open_.empty()) return set_root(value);
+
+    Collection& parent = open_.back();
+    Content& content = *parent.content;
+    content.depth = std::max(content.depth, value->depth + 1);
+    check_depth(content.depth, content.line);
+    content.expanded_values += value->expanded_values;
+    if (content.expanded_values > kMaxExpandedValues) {
+      fail_at(*file_, content.line, fmt::format("aliases expand past the limit of {} values", kMaxExpandedValues));
+    }
+    if (content.kind == Kind::kSequence) {
+      content.children.push_back({"", value->line, value});
+    } else if (!parent.key) {
+      set_key(parent, value);
+    } else {
+      set_value(parent, value);
+    }
+  }
+
+  void set_root(const Shared& value) {
+    // yaml-cpp answers a stray comma with empty documents without end.
+    constexpr int kMaxDocuments = 8;
+    if (++documents_ > kMaxDocuments) fail_at(*file_, value->line, "unexpected text after the document");
+    if (value->kind == Kind::kNull) return;
+    if (root_) fail_at(*file_, value->line, "a second document starts here; a config holds one");
+    root_ = value;
+  }
+
+  void set_key(Collection& map, const Shared& key) const {
+    if (key->kind != Kind::kScalar) fail_at(*file_, key->line, "a key must be a name");
+    if (key->text.size() > kMaxKeyBytes) {
+      fail_at(*file_, key->line, fmt::format("a key is longer than the limit of {} bytes", kMaxKeyBytes));
+    }
+    if (const auto [first, added] = map.key_lines.emplace(key->text, key->line); !added) {
+      fail_at(*file_, key->line, fmt::format("duplicate key {}, first on line {}", quote(key->text), first->second));
+    }
+    map.key = key;
+  }
+
+  void set_value(Collection& map, const Shared& value) const {
+    const Shared key = std::move(map.key);
+    if (key->text != "<<") return map.content->children.push_back({key->text, key->line, value});
+    if (value->kind == Kind::kSequence) {
+      for (const Content::Child& child : value->children) map.merged.push_back(child.value);
+    } else {
+      map.merged.push_back(value);
+    }
+    for (const Shared& source : map.merged) {
+      if (source->kind != Kind::kMap) fail_at(*file_, key->line, "\"<<\" merges only maps");
+    }
+  }
+
+  std::shared_ptr<const std::filesystem::path> file_;
+  std::vector<Collection> open_;
+  std::map<YAML::anchor_t, Shared> anchors_;
+  Shared root_;
+  int documents_ = 0;
+};
+
+void check_brackets(const std::string& text, const std::filesystem::path& file) {
+  size_t open = 0;
+  int line = 1;
+  for (const char character : text) {
+    if (character == '\n') ++line;
+    if ((character == ']' || character == '}') && open > 0) --open;
+    if ((character == '[' || character == '{') && ++open > kMaxOpenBrackets) {
+      fail_at(file, line, fmt::format("nested deeper than the limit of {} levels", kMaxDepth));
+    }
+  }
+}
+
+}  // namespace
+
+Node parse(const std::string& text, const std::filesystem::path& file) {
+  check_brackets(text, file);
+  TreeBuilder builder(file);
+  std::istringstream stream(text);
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    fail_at(file, std::max(error.mark.line, 0) + 1, "invalid YAML: " + quote(error.msg));
+  }
+  return {builder.root(), ""};
+}
+
+Node load(const std::filesystem::path& file) { return parse(read_file(file, kMaxFileBytes), file); }
+
+}  // namespace gemmdock::core::yaml

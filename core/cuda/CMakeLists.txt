@@ -1,0 +1,2 @@
+add_library(gemmdock_cuda STATIC context.cpp driver.cpp memory.cpp module.cpp pool.cpp stream.cpp)
+target_link_libraries(gemmdock_cuda PUBLIC gemmdock_support)

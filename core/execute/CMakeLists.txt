@@ -1,0 +1,23 @@
+add_library(gemmdock_execute STATIC devices.cpp dispatcher.cpp engine.cpp limits.cpp loaded_plugin.cpp placement.cpp
+            plan.cpp scale.cpp scratch.cpp site.cpp tensor_maps.cpp trace_range.cpp workspace.cpp)
+target_link_libraries(gemmdock_execute PUBLIC gemmdock_cuda gemmdock_select)
+
+if(GEMMDOCK_HAS_CUDA)
+  # sm_75 too, where every product goes to the cuBLAS plugin but scaling is still the host's job.
+  gemmdock_embed_kernels(scale scale_images KERNELS ${PROJECT_SOURCE_DIR}/kernels/scale/scale.cu PTX 75 CUBINS 75 80 90
+                         INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+  target_sources(gemmdock_execute PRIVATE ${scale_images})
+  # A program that links this library may embed kernels of its own.
+  target_compile_definitions(gemmdock_execute PRIVATE gemmdock_embedded_images=gemmdock_scale_images
+                             gemmdock_embedded_image_count=gemmdock_scale_image_count)
+
+  file(REAL_PATH ${GEMMDOCK_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH toolkit_bin)
+  find_path(GEMMDOCK_NVTX_INCLUDE_DIRECTORY nvtx3/nvToolsExt.h HINTS ${toolkit_bin}/../include)
+  if(GEMMDOCK_NVTX_INCLUDE_DIRECTORY)
+    target_include_directories(gemmdock_execute SYSTEM PRIVATE ${GEMMDOCK_NVTX_INCLUDE_DIRECTORY})
+    set(has_nvtx ON)
+  endif()
+endif()
+target_compile_definitions(gemmdock_execute PRIVATE GEMMDOCK_HAS_CUDA=$<BOOL:${GEMMDOCK_HAS_CUDA}>
+                           GEMMDOCK_HAS_NVTX=$<BOOL:${has_nvtx}>)

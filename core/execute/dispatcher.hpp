@@ -1,0 +1,63 @@
+// Takes a canonical call whose place is known through selection, plan and submission.
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "core/execute/engine.hpp"
+#include "core/execute/scratch.hpp"
+#include "core/execute/site.hpp"
+#include "core/problem/problem.hpp"
+
+namespace gemmdock::core {
+
+// What the caller asks of selection. At most one of `variant`, `plugin` and `name` is set.
+struct Wish {
+  const Variant* variant = nullptr;
+  const Plugin* plugin = nullptr;
+  std::string_view name{};
+  Accuracy accuracy = Accuracy::kFp32;
+  bool only_if_faster = false;
+  bool dry_run = false;
+
+  [[nodiscard]] bool is_explicit() const { return variant != nullptr || plugin != nullptr || !name.empty(); }
+};
+
+class Dispatcher {
+ public:
+  Dispatcher(const Settings& settings, Registry& registry, const Selector& selector);
+  ~Dispatcher();
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+
+  Outcome run_on_cpu(const Canonical& call, const Wish& wish);
+  Outcome run_on_gpu(const Canonical& call, const Wish& wish, int gpu, cuda::StreamHandle stream);
+
+  GpuSite& site_of(const cuda::ContextScope& context);
+  // The variants of an explicit choice; none otherwise.
+  std::vector<const Variant*> named_by(const Wish& wish);
+
+  void add_note(std::string note);
+  std::vector<std::string> notes();
+
+ private:
+  const Prepared& select(Scratch& scratch, Site& site, const gemmdock_problem& problem, const gemmdock_device& device,
+                         const Wish& wish);
+  Prepared prepare(Site& site, const gemmdock_problem& problem, const gemmdock_device& device, const Wish& wish);
+  template <class Acquire>
+  Outcome run(Site& site, const Canonical& call, const Wish& wish, cuda::StreamHandle stream, bool capturing,
+              const Acquire& acquire);
+
+  const Settings& settings_;
+  Registry& registry_;
+  const Selector& selector_;
+  const Variant& scale_;
+  uint64_t serial_;
+  Site cpu_;
+  ReadMostlyMap<std::unique_ptr<GpuSite>> gpus_;  // By the context's id.
+
+  std::mutex notes_mutex_;
+  std::set<std::string> notes_;
+};
+
+}  // namespace gemmdock::core

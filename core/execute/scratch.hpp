@@ -1,0 +1,65 @@
+// What each thread keeps between calls, so that a warm call allocates nothing and shares no lock.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/execute/loaded_plugin.hpp"
+#include "core/execute/tensor_maps.hpp"
+
+namespace gemmdock::core {
+
+struct SelectionKey {
+  uint64_t engine;  // A serial number, since an address could come back.
+  uint64_t site;
+  uint64_t choice;  // The address of a variant or plugin, the hash of a name, or 0.
+  uint32_t accuracy;
+  uint16_t capturing;
+  uint16_t only_if_faster;
+  gemmdock_problem problem;
+};
+
+// A selection, ready to run.
+struct Prepared {
+  const Variant* variant = nullptr;
+  LoadedPlugin* plugin = nullptr;
+  uint64_t workspace_bytes = 0;
+  double seconds = 0;
+  std::string choice;  // The name behind the key's hash.
+  std::string label;   // For profilers.
+};
+
+struct Scratch {
+  BoundedCache<SelectionKey, Prepared, 128> selections;
+  TensorMapCache tensor_maps;
+  Plan plan;
+  std::vector<void*> arguments;
+
+  // Host workspace, kept for the next call unless it is large.
+  void* host_workspace(uint64_t bytes);
+  void trim();
+
+ private:
+  struct Free {
+    void operator()(void* memory) const;
+  };
+  std::unique_ptr<void, Free> host_block_;
+  uint64_t host_bytes_ = 0;
+};
+
+// Borrows this thread's scratch. A call made from a plugin's callback, or as the thread ends, gets one of its own.
+class ScratchLoan {
+ public:
+  ScratchLoan();
+  ~ScratchLoan();
+  ScratchLoan(const ScratchLoan&) = delete;
+  ScratchLoan& operator=(const ScratchLoan&) = delete;
+
+  Scratch& operator*() const { return *scratch_; }
+
+ private:
+  std::unique_ptr<Scratch> scratch_;
+};
+
+}  // namespace gemmdock::core

@@ -1,0 +1,52 @@
+#include "core/execute/site.hpp"
+
+#include <utility>
+
+namespace gemmdock::core {
+
+LoadedPlugin& Site::load(const Plugin& plugin) {
+  return plugins_.find_or_add(reinterpret_cast<uintptr_t>(&plugin), [&] {
+    std::optional<cuda::RelaxedCapture> relaxed;
+    if (device_.is_gpu()) relaxed.emplace();
+    return LoadedPlugin(plugin, device_.traits, jit_);
+  });
+}
+
+GpuSite::GpuSite(const cuda::ContextScope& context, const Settings& settings)
+    : Site(gpu_device(context.gpu(), settings), settings.jit, context.id()),
+      context_(context.handle()),
+      stream_workspaces_(context.gpu(), device().traits.workspace_cap),
+      graph_workspaces_(context.gpu()) {}
+
+WorkspaceLease GpuSite::workspace(cuda::StreamHandle stream, uint64_t bytes, bool capturing) {
+  if (capturing) captured_ = true;
+  graph_workspaces_.collect();
+  if (bytes == 0) return {};
+  return capturing ? graph_workspaces_.acquire(stream, bytes) : stream_workspaces_.acquire(stream, bytes);
+}
+
+void GpuSite::abandon() {
+  if (std::exchange(abandoned_, true)) return;
+  for_each_plugin([](LoadedPlugin& plugin) { plugin.abandon(); });
+  stream_workspaces_.abandon();
+  graph_workspaces_.abandon();
+}
+
+void GpuSite::destroy(std::unique_ptr<GpuSite> site) noexcept {
+  // The objects are the parent's, and no driver call is safe here.
+  if (cuda::in_forked_child()) return static_cast<void>(site.release());
+
+  const cuda::Driver& api = *cuda::loaded_driver();
+  cuda::ContextHandle context = site->context_;
+  unsigned long long id = 0;
+  const bool alive = !site->abandoned_ && api.context_id.attempt(context, &id) == cuda::kSuccess && id == site->id();
+  if (!alive || api.push_context.attempt(context) != cuda::kSuccess) return site->abandon();
+
+  api.synchronize_context.attempt();
+  // A graph may outlive the handle, and needs its kernels.
+  if (site->captured_) site->for_each_plugin([](LoadedPlugin& plugin) { plugin.abandon(); });
+  site.reset();
+  api.pop_context.attempt(&context);
+}
+
+}  // namespace gemmdock::core

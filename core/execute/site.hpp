@@ -1,0 +1,58 @@
+// Where calls run: the CPU, or one CUDA context.
+#pragma once
+
+#include <atomic>
+
+#include "core/cuda/context.hpp"
+#include "core/execute/devices.hpp"
+#include "core/execute/loaded_plugin.hpp"
+#include "core/execute/workspace.hpp"
+
+namespace gemmdock::core {
+
+// A device with the plugins that have been made ready on it.
+class Site {
+ public:
+  Site(Device device, const cuda::JitOptions& jit, uint64_t id) : device_(std::move(device)), jit_(jit), id_(id) {}
+
+  [[nodiscard]] const Device& device() const { return device_; }
+  [[nodiscard]] uint64_t id() const { return id_; }  // The context's; unused on the CPU.
+
+  LoadedPlugin& load(const Plugin& plugin);
+
+  template <class Visit>
+  void for_each_plugin(const Visit& visit) {
+    plugins_.for_each(visit);
+  }
+
+ private:
+  Device device_;
+  cuda::JitOptions jit_;
+  uint64_t id_;
+  ReadMostlyMap<LoadedPlugin> plugins_;
+};
+
+class GpuSite : public Site {
+ public:
+  GpuSite(const cuda::ContextScope& context, const Settings& settings);
+
+  [[nodiscard]] cuda::ContextHandle context() const { return context_; }
+
+  // Call once for each call, with or without a need for memory.
+  WorkspaceLease workspace(cuda::StreamHandle stream, uint64_t bytes, bool capturing);
+
+  // Forgets all that belonged to the context, which has ended.
+  void abandon();
+
+  // Waits for the context's work and frees what the site holds, if the context is still alive.
+  static void destroy(std::unique_ptr<GpuSite> site) noexcept;
+
+ private:
+  cuda::ContextHandle context_;
+  StreamWorkspaces stream_workspaces_;
+  GraphWorkspaces graph_workspaces_;
+  std::atomic<bool> captured_{false};
+  bool abandoned_ = false;
+};
+
+}  // namespace gemmdock::core

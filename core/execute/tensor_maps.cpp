@@ -1,0 +1,24 @@
+#include "core/execute/tensor_maps.hpp"
+
+#include <bit>
+
+#include "core/cuda/driver.hpp"
+
+namespace gemmdock::core {
+
+void TensorMapCache::encode(const gemmdock_tensor_layout& layout, gemmdock_tensor_map& encoded) {
+  const Key key{context_, layout};
+  if (const gemmdock_tensor_map* known = maps_.find(key)) {
+    encoded = *known;
+    return;
+  }
+  constexpr std::array<uint32_t, 5> kEveryElement{1, 1, 1, 1, 1};
+  const int type = layout.element == GEMMDOCK_ELEMENT_FP32 ? cuda::kTensorFloat32 : cuda::kTensorFloat16;
+  const auto swizzle = static_cast<int>(std::bit_width(layout.swizzle_bytes / 32));  // 0, 1, 2, 3 for 0, 32, 64, 128.
+  cuda::driver().encode_tensor_map(&encoded, type, layout.rank, layout.address, layout.extents, layout.stride_bytes,
+                                   layout.box, kEveryElement.data(), cuda::kTensorNotInterleaved, swizzle,
+                                   cuda::kTensorPromote256Bytes, cuda::kTensorFillZero);
+  maps_.insert(key, encoded);
+}
+
+}  // namespace gemmdock::core

@@ -1,0 +1,150 @@
+#include "core/select/tuning.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/support/error.hpp"
+#include "core/support/files.hpp"
+#include "core/support/text.hpp"
+
+namespace gemmdock::core {
+namespace {
+
+using Json = nlohmann::json;
+using Records = std::map<TuningKey, TuningRecord>;
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFormat = "gemmdock-tuning";
+constexpr int kVersion = 1;
+constexpr uint64_t kMaxFileBytes = uint64_t{32} << 20U;
+constexpr int kMaxDepth = 8;
+
+const Json& field(const Json& object, const char* name, bool (Json::*has_type)() const noexcept) {
+  const auto found = object.find(name);
+  if (found == object.end() || !((*found).*has_type)())
+    fail(GEMMDOCK_INVALID_CONFIG, "\"{}\" is missing or invalid", name);
+  return *found;
+}
+
+std::string text_field(const Json& object, const char* name) {
+  return field(object, name, &Json::is_string).get<std::string>();
+}
+
+int64_t size_field(const Json& object, const char* name) {
+  const auto value = field(object, name, &Json::is_number_integer).get<int64_t>();
+  if (value < 1) fail(GEMMDOCK_INVALID_CONFIG, "\"{}\" is {}", name, value);
+  return value;
+}
+
+bool transpose_field(const Json& object, const char* name) {
+  const std::string text = text_field(object, name);
+  if (text != "N" && text != "T") fail(GEMMDOCK_INVALID_CONFIG, "\"{}\" is {}", name, quote(text));
+  return text == "T";
+}
+
+void add_record(const Json& object, Records& records) {
+  const TuningKey key{text_field(object, "device"),      parse_accuracy(text_field(object, "accuracy")),
+                      size_field(object, "m"),           size_field(object, "n"),
+                      size_field(object, "k"),           size_field(object, "batch"),
+                      transpose_field(object, "transa"), transpose_field(object, "transb")};
+  records[key] = {text_field(object, "variant"), text_field(object, "plugin_version"),
+                  field(object, "seconds", &Json::is_number).get<double>()};
+}
+
+// Takes each record as it is parsed, so that memory follows the table and not the JSON tree.
+Records parse_records(const std::string& text) {
+  constexpr int kRecordDepth = 2;
+  constexpr size_t kMaxLooseValues = 1000;
+  Records records;
+  std::string complaint;
+  size_t loose_values = 0;
+  const Json root = Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& value) {
+    if (depth > kMaxDepth || ++loose_values > kMaxLooseValues)
+      fail(GEMMDOCK_INVALID_CONFIG, "it is not a list of records");
+    if (depth != kRecordDepth || event != Json::parse_event_t::object_end) return true;
+    try {
+      add_record(value, records);
+    } catch (const Error& error) {
+      complaint = error.what();  // Another version's records may differ, and its number is the better explanation.
+    }
+    loose_values = 0;
+    return false;
+  });
+  if (text_field(root, "format") != kFormat) fail(GEMMDOCK_INVALID_CONFIG, "it is not a tuning file");
+  if (const int64_t version = size_field(root, "version"); version != kVersion) {
+    fail(GEMMDOCK_INVALID_CONFIG, "it has version {}, but this gemmdock reads version {}", version, kVersion);
+  }
+  if (!complaint.empty()) fail(GEMMDOCK_INVALID_CONFIG, "in a record, {}", complaint);
+  if (!field(root, "records", &Json::is_array).empty()) fail(GEMMDOCK_INVALID_CONFIG, "a record is not an object");
+  return records;
+}
+
+std::string json_text(const std::string& text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string format_records(const Records& records) {
+  std::vector<std::string> lines;
+  for (const auto& [key, record] : records) {
+    lines.push_back(fmt::format(
+        R"(  {{"device": {}, "accuracy": "{}", "m": {}, "n": {}, "k": {}, "batch": {}, "transa": "{}", "transb": "{}", )"
+        R"("variant": {}, "plugin_version": {}, "seconds": {:.6g}}})",
+        json_text(key.device), to_string(key.accuracy), key.m, key.n, key.k, key.batch, key.transpose_a ? 'T' : 'N',
+        key.transpose_b ? 'T' : 'N', json_text(record.variant), json_text(record.plugin_version), record.seconds));
+  }
+  return fmt::format("{{\"format\": \"{}\", \"version\": {}, \"records\": [\n{}\n]}}\n", kFormat, kVersion,
+                     join(lines, ",\n"));
+}
+
+fs::path copy_aside(const fs::path& file) {
+  for (int number = 1;; ++number) {
+    fs::path copy = fmt::format("{}.old{}", file.string(), number);
+    std::error_code error;
+    if (fs::copy_file(file, copy, error)) return copy;
+    if (error != std::errc::file_exists) {
+      fail(GEMMDOCK_SYSTEM_ERROR, "{}: cannot copy it to {}: {}", file.string(), copy.string(), error.message());
+    }
+  }
+}
+
+}  // namespace
+
+TuningKey tuning_key(std::string_view device_name, Accuracy accuracy, const gemmdock_problem& problem) {
+  return {std::string(device_name), accuracy, problem.m, problem.n, problem.k, problem.batch, problem.transpose_a != 0,
+          problem.transpose_b != 0};
+}
+
+TuningTable read_tuning(const fs::path& file) {
+  std::error_code ignored;
+  if (file.empty() || !fs::exists(file, ignored)) return {};
+  try {
+    return {parse_records(read_file(file, kMaxFileBytes)), ""};
+  } catch (const Error& error) {
+    return {{}, fmt::format("ignoring the tuning file {}: {}", file.string(), error.what())};
+  } catch (const Json::exception& error) {
+    return {{}, fmt::format("ignoring the tuning file {}: it is damaged: {}", file.string(), quote(error.what()))};
+  }
+}
+
+std::string store_tuning(const fs::path& file, const TuningKey& key, const TuningRecord& record) {
+  if (file.empty()) fail(GEMMDOCK_INVALID_ARGUMENT, "no tuning file is set; name one with GEMMDOCK_TUNING_FILE");
+  if (!std::isfinite(record.seconds) || std::min({key.m, key.n, key.k, key.batch}) < 1) {
+    fail(GEMMDOCK_INVALID_ARGUMENT, "a tuning record needs a finite time and sizes of at least 1");
+  }
+  std::error_code ignored;  // Taking the lock reports a missing folder.
+  fs::create_directories(file.parent_path(), ignored);
+
+  std::string note;
+  with_file_lock(fs::weakly_canonical(file, ignored).string() + ".lock", [&] {
+    TuningTable table = read_tuning(file);
+    if (!table.warning.empty()) note = fmt::format("{}; kept a copy as {}", table.warning, copy_aside(file).string());
+    table.records[key] = record;
+    const std::string text = format_records(table.records);
+    if (text.size() > kMaxFileBytes) {
+      fail(GEMMDOCK_SYSTEM_ERROR, "{}: would pass the limit of {}", file.string(), format_bytes(kMaxFileBytes));
+    }
+    write_file_atomically(file, text);
+  });
+  return note;
+}
+
+}  // namespace gemmdock::core

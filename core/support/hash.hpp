@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+namespace gemmdock::core {
+
+constexpr uint64_t mix(uint64_t value) {
+  value *= 0x9E3779B97F4A7C15U;
+  return value ^ (value >> 32U);
+}
+
+// A struct of whole words with no padding can be hashed and compared as bytes.
+template <class Key>
+concept PackedKey = std::has_unique_object_representations_v<Key> && sizeof(Key) % sizeof(uint64_t) == 0;
+
+template <PackedKey Key>
+uint64_t hash_bytes(const Key& key) {
+  uint64_t hash = 0;
+  for (size_t offset = 0; offset < sizeof(Key); offset += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, reinterpret_cast<const char*>(&key) + offset, sizeof(word));
+    hash = mix(hash ^ word);
+  }
+  return mix(hash);
+}
+
+template <PackedKey Key>
+bool same_bytes(const Key& left, const Key& right) {
+  return std::memcmp(&left, &right, sizeof(Key)) == 0;
+}
+
+}  // namespace gemmdock::core

@@ -1,0 +1,34 @@
+// Opens a vendor's library for a baseline plugin. Linking it instead would bind the plugin to gemmdock's own drop-ins
+// when they are preloaded, and would make every program pay for loading it.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <gemmdock/plugin.hpp>
+#include <span>
+
+namespace gemmdock::plugin {
+
+struct VendorLibrary {
+  void* handle = nullptr;  // Null on failure, with the cause in dlerror().
+  const char* name = nullptr;
+};
+
+// Prefers a copy that the program has already loaded. The library stays for good.
+inline VendorLibrary open_vendor_library(std::span<const char* const> names) {
+  for (const int mode : {RTLD_NOLOAD, 0}) {
+    for (const char* name : names) {
+      if (void* handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | mode)) return {handle, name};
+    }
+  }
+  return {};
+}
+
+// The least traffic of a product, for the baselines' estimates.
+constexpr double operand_bytes(const Problem& problem) {
+  const auto [m, n, k, batch] =
+      std::array{double(problem.m), double(problem.n), double(problem.k), double(problem.batch)};
+  return sizeof(float) * batch * (m * k + k * n + (problem.beta_is_zero != 0 ? 1 : 2) * m * n);
+}
+
+}  // namespace gemmdock::plugin
