@@ -172,10 +172,10 @@ gemmdock_plugin describe(const char* name, const char* version, uint32_t backend
 }  // namespace gemmdock::plugin
 
 // Defines the entry point from the arguments of describe().
-#define GEMMDOCK_PLUGIN(Policy, ...)                                                         \
-  extern "C" const gemmdock_plugin* gemmdock_plugin_entry(uint32_t host_abi_version) {       \
-    static const gemmdock_plugin plugin = ::gemmdock::plugin::describe<Policy>(__VA_ARGS__); \
-    return host_abi_version >= GEMMDOCK_ABI_VERSION ? &plugin : nullptr;                     \
+#define GEMMDOCK_PLUGIN(Policy, ...)                                                                          \
+  extern "C" GEMMDOCK_PLUGIN_EXPORT const gemmdock_plugin* gemmdock_plugin_entry(uint32_t host_abi_version) { \
+    static const gemmdock_plugin plugin = ::gemmdock::plugin::describe<Policy>(__VA_ARGS__);                  \
+    return host_abi_version >= GEMMDOCK_ABI_VERSION ? &plugin : nullptr;                                      \
   }
 
 // For a plugin whose kernels gemmdock_add_plugin() embeds.
