@@ -1,0 +1,46 @@
+// The second launch of a split over k that goes through the workspace: adds the parts in a fixed order, and writes C.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/fp32/lane_sum.cuh"
+#include "kernels/fp32/tile_shape.hpp"
+#include "kernels/ptx/dependent_launch.cuh"
+
+namespace gemmdock::kernels::fp32 {
+
+// Each team of lanes makes four rows of one column. The parts hold fewer than 2^31 vectors in all.
+// NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
+extern "C" __global__ void __launch_bounds__(kAddPartsThreads)
+    sgemm_add_parts(const __grid_constant__ Gemm gemm, const Parts parts) {
+  ptx::launch_dependents();
+  const int lanes = 1 << parts.lane_bits;
+  const int lane = threadIdx.x % lanes;
+  const uint32_t column_vectors = parts.column_stride / 4;
+  const uint32_t matrix_vectors = column_vectors * gemm.n;
+  const uint32_t team = (blockIdx.x * kAddPartsThreads + threadIdx.x) >> parts.lane_bits;
+  const uint32_t batch = team / matrix_vectors;
+  const uint32_t vector = team % matrix_vectors;
+  const bool inside = batch < gemm.batch;
+  ptx::wait_for_prior_grids();
+
+  float4 sum{};
+  if (inside) {
+    const auto* first = reinterpret_cast<const float4*>(parts.data) + batch * parts.count * matrix_vectors + vector;
+#pragma unroll 1
+    for (int part = lane; part < parts.count; part += kPartsInFlight * lanes) {
+      float4 terms[kPartsInFlight] = {};
+#pragma unroll
+      for (int index = 0; index < kPartsInFlight; ++index) {
+        if (part + index * lanes < parts.count) terms[index] = first[(part + index * lanes) * matrix_vectors];
+      }
+#pragma unroll
+      for (const float4& term : terms) add_to(sum, term);
+    }
+  }
+  sum = {lane_sum(sum.x, lanes), lane_sum(sum.y, lanes), lane_sum(sum.z, lanes), lane_sum(sum.w, lanes)};
+  if (inside && lane == 0) Epilogue(gemm, batch).store(vector % column_vectors * 4, vector / column_vectors, sum);
+}
+
+}  // namespace gemmdock::kernels::fp32

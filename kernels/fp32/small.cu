@@ -1,0 +1,16 @@
+// The kernels for small matrices.
+#include "kernels/fp32/direct.cuh"
+#include "kernels/fp32/warp_tile.cuh"
+
+namespace gemmdock::kernels::fp32 {
+
+extern "C" __global__ void __launch_bounds__(kMostTeamThreads)
+    sgemm_direct(const __grid_constant__ Gemm gemm, const Teams teams) {
+  multiply_direct(gemm, teams);
+}
+
+extern "C" __global__ void __launch_bounds__(kWarpTileThreads) sgemm_warp_tiles(const __grid_constant__ Gemm gemm) {
+  multiply_warp_tiles(gemm);
+}
+
+}  // namespace gemmdock::kernels::fp32

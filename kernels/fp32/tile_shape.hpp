@@ -1,0 +1,61 @@
+// What launch policies and the tile kernels on the FP32 units agree on. Compiled for both host and device.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/common/panel.hpp"
+
+namespace gemmdock::kernels::fp32 {
+
+// A sum of this many terms is about 3 units of roundoff from the truth. Longer ones are made of such runs.
+inline constexpr int kRunTerms = 128;
+
+// The largest cluster that every GPU with clusters can run.
+inline constexpr int kMostClusterBlocks = 8;
+
+struct TileShape {
+  int rows, columns;                // Of C, for one block.
+  int depth, stages;                // The pipeline has this many stages, each with this many values of k.
+  int thread_rows, thread_columns;  // Sums that one thread keeps.
+  int groups;                       // Groups of threads that cover the tile, each with its share of a stage's depth.
+  int resident_blocks;              // How many must fit in a multiprocessor's registers.
+  bool two_level;                   // Whether sums start again from zero after each run.
+
+  [[nodiscard]] constexpr int threads() const { return rows / thread_rows * (columns / thread_columns) * groups; }
+  [[nodiscard]] constexpr int stage_floats(PanelOrder row_order) const {
+    return panel_floats(rows, depth, row_order) + panel_floats(columns, depth);
+  }
+
+  // The sums leave through the pipeline's memory, in several passes if they do not fit at once.
+  [[nodiscard]] constexpr int store_passes(PanelOrder row_order) const {
+    const bool fits = groups * panel_floats(rows, columns) <= stages * stage_floats(row_order);
+    return fits ? 1 : std::max(thread_columns / 4, 1);
+  }
+  [[nodiscard]] constexpr uint32_t shared_bytes(PanelOrder row_order) const {
+    const int staged_floats = groups * panel_floats(rows, columns / store_passes(row_order));
+    return sizeof(float) * std::max(stages * stage_floats(row_order), staged_floats);
+  }
+};
+
+// How k is shared out along the grid's y axis. Each block takes a slice; the blocks of a cluster add their sums into
+// one part; part p of matrix b is written as matrix b * parts + p of the output.
+struct Split {
+  int32_t slice_depth;
+  int32_t cluster_blocks;
+  int32_t parts;
+  int32_t transposed;  // When 1, a tile's rows run along the columns of C. Only the skinny kernels read it.
+};
+
+// Where the parts lie for the kernel that adds them: dense matrices whose columns are padded to whole vectors.
+struct Parts {
+  const float* data;
+  int64_t column_stride;
+  int32_t count;
+  int32_t lane_bits;  // 2^lane_bits threads share the parts of one vector.
+};
+
+inline constexpr int kAddPartsThreads = 128;
+inline constexpr int kPartsInFlight = 8;  // For each thread.
+
+}  // namespace gemmdock::kernels::fp32

@@ -1,0 +1,43 @@
+// The tiled kernel, once for each shape.
+#include "kernels/fp32/add_parts.cuh"
+#include "kernels/fp32/tile_shapes.hpp"
+#include "kernels/fp32/tiled.cuh"
+
+namespace gemmdock::kernels::fp32 {
+
+extern "C" __global__ void __launch_bounds__(Tile<kTile128x256>::kThreads, Tile<kTile128x256>::kResidentBlocks)
+    sgemm_tile_128x256(const __grid_constant__ Gemm gemm, const Split split) {
+  multiply_tiled<Tile<kTile128x256>>(gemm, split);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kTile128x128>::kThreads, Tile<kTile128x128>::kResidentBlocks)
+    sgemm_tile_128x128(const __grid_constant__ Gemm gemm, const Split split) {
+  multiply_tiled<Tile<kTile128x128>>(gemm, split);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kTile128x64>::kThreads, Tile<kTile128x64>::kResidentBlocks)
+    sgemm_tile_128x64(const __grid_constant__ Gemm gemm, const Split split) {
+  multiply_tiled<Tile<kTile128x64>>(gemm, split);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kTile64x64>::kThreads, Tile<kTile64x64>::kResidentBlocks)
+    sgemm_tile_64x64(const __grid_constant__ Gemm gemm, const Split split) {
+  multiply_tiled<Tile<kTile64x64>>(gemm, split);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kTile32x32>::kThreads, Tile<kTile32x32>::kResidentBlocks)
+    sgemm_tile_32x32(const __grid_constant__ Gemm gemm, const Split split) {
+  multiply_tiled<Tile<kTile32x32>>(gemm, split);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kTile16x16>::kThreads, Tile<kTile16x16>::kResidentBlocks)
+    sgemm_tile_16x16(const __grid_constant__ Gemm gemm, const Split split) {
+  multiply_tiled<Tile<kTile16x16>>(gemm, split);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kShallowTile>::kThreads, Tile<kShallowTile>::kResidentBlocks)
+    sgemm_shallow_tile(const __grid_constant__ Gemm gemm, const Split split) {
+  multiply_tiled<Tile<kShallowTile>>(gemm, split);
+}
+
+}  // namespace gemmdock::kernels::fp32

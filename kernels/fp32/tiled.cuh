@@ -1,0 +1,55 @@
+// The general kernel on the FP32 units. Over the ladder's last level it adds three things: each thread reads its next
+// values from shared memory while it multiplies the present ones, k can be split when C has too few tiles to fill the
+// GPU, and sums can have two levels.
+#pragma once
+
+#include "kernels/common/gemm.hpp"
+#include "kernels/fp32/tile_parts.cuh"
+#include "kernels/fp32/tile_store.cuh"
+#include "kernels/ptx/dependent_launch.cuh"
+
+namespace gemmdock::kernels::fp32 {
+
+template <class Tile>
+__device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Split& split) {
+  using Sums = typename Tile::Sums;
+  constexpr int kSteps = Tile::kGroupDepth;
+  static_assert(kSteps % 2 == 0, "two sets of fragments take turns, and each stage starts with the first");
+
+  // Schedule.
+  ptx::launch_dependents();
+  const Work work = work_of_block<Tile>(gemm.m, gemm.n, gemm.k, split);
+  Sums tile(Tile::thread_in_group());
+  ptx::wait_for_prior_grids();
+
+  // Load.
+  Pipeline<Tile> pipeline(gemm.a, gemm.b, work);
+  typename Sums::FragmentA a[2];
+  typename Sums::FragmentB b[2];
+  const auto load_fragments = [&](int step) {
+    a[step % 2].load(pipeline.panel_a() + step * Tile::PanelA::kDepthStride, tile.row_position);
+    b[step % 2].load(pipeline.panel_b() + step * Tile::PanelB::kDepthStride, tile.column_position);
+  };
+  pipeline.wait();
+  load_fragments(0);
+
+  // Multiply. The barrier comes before a stage's last step, whose work then hides the first reads of the next stage.
+  sum_stages<Tile>(tile, work.depth, [&] {
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      if (step == 0) pipeline.copy_a();
+      if (step == (kSteps > 2 ? kSteps / 4 : 0)) pipeline.copy_b();
+      if (step == kSteps - 1) {
+        pipeline.wait();
+        pipeline.advance();
+      }
+      load_fragments((step + 1) % kSteps);
+      tile.add_outer_product(a[step % 2].values, b[step % 2].values);
+    }
+  });
+
+  // Add and store.
+  TileStore<Tile>(gemm, split, work).store(tile, false);
+}
+
+}  // namespace gemmdock::kernels::fp32

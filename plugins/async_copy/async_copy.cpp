@@ -1,0 +1,20 @@
+// Level 6 of the ladder: a ring of stages, filled by asynchronous copies.
+#include <gemmdock/plugin.hpp>
+
+#include "plugins/common/ladder_policy.hpp"
+
+namespace gemmdock::plugin {
+namespace {
+
+constexpr LadderKernel kKernel{.name = "sgemm_async_copy",
+                               .level = kernels::ladder::kAsyncCopy,
+                               .share_of_peak = 0.74,
+                               .waiting_cycles_per_step = 0,
+                               .most_depth = int64_t{1} << 30};
+constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x256x16, 8x16 sums a thread, 3 stages")};
+
+}  // namespace
+
+GEMMDOCK_CUDA_PLUGIN(LadderPolicy, "async_copy", "1.0", kVariants)
+
+}  // namespace gemmdock::plugin

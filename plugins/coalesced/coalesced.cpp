@@ -1,0 +1,19 @@
+// Level 2 of the ladder: neighbouring lanes take neighbouring rows.
+#include <gemmdock/plugin.hpp>
+
+#include "plugins/common/ladder_policy.hpp"
+
+namespace gemmdock::plugin {
+namespace {
+
+constexpr LadderKernel kKernel{.name = "sgemm_coalesced",
+                               .level = kernels::ladder::kCoalesced,
+                               .share_of_peak = 0.09,
+                               .waiting_cycles_per_step = 150};
+constexpr std::array kVariants{ladder_variant(kKernel, "one element a thread, lanes along the rows")};
+
+}  // namespace
+
+GEMMDOCK_CUDA_PLUGIN(LadderPolicy, "coalesced", "1.0", kVariants)
+
+}  // namespace gemmdock::plugin

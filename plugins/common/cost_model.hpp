@@ -1,0 +1,57 @@
+// The terms that the cost models of the kernels on the FP32 units share. Rates come from the device, and latencies are
+// counted in cycles, so the models carry over to GPUs on which they were not fitted.
+#pragma once
+
+#include <gemmdock/plugin.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+namespace gemmdock::plugin {
+
+inline constexpr int64_t kMostBlocks = INT32_MAX;  // Along a grid's x axis.
+
+// What every kernel that finishes its elements through kernels::Epilogue can do.
+inline constexpr uint32_t kEpilogueFeatures =
+    GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION | GEMMDOCK_FEATURE_POINTER_ARRAYS;
+
+constexpr double real(int64_t count) { return static_cast<double>(count); }
+
+// As a double, since the product of three sizes can pass 64 bits.
+constexpr double tile_count(int64_t rows, int64_t columns, int64_t batch, int tile_rows, int tile_columns) {
+  return real(ceil_div(rows, tile_rows)) * real(ceil_div(columns, tile_columns)) * real(batch);
+}
+
+constexpr bool has_dependent_launch(const Device& device) { return device.compute_capability >= 90; }
+constexpr bool has_clusters(const Device& device) { return device.compute_capability >= 90; }
+
+// From the end of the work ahead to a kernel's first instruction, and from its last to the end of the launch.
+constexpr double launch_seconds(const Device& device, bool dependent) {
+  return dependent && has_dependent_launch(device) ? 1.0e-6 : 2.0e-6;
+}
+
+// Of one multiprocessor.
+constexpr double multiply_adds_per_cycle(const Device& device) {
+  return device.fp32_flops / 2 / device.multiprocessors / device.clock_hz;
+}
+
+// The least that must cross the memory bus: each operand once, and C twice when it is read.
+constexpr double input_bytes(const Problem& problem) {
+  return sizeof(float) * real(problem.k) * (real(problem.m) + real(problem.n)) * real(problem.batch);
+}
+constexpr double output_bytes(const Problem& problem) {
+  return sizeof(float) * real(problem.m) * real(problem.n) * real(problem.batch) * (problem.beta_is_zero != 0 ? 1 : 2);
+}
+
+constexpr double memory_seconds(const Problem& problem, const Device& device) {
+  constexpr double kReachableShare = 0.9;
+  return (input_bytes(problem) + output_bytes(problem)) / (kReachableShare * device.memory_bytes_per_second);
+}
+
+// The time of two activities that run side by side. They get in each other's way most when they take equally long.
+inline double overlapped(double first, double second) {
+  return std::sqrt(std::sqrt(first * first * first * first + second * second * second * second));
+}
+
+}  // namespace gemmdock::plugin

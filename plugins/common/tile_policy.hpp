@@ -1,0 +1,94 @@
+// The launch policy of the tiled and the skinny kernels: one block for each tile of C and slice of k.
+#pragma once
+
+#include <gemmdock/plugin.hpp>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/fp32/tile_shape.hpp"
+#include "plugins/common/add_parts_launch.hpp"
+#include "plugins/common/cost_model.hpp"
+#include "plugins/common/gemm_arguments.hpp"
+#include "plugins/common/tile_cost.hpp"
+
+namespace gemmdock::plugin {
+
+struct TileKernel {
+  kernels::fp32::TileShape shape;
+  TileSpeed speed;
+  const char* name;
+  // Skinny kernels alone: the twin for a large operand with adjacent depth.
+  const char* depth_major_name = nullptr;
+  // Whether it takes only problems whose k is one run, for which one level of sums is as good as two.
+  bool shallow = false;
+};
+
+constexpr Variant tile_variant(const char* name, const TileKernel& kernel, const char* parameters) {
+  const bool keeps_fp32_bound = kernel.shape.two_level || kernel.shallow;
+  return variant(name, GEMMDOCK_CLASS_STRICT | (keeps_fp32_bound ? GEMMDOCK_CLASS_FP32 : 0),
+                 {.parameters = parameters, .data = &kernel, .features = kEpilogueFeatures});
+}
+
+class TilePolicy {
+ public:
+  static Answer query(const Problem& problem, const Device& device, const Variant& variant) {
+    const auto& kernel = data_of<TileKernel>(variant);
+    if (kernel.shallow && problem.k > kernels::fp32::kRunTerms) return decline("k is over 128");
+    const Tiling tiling = tiling_of(problem, kernel);
+    if (tiling.shared_bytes > device.shared_bytes_per_block) return decline("too little shared memory");
+    if (tiling.tiles > kMostBlocks) return decline("C has more tiles than a grid has blocks");
+    const auto split = TileCost(problem, device, tiling).best_split();
+    if (!split) return decline("k is too large for this kernel's 32-bit count");
+    return accept(split->seconds, split->parts > 1 ? split->parts * static_cast<uint64_t>(part_bytes(problem)) : 0);
+  }
+
+  static void record(const Call& call, Recorder& recorder) {
+    const auto& kernel = data_of<TileKernel>(call.variant);
+    const Problem& problem = call.problem;
+    const Tiling tiling = tiling_of(problem, kernel);
+    const SplitChoice split = TileCost(problem, call.device, tiling).best_split().value();
+
+    const kernels::Gemm gemm = gemm_of(call);
+    kernels::Gemm first_pass = gemm;
+    auto* parts = reinterpret_cast<float*>(call.workspace);
+    const int64_t column_stride = part_column_stride(problem);
+    if (split.parts > 1) first_pass.c = {parts, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
+
+    recorder.launch(
+        {.kernel = reads_along_depth(problem, kernel) ? kernel.depth_major_name : kernel.name,
+         .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks * split.parts},
+         .block = kernel.shape.threads(),
+         .shared_bytes = tiling.shared_bytes,
+         .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
+         .dependent = true},
+        first_pass,
+        kernels::fp32::Split{static_cast<int32_t>(split.slice_depth), static_cast<int32_t>(split.cluster_blocks),
+                             static_cast<int32_t>(split.parts), is_transposed(problem, kernel) ? 1 : 0});
+    if (split.parts > 1) record_adding(gemm, {parts, column_stride, static_cast<int32_t>(split.parts), 0}, recorder);
+  }
+
+ private:
+  static bool is_skinny(const TileKernel& kernel) { return kernel.depth_major_name != nullptr; }
+
+  static bool is_transposed(const Problem& problem, const TileKernel& kernel) {
+    return is_skinny(kernel) && problem.m < problem.n;
+  }
+
+  static bool reads_along_depth(const Problem& problem, const TileKernel& kernel) {
+    return is_skinny(kernel) &&
+           (is_transposed(problem, kernel) ? b_is_depth_major(problem) : a_is_depth_major(problem));
+  }
+
+  static Tiling tiling_of(const Problem& problem, const TileKernel& kernel) {
+    using kernels::PanelOrder;
+    const bool transposed = is_transposed(problem, kernel);
+    const PanelOrder order =
+        reads_along_depth(problem, kernel) ? PanelOrder::kDepthAdjacent : PanelOrder::kLinesAdjacent;
+    return {kernel.shape, kernel.speed, kernel.shape.shared_bytes(order),
+            tile_count(transposed ? problem.n : problem.m, transposed ? problem.m : problem.n, problem.batch,
+                       kernel.shape.rows, kernel.shape.columns)};
+  }
+};
+
+}  // namespace gemmdock::plugin

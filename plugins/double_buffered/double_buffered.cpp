@@ -1,0 +1,19 @@
+// Level 5 of the ladder: loads overlap arithmetic.
+#include <gemmdock/plugin.hpp>
+
+#include "plugins/common/ladder_policy.hpp"
+
+namespace gemmdock::plugin {
+namespace {
+
+constexpr LadderKernel kKernel{.name = "sgemm_double_buffered",
+                               .level = kernels::ladder::kDoubleBuffered,
+                               .share_of_peak = 0.62,
+                               .waiting_cycles_per_step = 300};
+constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x8, 8x8 sums a thread, 2 buffers")};
+
+}  // namespace
+
+GEMMDOCK_CUDA_PLUGIN(LadderPolicy, "double_buffered", "1.0", kVariants)
+
+}  // namespace gemmdock::plugin

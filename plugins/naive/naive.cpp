@@ -1,0 +1,17 @@
+// Level 1 of the ladder: one thread for each element of C.
+#include <gemmdock/plugin.hpp>
+
+#include "plugins/common/ladder_policy.hpp"
+
+namespace gemmdock::plugin {
+namespace {
+
+constexpr LadderKernel kKernel{
+    .name = "sgemm_naive", .level = kernels::ladder::kNaive, .share_of_peak = 0.01, .waiting_cycles_per_step = 150};
+constexpr std::array kVariants{ladder_variant(kKernel, "one element a thread")};
+
+}  // namespace
+
+GEMMDOCK_CUDA_PLUGIN(LadderPolicy, "naive", "1.0", kVariants)
+
+}  // namespace gemmdock::plugin

@@ -1,0 +1,1 @@
+gemmdock_add_builtin_plugin(small KERNELS ${PROJECT_SOURCE_DIR}/kernels/fp32/small.cu PTX 80 90)

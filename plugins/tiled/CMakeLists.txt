@@ -1,0 +1,1 @@
+gemmdock_add_builtin_plugin(tiled KERNELS ${PROJECT_SOURCE_DIR}/kernels/ladder/3_tiled.cu)

@@ -1,0 +1,17 @@
+// Level 3 of the ladder: panels of A and B in shared memory.
+#include <gemmdock/plugin.hpp>
+
+#include "plugins/common/ladder_policy.hpp"
+
+namespace gemmdock::plugin {
+namespace {
+
+constexpr LadderKernel kKernel{
+    .name = "sgemm_tiled", .level = kernels::ladder::kTiled, .share_of_peak = 0.14, .waiting_cycles_per_step = 1000};
+constexpr std::array kVariants{ladder_variant(kKernel, "tile 32x32x32")};
+
+}  // namespace
+
+GEMMDOCK_CUDA_PLUGIN(LadderPolicy, "tiled", "1.0", kVariants)
+
+}  // namespace gemmdock::plugin

@@ -1,0 +1,6 @@
+if(NOT GEMMDOCK_HAS_CUDA)
+  return()
+endif()
+
+gemmdock_add_test(plans_test SOURCES plans_test.cpp LIBRARIES gemmdock_execute
+                  DEPENDS naive coalesced tiled register_blocked double_buffered async_copy small)

@@ -1,0 +1,128 @@
+// Checks the plans of every CUDA plugin in the build's plugin folder against the limits of four GPUs, with no GPU.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/execute/plan.hpp"
+#include "core/problem/problem.hpp"
+#include "core/registry/registry.hpp"
+#include "core/select/candidates.hpp"
+#include "tests/support/gpu_models.hpp"
+#include "tests/support/paths.hpp"
+
+namespace gemmdock::core {
+namespace {
+
+constexpr int64_t kPast32Bits = (int64_t{1} << 32) + 5;
+
+std::vector<gemmdock_problem> plan_problems() {
+  std::vector<gemmdock_problem> problems;
+  const std::vector<std::array<int64_t, 4>> extremes = {
+      {1, 1, 1, 1},           {16384, 16384, 16384, 1}, {2, 16777217, 2, 1},     {16777217, 2, 2, 1},
+      {16, 16, 8, 65536},     {129, 65, 33, 70000},     {1, 1, 1, kPast32Bits},  {kPast32Bits, 1, 1, 1},
+      {1, kPast32Bits, 1, 1}, {1, 1, kPast32Bits, 1},   {131072, 131072, 64, 1}, {64, 64, 1048576, 1}};
+  for (const auto& [m, n, k, batch] : extremes) {
+    problems.push_back(dense_problem(m, n, k, false, false, batch));
+    problems.push_back(dense_problem(m, n, k, true, true, batch));
+  }
+
+  std::mt19937 random(1);
+  const auto size = [&](double bits) {
+    return std::llround(std::exp2(std::uniform_real_distribution<>(0, bits)(random)));
+  };
+  for (int index = 0; index < 300; ++index) {
+    const int64_t batch = index % 5 == 0 ? size(8) : 1;
+    gemmdock_problem problem = dense_problem(size(14), size(14), size(14), index % 2 == 1, index % 4 >= 2, batch);
+    if (index % 3 == 0) problem.alignment_a = problem.alignment_b = problem.alignment_c = 4;
+    if (index % 7 == 0) problem.features = GEMMDOCK_FEATURE_DEVICE_SCALARS;
+    if (index % 7 < 2) problem.beta_is_zero = 0;
+    problems.push_back(problem);
+  }
+  return problems;
+}
+
+bool holds_kernel(const Plugin& plugin, const gemmdock_device& device, std::string_view kernel) {
+  const gemmdock_image image = usable_images(plugin, device.compute_capability, true).at(0);
+  const std::string_view text(static_cast<const char*>(image.data), image.bytes);
+  return text.find(".entry " + std::string(kernel) + "(") != std::string_view::npos;
+}
+
+// No variant can be faster than the hardware, so a lower estimate would win the selection unfairly.
+double floor_seconds(const gemmdock_problem& problem, const gemmdock_device& device) {
+  const double outputs = 1.0 * problem.m * problem.n * problem.batch;
+  const double inputs = (1.0 * problem.m + problem.n) * problem.k * problem.batch;
+  return std::max(2 * outputs * problem.k / device.fp16_tensor_flops,
+                  (inputs + outputs) * sizeof(float) / device.memory_bytes_per_second);
+}
+
+class Plans : public ::testing::TestWithParam<gemmdock_device> {
+ protected:
+  void SetUp() override {
+    for (const Rejection& file : registry_.rejected()) ADD_FAILURE() << file.path << ": " << file.reason;
+    for (const Plugin* plugin : registry_.plugins()) {
+      for (const Variant& variant : plugin->variants) {
+        if (plugin->descriptor.backend == GEMMDOCK_BACKEND_CUDA && !variant.is_baseline())
+          variants_.push_back(&variant);
+      }
+    }
+    ASSERT_FALSE(variants_.empty());
+  }
+
+  // Returns whether the variant accepts. The recorder throws on any limit that a step passes.
+  bool check(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device) {
+    const Candidate candidate = query(variant, problem, device);
+    if (!candidate.accepts()) return false;
+    SCOPED_TRACE(variant.name + " on " + to_string(problem));
+    EXPECT_GE(candidate.seconds, floor_seconds(problem, device));
+    Plan plan;
+    EXPECT_NO_THROW(plan = dry_plan(variant, problem, device));
+    EXPECT_FALSE(plan.steps().empty());
+    for (const Step& step : plan.steps()) {
+      if (step.kind == Step::Kind::kLaunch && kernels_.insert(variant.name + step.kernel).second) {
+        EXPECT_TRUE(holds_kernel(*variant.plugin, device, step.kernel)) << step.kernel;
+      }
+    }
+    return true;
+  }
+
+  Registry registry_{{testing::plugin_folder()}};
+  std::vector<const Variant*> variants_;
+  std::set<std::string> kernels_;
+};
+
+TEST_P(Plans, StayWithinTheLimitsAndServeEveryProblemInBothClasses) {
+  gemmdock_device device = GetParam();
+  for (const uint64_t workspace_cap : {uint64_t{8} << 30, uint64_t{1} << 20, uint64_t{0}}) {
+    device.workspace_cap = workspace_cap;
+    for (const gemmdock_problem& problem : plan_problems()) {
+      uint32_t classes = 0;
+      for (const Variant* variant : variants_) {
+        if (check(*variant, problem, device)) classes |= variant->traits.accuracy_classes;
+      }
+      EXPECT_TRUE(classes & GEMMDOCK_CLASS_STRICT) << to_string(problem);
+      EXPECT_TRUE(classes & GEMMDOCK_CLASS_FP32) << to_string(problem);
+      if (HasFailure()) return;
+    }
+  }
+}
+
+TEST_P(Plans, OfTheLadderPassTheLimitsOfAGridsOtherAxes) {
+  for (const char* level : {"naive", "coalesced", "tiled", "register_blocked", "double_buffered", "async_copy"}) {
+    const Variant& variant = *registry_.resolve(level).at(0);
+    EXPECT_TRUE(check(variant, dense_problem(2, 16777217, 2), GetParam())) << level;
+    EXPECT_TRUE(check(variant, dense_problem(16, 16, 8, false, false, 65536), GetParam())) << level;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpus, Plans,
+                         ::testing::Values(testing::kA100, testing::kRtx4090, testing::kH100, testing::kRtx5090),
+                         [](const auto& test) { return "sm_" + std::to_string(test.param.compute_capability); });
+
+}  // namespace
+}  // namespace gemmdock::core

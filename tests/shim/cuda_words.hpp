@@ -1,0 +1,56 @@
+// CUDA's keywords, types and intrinsics in terms of the emulator. Include it before any kernel.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "tests/shim/emulator.hpp"
+
+#define __global__ __attribute__((visibility("default")))
+#define __device__
+#define __forceinline__ inline
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+// One block runs at a time, except in clusters, whose kernels use dynamic shared memory alone.
+#define __shared__ static
+#define __builtin_assume(condition)
+
+namespace gemmdock::kernels {
+
+struct alignas(8) float2 {
+  float x, y;
+};
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
+
+inline const shim::Index& threadIdx = shim::thread_index;
+inline const shim::Index& blockIdx = shim::block_index;
+inline const shim::Index& blockDim = shim::block_size;
+inline const shim::Index& gridDim = shim::grid_size;
+
+using std::max;
+using std::min;
+
+inline void __syncthreads() { shim::sync_block(); }
+inline void __syncwarp() { shim::sync_warp(); }
+inline float __shfl_xor_sync(unsigned /*lanes*/, float value, int lane_mask) {
+  return shim::shuffle_xor(value, lane_mask);
+}
+
+// Rounds twice, but is many times as fast as the C library's where the processor has no such instruction by default.
+inline float fmaf(float a, float b, float c) { return a * b + c; }
+inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }
+
+template <class Value>
+Value __ldg(const Value* address) {
+  return *address;
+}
+
+template <class Value>
+void __stwb(Value* address, Value value) {
+  *address = value;
+}
+
+}  // namespace gemmdock::kernels

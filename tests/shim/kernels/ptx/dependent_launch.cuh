@@ -1,0 +1,11 @@
+// Stands in for the header of the same name.
+#pragma once
+
+#include "tests/shim/emulator.hpp"
+
+namespace gemmdock::kernels::ptx {
+
+inline void wait_for_prior_grids() { shim::wait_for_prior_grids(); }
+inline void launch_dependents() {}
+
+}  // namespace gemmdock::kernels::ptx

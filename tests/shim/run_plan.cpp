@@ -1,0 +1,77 @@
+#include "tests/shim/run_plan.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "core/problem/problem.hpp"
+#include "core/select/candidates.hpp"
+#include "kernels/common/gemm.hpp"
+#include "kernels/fp32/small_shape.hpp"
+#include "kernels/fp32/tile_shape.hpp"
+#include "tests/shim/guarded_floats.hpp"
+
+namespace gemmdock::shim {
+namespace {
+
+template <class Argument>
+Argument argument_of(const core::Plan& plan, const core::Step& step, size_t index) {
+  const auto bytes = plan.argument(step, index);
+  if (bytes.size() != sizeof(Argument)) throw KernelFault("an argument has the wrong size");
+  Argument argument{};
+  std::memcpy(&argument, bytes.data(), sizeof(Argument));
+  return argument;
+}
+
+// Every kernel takes a Gemm, and at most one more argument.
+template <class... More>
+std::function<void()> bind_arguments(void* symbol, const core::Plan& plan, const core::Step& step) {
+  if (step.argument_count != 1 + sizeof...(More)) throw KernelFault("a launch has the wrong number of arguments");
+  return [kernel = reinterpret_cast<void (*)(kernels::Gemm, More...)>(symbol),
+          gemm = argument_of<kernels::Gemm>(plan, step, 0),
+          ... more = argument_of<More>(plan, step, 1)] { kernel(gemm, more...); };
+}
+
+std::function<void()> kernel_of(const core::Plan& plan, const core::Step& step) {
+  void* symbol = dlsym(RTLD_DEFAULT, step.kernel);
+  if (symbol == nullptr) throw KernelFault(std::string("no kernel is named ") + step.kernel);
+  const std::string_view name = step.kernel;
+  if (step.argument_count == 1) return bind_arguments<>(symbol, plan, step);
+  if (name == "sgemm_direct") return bind_arguments<kernels::fp32::Teams>(symbol, plan, step);
+  if (name == "sgemm_add_parts") return bind_arguments<kernels::fp32::Parts>(symbol, plan, step);
+  return bind_arguments<kernels::fp32::Split>(symbol, plan, step);
+}
+
+Launch launch_of(const core::Step& step) {
+  if (step.kind != core::Step::Kind::kLaunch || step.block[1] * step.block[2] > 1 ||
+      step.cluster[0] * step.cluster[2] > 1) {
+    throw KernelFault("the emulator runs only launches with blocks along x and clusters along y");
+  }
+  return {.grid = {step.grid[0], step.grid[1], step.grid[2]},
+          .threads = step.block[0],
+          .cluster_blocks = std::max(step.cluster[1], 1U),
+          .shared_bytes = step.shared_bytes,
+          .dependent = step.dependent};
+}
+
+}  // namespace
+
+std::optional<core::Plan> run_plan(const core::Variant& variant, const gemmdock_call& call,
+                                   const gemmdock_device& device, Order order) {
+  const core::Canonical canonical = core::canonicalize(call);
+  const core::Candidate candidate = core::query(variant, canonical.problem, device);
+  if (!candidate.accepts()) return std::nullopt;
+
+  const GuardedFloats workspace(candidate.workspace_bytes / sizeof(float));
+  std::fill(workspace.begin(), workspace.end(), std::numeric_limits<float>::quiet_NaN());
+  core::Plan plan;
+  plan.record(variant, canonical.problem, device, canonical.operands, workspace.begin());
+  for (const core::Step& step : plan.steps()) run(launch_of(step), order, kernel_of(plan, step));
+  return plan;
+}
+
+}  // namespace gemmdock::shim
