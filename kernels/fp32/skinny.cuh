@@ -46,7 +46,7 @@ __device__ __forceinline__ void multiply_skinny(const Gemm& gemm, const Split& s
   const bool transposed = split.transposed != 0;
   const Work work = work_of_block<Tile>(transposed ? gemm.n : gemm.m, transposed ? gemm.m : gemm.n, gemm.k, split);
   typename Tile::Sums tile(Tile::thread_in_group());
-  ptx::wait_for_prior_grids();
+  if (gemm.a.matrices != nullptr) ptx::wait_for_prior_grids();  // Even the pointers may not be written yet.
 
   // Load and multiply.
   Pipeline<Tile> pipeline(transposed ? gemm.b : gemm.a, transposed ? gemm.a : gemm.b, work);

@@ -9,6 +9,7 @@
 #include "kernels/common/tile_grid.cuh"
 #include "kernels/fp32/tile_shape.hpp"
 #include "kernels/ptx/async_copy.cuh"
+#include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 
 namespace gemmdock::kernels::fp32 {
@@ -52,7 +53,7 @@ struct Work {
 template <class Tile>
 __device__ __forceinline__ Work work_of_block(int64_t rows, int64_t columns, int64_t depth, const Split& split) {
   const TileOrigin origin = tile_of_block<Tile::kRows, Tile::kColumns>(rows, columns);
-  const int64_t first_depth = int64_t{split.slice_depth} * blockIdx.y;
+  const int64_t first_depth = int64_t{split.slice_depth} * (blockIdx.z * gridDim.y + blockIdx.y);
   // The last slices of a cluster may be short, or empty.
   const int64_t slice_depth = max(int64_t{0}, min(int64_t{split.slice_depth}, depth - first_depth));
   return {origin, first_depth, extent_inside<Tile::kRows>(origin.row, rows),
@@ -63,11 +64,12 @@ __device__ __forceinline__ Work work_of_block(int64_t rows, int64_t columns, int
 template <class Tile>
 class Pipeline {
  public:
-  // Starts the copies for all stages but one.
+  // Waits for the prior grids as late as it can, and then starts the copies for all stages but one.
   __device__ __forceinline__ Pipeline(const Input& a, const Input& b, const Work& work)
       : copier_a_(a, {work.origin.batch, work.origin.row, work.first_depth, work.rows, work.depth}, threadIdx.x),
         copier_b_(b, {work.origin.batch, work.origin.column, work.first_depth, work.columns, work.depth}, threadIdx.x),
         depth_to_copy_(work.depth) {
+    ptx::wait_for_prior_grids();
 #pragma unroll 1
     for (int stage = 0; stage < Tile::kStages - 1; ++stage) {
       copy_a();

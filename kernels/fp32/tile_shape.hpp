@@ -38,13 +38,12 @@ struct TileShape {
   }
 };
 
-// How k is shared out along the grid's y axis. Each block takes a slice; the blocks of a cluster add their sums into
-// one part; part p of matrix b is written as matrix b * parts + p of the output.
+// How k is shared out. Each block takes a slice. The blocks along the grid's y axis are a cluster, and add their sums
+// into one part. Parts run along z, and part p of matrix b is written as matrix b * parts + p of the output.
 struct Split {
   int32_t slice_depth;
-  int32_t cluster_blocks;
-  int32_t parts;
-  int32_t transposed;  // When 1, a tile's rows run along the columns of C. Only the skinny kernels read it.
+  int32_t block_columns;  // How many columns of a pass each block of a cluster adds and stores.
+  int32_t transposed;     // When 1, a tile's rows run along the columns of C. Only the skinny kernels read it.
 };
 
 // Where the parts lie for the kernel that adds them: dense matrices whose columns are padded to whole vectors.

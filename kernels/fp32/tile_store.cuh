@@ -17,16 +17,13 @@ template <class Tile>
 class TileStore {
  public:
   __device__ __forceinline__ TileStore(const Gemm& gemm, const Split& split, const Work& work)
-      : epilogue_(gemm, work.origin.batch * split.parts + blockIdx.y / split.cluster_blocks),
-        work_(work),
-        cluster_blocks_(split.cluster_blocks),
-        rank_(blockIdx.y % split.cluster_blocks) {}
+      : epilogue_(gemm, work.origin.batch * gridDim.z + blockIdx.z), work_(work), block_columns_(split.block_columns) {}
 
   // With `transposed`, the tile's rows run along the columns of C.
   __device__ __forceinline__ void store(const typename Tile::Sums& tile, bool transposed) const {
     // The blocks of a cluster share out the columns of each pass.
-    const int begin = rank_ * kColumns / cluster_blocks_;
-    const int end = (rank_ + 1) * kColumns / cluster_blocks_;
+    const int begin = blockIdx.y * block_columns_;
+    const int end = min(begin + block_columns_, int{kColumns});
 #pragma unroll 1
     for (int pass = 0; pass < Tile::kStorePasses; ++pass) {
       __syncthreads();
@@ -36,7 +33,7 @@ class TileStore {
       }
       __syncthreads();
       if constexpr (Tile::kGroups > 1) add_groups();
-      if (cluster_blocks_ > 1) add_cluster(begin, end);
+      if (gridDim.y > 1) add_cluster(begin, end);
 
       const int first = pass * kColumns + begin;
       write(ptx::dynamic_shared_floats() + begin * kPitch, work_.origin.column + first,
@@ -91,7 +88,7 @@ class TileStore {
   }
 
   // Leaves the cluster's totals for these columns in this block's memory, where no other block reads them.
-  __device__ __forceinline__ void add_cluster(int begin, int end) const {
+  __device__ __forceinline__ static void add_cluster(int begin, int end) {
     ptx::sync_cluster_blocks();
 #pragma unroll 1
     for (int element = begin * Tile::kRows + threadIdx.x * 4; element < end * Tile::kRows;
@@ -100,7 +97,8 @@ class TileStore {
       float4 terms[kMostClusterBlocks] = {};
 #pragma unroll
       for (int rank = 0; rank < kMostClusterBlocks; ++rank) {
-        if (rank < cluster_blocks_) terms[rank] = *reinterpret_cast<const float4*>(ptx::in_cluster_block(own, rank));
+        if (rank < static_cast<int>(gridDim.y))
+          terms[rank] = *reinterpret_cast<const float4*>(ptx::in_cluster_block(own, rank));
       }
 #pragma unroll
       for (int rank = 1; rank < kMostClusterBlocks; ++rank) add_to(terms[0], terms[rank]);
@@ -165,7 +163,7 @@ class TileStore {
 
   Epilogue epilogue_;
   Work work_;
-  int cluster_blocks_, rank_;
+  int block_columns_;
 };
 
 }  // namespace gemmdock::kernels::fp32

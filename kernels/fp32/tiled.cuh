@@ -20,7 +20,7 @@ __device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Split& sp
   ptx::launch_dependents();
   const Work work = work_of_block<Tile>(gemm.m, gemm.n, gemm.k, split);
   Sums tile(Tile::thread_in_group());
-  ptx::wait_for_prior_grids();
+  if (gemm.a.matrices != nullptr) ptx::wait_for_prior_grids();  // Even the pointers may not be written yet.
 
   // Load.
   Pipeline<Tile> pipeline(gemm.a, gemm.b, work);

@@ -55,16 +55,18 @@ class TilePolicy {
     const int64_t column_stride = part_column_stride(problem);
     if (split.parts > 1) first_pass.c = {parts, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
 
-    recorder.launch(
-        {.kernel = reads_along_depth(problem, kernel) ? kernel.depth_major_name : kernel.name,
-         .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks * split.parts},
-         .block = kernel.shape.threads(),
-         .shared_bytes = tiling.shared_bytes,
-         .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
-         .dependent = true},
-        first_pass,
-        kernels::fp32::Split{static_cast<int32_t>(split.slice_depth), static_cast<int32_t>(split.cluster_blocks),
-                             static_cast<int32_t>(split.parts), is_transposed(problem, kernel) ? 1 : 0});
+    const kernels::PanelOrder order = row_order(problem, kernel);
+    const int pass_columns = kernel.shape.columns / kernel.shape.store_passes(order);
+    recorder.launch({.kernel = order == kernels::PanelOrder::kDepthAdjacent ? kernel.depth_major_name : kernel.name,
+                     .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks, split.parts},
+                     .block = kernel.shape.threads(),
+                     .shared_bytes = tiling.shared_bytes,
+                     .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
+                     .dependent = true},
+                    first_pass,
+                    kernels::fp32::Split{static_cast<int32_t>(split.slice_depth),
+                                         static_cast<int32_t>(ceil_div(pass_columns, split.cluster_blocks)),
+                                         is_transposed(problem, kernel) ? 1 : 0});
     if (split.parts > 1) record_adding(gemm, {parts, column_stride, static_cast<int32_t>(split.parts), 0}, recorder);
   }
 
@@ -75,17 +77,14 @@ class TilePolicy {
     return is_skinny(kernel) && problem.m < problem.n;
   }
 
-  static bool reads_along_depth(const Problem& problem, const TileKernel& kernel) {
-    return is_skinny(kernel) &&
-           (is_transposed(problem, kernel) ? b_is_depth_major(problem) : a_is_depth_major(problem));
+  static kernels::PanelOrder row_order(const Problem& problem, const TileKernel& kernel) {
+    const bool depth_major = is_transposed(problem, kernel) ? b_is_depth_major(problem) : a_is_depth_major(problem);
+    return is_skinny(kernel) && depth_major ? kernels::PanelOrder::kDepthAdjacent : kernels::PanelOrder::kLinesAdjacent;
   }
 
   static Tiling tiling_of(const Problem& problem, const TileKernel& kernel) {
-    using kernels::PanelOrder;
     const bool transposed = is_transposed(problem, kernel);
-    const PanelOrder order =
-        reads_along_depth(problem, kernel) ? PanelOrder::kDepthAdjacent : PanelOrder::kLinesAdjacent;
-    return {kernel.shape, kernel.speed, kernel.shape.shared_bytes(order),
+    return {kernel.shape, kernel.speed, kernel.shape.shared_bytes(row_order(problem, kernel)),
             tile_count(transposed ? problem.n : problem.m, transposed ? problem.m : problem.n, problem.batch,
                        kernel.shape.rows, kernel.shape.columns)};
   }
