@@ -106,14 +106,16 @@ Engine& engine_of(gemmdock_handle handle) {
 
 gemmdock_report report_of(const Outcome& outcome) {
   const Variant* variant = outcome.variant;
-  if (variant == nullptr) return {0, GEMMDOCK_ACCURACY_STRICT | GEMMDOCK_ACCURACY_FP32, "", 0, 0, outcome.gpu, 0};
+  if (variant == nullptr) return {0, GEMMDOCK_ACCURACY_STRICT | GEMMDOCK_ACCURACY_FP32, "", 0, 0, outcome.gpu, 0, 0, 0};
   return {0,
           variant->traits.accuracy_classes,
           variant->name.c_str(),
           outcome.workspace_bytes,
           outcome.estimated_seconds,
           outcome.gpu,
-          variant->is_baseline() ? 1U : 0U};
+          variant->is_baseline() ? 1U : 0U,
+          outcome.finished_on_cpu ? 1U : 0U,
+          0};
 }
 
 std::vector<const Variant*> listed_variants(gemmdock_handle handle) {

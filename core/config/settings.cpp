@@ -80,6 +80,9 @@ void apply_config(const yaml::Node& config, Settings& settings) {
     if (key == "select") {
       for (const yaml::Node& rule : value.items()) settings.rules.push_back(read_rule(rule));
     }
+    if (key == "host_gpus") {
+      for (const yaml::Node& gpu : value.items()) settings.host_gpus.push_back(gpu.as_integer(0, kMaxGpuIndex));
+    }
     if (key == "plugin_folders") {
       for (const yaml::Node& folder : value.items()) settings.plugin_folders.push_back(folder.as_path());
     }
@@ -155,6 +158,7 @@ std::string to_string(DeviceChoice device) {
 const std::vector<std::string>& config_keys() {
   static const auto* const keys = new std::vector<std::string>{
       "device", "accuracy", "plugin", "select", "plugin_folders", "workspace_cap", "cpu_threads", "jit", "tuning_file",
+      "host_gpus",
       // Read by the gemmdock program alone.
       "plugins", "baseline", "problems", "data", "seed", "timing", "validate", "output", "kernels"};
   return *keys;

@@ -62,6 +62,7 @@ struct Settings {
   bool search_builtin_folder = true;                  // After those.
   std::optional<uint64_t> workspace_cap;              // Default: an eighth of the device's memory, at most 4 GiB.
   uint32_t cpu_threads = 0;                           // Default: the affinity mask, capped by OMP_NUM_THREADS.
+  std::vector<int> host_gpus;                         // The GPU of each worker on host matrices. Default: by `device`.
   cuda::JitOptions jit;
   std::filesystem::path tuning_file;  // Empty for none.
 };

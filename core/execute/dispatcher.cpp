@@ -93,6 +93,7 @@ const Prepared& Dispatcher::select(Scratch& scratch, Site& site, const gemmdock_
   const SelectionKey key{serial_,
                          reinterpret_cast<uintptr_t>(&site),
                          choice_key(wish),
+                         device.workspace_cap,
                          static_cast<uint32_t>(wish.accuracy),
                          static_cast<uint16_t>(device.capturing),
                          static_cast<uint16_t>(wish.only_if_faster),
@@ -109,6 +110,7 @@ Outcome Dispatcher::run(Site& site, const Canonical& call, const Wish& wish, cud
   Scratch& scratch = *loan;
   gemmdock_device device = site.device().traits;
   device.capturing = capturing ? 1 : 0;
+  device.workspace_cap = std::min(device.workspace_cap, wish.workspace_cap);
   const Prepared* prepared = &select(scratch, site, call.problem, device, wish);
 
   // Short of memory, look for a variant that needs at most half as much. That choice is not remembered.

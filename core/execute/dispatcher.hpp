@@ -19,6 +19,7 @@ struct Wish {
   Accuracy accuracy = Accuracy::kFp32;
   bool only_if_faster = false;
   bool dry_run = false;
+  uint64_t workspace_cap = UINT64_MAX;  // Lowers that of the device.
 
   [[nodiscard]] bool is_explicit() const { return variant != nullptr || plugin != nullptr || !name.empty(); }
 };
@@ -33,6 +34,7 @@ class Dispatcher {
   Outcome run_on_cpu(const Canonical& call, const Wish& wish);
   Outcome run_on_gpu(const Canonical& call, const Wish& wish, int gpu, cuda::StreamHandle stream);
 
+  [[nodiscard]] const Device& cpu() const { return cpu_.device(); }
   GpuSite& site_of(const cuda::ContextScope& context);
   // The variants of an explicit choice; none otherwise.
   std::vector<const Variant*> named_by(const Wish& wish);

@@ -2,6 +2,7 @@
 
 #include "core/execute/dispatcher.hpp"
 #include "core/execute/placement.hpp"
+#include "core/execute/staging/host_matrices.hpp"
 #include "core/support/error.hpp"
 
 namespace gemmdock::core {
@@ -45,7 +46,7 @@ class Engine::State {
     if (const std::optional<int> gpu = locate_operands(call, canonical.work, settings.device)) {
       return dispatcher.run_on_gpu(canonical, wish, *gpu, static_cast<cuda::StreamHandle>(call.stream));
     }
-    return dispatcher.run_on_cpu(canonical, wish);
+    return host_matrices_.multiply(canonical, wish);
   }
 
   const Settings settings;
@@ -71,6 +72,7 @@ class Engine::State {
   }
 
   const std::string default_choice_;
+  HostMatrices host_matrices_{settings, dispatcher};
 };
 
 Engine::Engine(Settings settings) : state_(std::make_unique<State>(std::move(settings))) {}

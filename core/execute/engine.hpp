@@ -20,6 +20,7 @@ struct Outcome {
   uint64_t workspace_bytes = 0;
   double estimated_seconds = 0;
   int gpu = -1;
+  bool finished_on_cpu = false;  // After a GPU failed, whose cause is among the notes.
 };
 
 class Engine {

@@ -14,6 +14,7 @@ struct SelectionKey {
   uint64_t engine;  // A serial number, since an address could come back.
   uint64_t site;
   uint64_t choice;  // The address of a variant or plugin, the hash of a name, or 0.
+  uint64_t workspace_cap;
   uint32_t accuracy;
   uint16_t capturing;
   uint16_t only_if_faster;

@@ -25,11 +25,22 @@ WorkspaceLease GpuSite::workspace(cuda::StreamHandle stream, uint64_t bytes, boo
   return capturing ? graph_workspaces_.acquire(stream, bytes) : stream_workspaces_.acquire(stream, bytes);
 }
 
+Stage& GpuSite::stage(uint64_t worker) {
+  return *stages_.find_or_add(worker, [] { return std::make_unique<Stage>(); });
+}
+
+uint64_t GpuSite::staged_bytes() {
+  uint64_t bytes = 0;
+  stages_.for_each([&](const std::unique_ptr<Stage>& stage) { bytes += stage->memory.bytes(); });
+  return bytes;
+}
+
 void GpuSite::abandon() {
   if (std::exchange(abandoned_, true)) return;
   for_each_plugin([](LoadedPlugin& plugin) { plugin.abandon(); });
   stream_workspaces_.abandon();
   graph_workspaces_.abandon();
+  stages_.for_each([](std::unique_ptr<Stage>& stage) { static_cast<void>(stage.release()); });
 }
 
 void GpuSite::destroy(std::unique_ptr<GpuSite> site) noexcept {

@@ -6,6 +6,7 @@
 #include "core/cuda/context.hpp"
 #include "core/execute/devices.hpp"
 #include "core/execute/loaded_plugin.hpp"
+#include "core/execute/staging/stage.hpp"
 #include "core/execute/workspace.hpp"
 
 namespace gemmdock::core {
@@ -41,6 +42,10 @@ class GpuSite : public Site {
   // Call once for each call, with or without a need for memory.
   WorkspaceLease workspace(cuda::StreamHandle stream, uint64_t bytes, bool capturing);
 
+  // For matrices in host memory: one stage for each worker on this GPU. Only its worker may use one.
+  Stage& stage(uint64_t worker);
+  [[nodiscard]] uint64_t staged_bytes();
+
   // Forgets all that belonged to the context, which has ended.
   void abandon();
 
@@ -51,6 +56,7 @@ class GpuSite : public Site {
   cuda::ContextHandle context_;
   StreamWorkspaces stream_workspaces_;
   GraphWorkspaces graph_workspaces_;
+  ReadMostlyMap<std::unique_ptr<Stage>> stages_;
   std::atomic<bool> captured_{false};
   bool abandoned_ = false;
 };

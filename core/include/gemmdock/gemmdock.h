@@ -85,6 +85,9 @@ typedef struct gemmdock_report {
   double estimated_seconds;
   int32_t device; /* The GPU's index, or -1 for the CPU. */
   uint32_t is_baseline;
+  /* 1 if a GPU failed on host matrices and the CPU finished C. gemmdock_notes() gives the cause. */
+  uint32_t finished_on_cpu;
+  uint32_t reserved;
 } gemmdock_report;
 
 enum {
