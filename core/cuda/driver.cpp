@@ -66,8 +66,6 @@ const Driver& start() {
 
 }  // namespace
 
-void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
-
 std::string describe(Result result) {
   const char* name = nullptr;
   const char* text = nullptr;

@@ -2,6 +2,8 @@
 // no CUDA Toolkit; a test holds them to cuda.h. Each symbol's version is pinned by its name.
 #pragma once
 
+#include <dlfcn.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -107,14 +109,13 @@ struct Copy2d {
 // "CUDA_ERROR_OUT_OF_MEMORY (out of memory)"
 std::string describe(Result result);
 [[noreturn]] void throw_driver_error(const char* function, Result result);
-void* find_symbol(void* library, const char* name);
 
 // One driver function. Calling it throws core::Error on failure; attempt() returns the result instead.
 template <class... Arguments>
 class Function {
  public:
   Function(void* library, const char* name)
-      : name_(name), address_(reinterpret_cast<Result (*)(Arguments...)>(find_symbol(library, name))) {}
+      : name_(name), address_(reinterpret_cast<Result (*)(Arguments...)>(dlsym(library, name))) {}
 
   [[nodiscard]] bool exists() const { return address_ != nullptr; }
   Result attempt(
@@ -170,6 +171,8 @@ struct Driver {
   Function<void*> free{library, "cuMemFree_v2"};
   Function<void**, size_t, unsigned> allocate_pinned{library, "cuMemHostAlloc"};
   Function<void*> free_pinned{library, "cuMemFreeHost"};
+  Function<void*, size_t, unsigned> register_host{library, "cuMemHostRegister_v2"};
+  Function<void**, void*, unsigned> device_address_of_host{library, "cuMemHostGetDevicePointer_v2"};
   Function<size_t*, size_t*> memory_info{library, "cuMemGetInfo_v2"};
   Function<CUmemPoolHandle_st**, const PoolProperties*> create_pool{library, "cuMemPoolCreate"};
   Function<CUmemPoolHandle_st*> destroy_pool{library, "cuMemPoolDestroy"};

@@ -114,20 +114,27 @@ void choose_by_estimate(const gemmdock_problem& problem, const gemmdock_device& 
                                             to_string(request.accuracy), list_reasons(relevant));
 }
 
-// Rules and tuning records speak for themselves; only an estimate is held against the baseline's.
-void require_gain(Selection& selection) {
-  const Candidate& chosen = selection.chosen;
-  if (chosen.variant == nullptr) return;
-  const Candidate* baseline = fastest(selection.candidates, true);
-  if (chosen.variant->is_baseline()) {
-    selection.explanation =
-        selection.source == Source::kBaseline ? "no variant accepts it" : chosen.variant->name + " was chosen";
-  } else if (selection.source == Source::kEstimate && baseline != nullptr && baseline->seconds <= chosen.seconds) {
-    selection.explanation = "no gain expected";
-  } else {
-    return;
+// The vendor has its own fused forms, so its time is that of the plain product.
+bool baseline_is_as_fast(const Selection& selection, gemmdock_problem problem, const gemmdock_device& device,
+                         Accuracy accuracy) {
+  problem.features = 0;
+  return std::any_of(selection.candidates.begin(), selection.candidates.end(), [&](const Candidate& candidate) {
+    if (!candidate.variant->is_baseline() || !serves(*candidate.variant, accuracy)) return false;
+    const Candidate plain = query(*candidate.variant, problem, device);
+    return plain.accepts() && plain.seconds <= selection.chosen.seconds;
+  });
+}
+
+// A name, a rule or a tuning record speaks for itself; only an estimate is held against the baseline's.
+void require_gain(const gemmdock_problem& problem, const gemmdock_device& device, Accuracy accuracy,
+                  Selection& selection) {
+  const Variant* chosen = selection.chosen.variant;
+  if (chosen == nullptr) return;
+  if (chosen->is_baseline() ||
+      (selection.source == Source::kEstimate && baseline_is_as_fast(selection, problem, device, accuracy))) {
+    selection.explanation = fmt::format("no gain is expected over the baseline for {}", to_string(problem));
+    selection.chosen = {};
   }
-  selection.chosen = {};
 }
 
 }  // namespace
@@ -198,7 +205,7 @@ Selection Selector::select(const gemmdock_problem& problem, const gemmdock_devic
       choose_by_estimate(problem, device, request, selection);
     }
   }
-  if (request.only_if_faster) require_gain(selection);
+  if (request.only_if_faster) require_gain(problem, device, request.accuracy, selection);
   return selection;
 }
 

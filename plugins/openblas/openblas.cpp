@@ -61,7 +61,7 @@ struct OpenBlas {
   }
 
   static int32_t open(const Device* /*device*/, void** state, char* error) {
-    constexpr std::array kNames{"libopenblas.so", "libopenblas.so.0"};
+    constexpr std::array kNames{"libopenblas.so.0", "libopenblas.so"};
     void* handle = open_vendor_library(kNames).handle;
     const auto find = [&]<class Function>(Function& function, const char* name) {
       function = reinterpret_cast<Function>(dlsym(handle, name));

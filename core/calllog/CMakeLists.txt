@@ -1,0 +1,2 @@
+add_library(gemmdock_calllog STATIC call_log.cpp)
+target_include_directories(gemmdock_calllog PUBLIC ${PROJECT_SOURCE_DIR})

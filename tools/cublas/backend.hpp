@@ -1,0 +1,50 @@
+// libgemmdock.so, opened at the first FP32 call. Linking it would put its C++ runtime and its other libraries ahead of
+// the program's own, in every program that is started with the drop-in.
+#pragma once
+
+#include <gemmdock/gemmdock.h>
+
+#include "core/cuda/driver.hpp"
+
+namespace gemmdock::cublas {
+
+class Backend {
+ public:
+  // Null if gemmdock cannot serve this process, which the first call says on standard error.
+  static const Backend* instance();
+
+  [[nodiscard]] gemmdock_status multiply(const gemmdock_call& call) const { return multiply_(handle_, &call); }
+
+  // Prints the latest failure's cause, the first time only.
+  void warn_of_failure() const;
+
+ private:
+  static const Backend* open();
+
+  gemmdock_handle handle_ = nullptr;
+  decltype(&gemmdock_sgemm_ex) multiply_ = nullptr;
+  decltype(&gemmdock_last_error) last_error_ = nullptr;
+};
+
+// The driver, if the program has loaded it. Only its functions' attempt() may be used here.
+const cuda::Driver* program_driver();
+
+// Whether the driver can be asked to copy and wait on this stream.
+bool is_executing(const cuda::Driver& driver, void* stream);
+
+// Lets this thread allocate while another captures a graph.
+class RelaxedThread {
+ public:
+  explicit RelaxedThread(const cuda::Driver& driver) : driver_(driver) {
+    driver_.exchange_capture_mode.attempt(&mode_);
+  }
+  ~RelaxedThread() { driver_.exchange_capture_mode.attempt(&mode_); }
+  RelaxedThread(const RelaxedThread&) = delete;
+  RelaxedThread& operator=(const RelaxedThread&) = delete;
+
+ private:
+  const cuda::Driver& driver_;
+  int mode_ = cuda::kCaptureModeRelaxed;
+};
+
+}  // namespace gemmdock::cublas

@@ -1,0 +1,248 @@
+// cuBLAS's FP32 entry points. They are unversioned, so that they bind for programs built against any cuBLAS.
+#include <tuple>
+
+#include "tools/cublas/serve.hpp"
+
+namespace gemmdock::cublas {
+namespace {
+
+// `Output` and `Input` are the positions of the written matrix and of C among the original arguments.
+template <size_t Output, size_t Input = Output, class Call, class... Arguments>
+Status intercept(Entry entry, const void* caller, const Call& call, Arguments... arguments) {
+  const Route route = route_of(caller, entry);
+  if (route.vendor == nullptr) return kNotInitialized;
+  const auto real = reinterpret_cast<Status (*)(Arguments...)>(route.vendor->entries[entry.index]);
+  if (real == nullptr) return kNotSupported;
+  const auto forward = [&](void* other_output) {
+    if (other_output == nullptr) return real(arguments...);
+    std::tuple changed(arguments...);
+    if (std::get<Input>(changed) == std::get<Output>(changed)) std::get<Input>(changed) = other_output;
+    std::get<Output>(changed) = other_output;
+    return std::apply(real, changed);
+  };
+  return serve(entry, route, call, Forward(forward));
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+Status cublasSgemm_v2(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
+                      int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {
+  const Gemm gemm{handle, transa, transb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}};
+  return intercept<12>("cublasSgemm_v2", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
+                       lda, b, ldb, beta, c, ldc);
+}
+
+Status cublasSgemm_v2_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
+                         const void* a, int64_t lda, const void* b, int64_t ldb, const void* beta, void* c,
+                         int64_t ldc) {
+  const Gemm gemm{handle, transa, transb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}};
+  return intercept<12>("cublasSgemm_v2_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha,
+                       a, lda, b, ldb, beta, c, ldc);
+}
+
+Status cublasSgemmEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
+                     int a_type, int lda, const void* b, int b_type, int ldb, const void* beta, void* c, int c_type,
+                     int ldc) {
+  const Gemm gemm{
+      handle, transa, transb, m, n, k, alpha, {a, lda, 0, a_type}, {b, ldb, 0, b_type}, beta, {c, ldc, 0, c_type}};
+  return intercept<14>("cublasSgemmEx", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
+                       a_type, lda, b, b_type, ldb, beta, c, c_type, ldc);
+}
+
+Status cublasSgemmEx_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
+                        const void* a, int a_type, int64_t lda, const void* b, int b_type, int64_t ldb,
+                        const void* beta, void* c, int c_type, int64_t ldc) {
+  const Gemm gemm{
+      handle, transa, transb, m, n, k, alpha, {a, lda, 0, a_type}, {b, ldb, 0, b_type}, beta, {c, ldc, 0, c_type}};
+  return intercept<14>("cublasSgemmEx_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
+                       a_type, lda, b, b_type, ldb, beta, c, c_type, ldc);
+}
+
+Status cublasSgemmBatched(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
+                          int lda, const void* b, int ldb, const void* beta, void* c, int ldc, int batch) {
+  const Gemm gemm{handle, transa, transb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}, batch, true};
+  return intercept<12>("cublasSgemmBatched", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha,
+                       a, lda, b, ldb, beta, c, ldc, batch);
+}
+
+Status cublasSgemmBatched_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
+                             const void* a, int64_t lda, const void* b, int64_t ldb, const void* beta, void* c,
+                             int64_t ldc, int64_t batch) {
+  const Gemm gemm{handle, transa, transb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}, batch, true};
+  return intercept<12>("cublasSgemmBatched_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k,
+                       alpha, a, lda, b, ldb, beta, c, ldc, batch);
+}
+
+Status cublasSgemmStridedBatched(void* handle, int transa, int transb, int m, int n, int k, const void* alpha,
+                                 const void* a, int lda, int64_t stride_a, const void* b, int ldb, int64_t stride_b,
+                                 const void* beta, void* c, int ldc, int64_t stride_c, int batch) {
+  const Gemm gemm{
+      handle, transa, transb, m, n, k, alpha, {a, lda, stride_a}, {b, ldb, stride_b}, beta, {c, ldc, stride_c}, batch};
+  return intercept<14>("cublasSgemmStridedBatched", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k,
+                       alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc, stride_c, batch);
+}
+
+Status cublasSgemmStridedBatched_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k,
+                                    const void* alpha, const void* a, int64_t lda, int64_t stride_a, const void* b,
+                                    int64_t ldb, int64_t stride_b, const void* beta, void* c, int64_t ldc,
+                                    int64_t stride_c, int64_t batch) {
+  const Gemm gemm{
+      handle, transa, transb, m, n, k, alpha, {a, lda, stride_a}, {b, ldb, stride_b}, beta, {c, ldc, stride_c}, batch};
+  return intercept<14>("cublasSgemmStridedBatched_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n,
+                       k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc, stride_c, batch);
+}
+
+Status cublasGemmEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
+                    int a_type, int lda, const void* b, int b_type, int ldb, const void* beta, void* c, int c_type,
+                    int ldc, int compute_type, int algorithm) {
+  const Gemm gemm{handle,
+                  transa,
+                  transb,
+                  m,
+                  n,
+                  k,
+                  alpha,
+                  {a, lda, 0, a_type},
+                  {b, ldb, 0, b_type},
+                  beta,
+                  {c, ldc, 0, c_type},
+                  1,
+                  false,
+                  compute_type,
+                  algorithm};
+  return intercept<14>("cublasGemmEx", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
+                       a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, compute_type, algorithm);
+}
+
+Status cublasGemmEx_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
+                       const void* a, int a_type, int64_t lda, const void* b, int b_type, int64_t ldb, const void* beta,
+                       void* c, int c_type, int64_t ldc, int compute_type, int algorithm) {
+  const Gemm gemm{handle,
+                  transa,
+                  transb,
+                  m,
+                  n,
+                  k,
+                  alpha,
+                  {a, lda, 0, a_type},
+                  {b, ldb, 0, b_type},
+                  beta,
+                  {c, ldc, 0, c_type},
+                  1,
+                  false,
+                  compute_type,
+                  algorithm};
+  return intercept<14>("cublasGemmEx_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
+                       a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, compute_type, algorithm);
+}
+
+Status cublasGemmBatchedEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
+                           int a_type, int lda, const void* b, int b_type, int ldb, const void* beta, void* c,
+                           int c_type, int ldc, int batch, int compute_type, int algorithm) {
+  const Gemm gemm{handle,
+                  transa,
+                  transb,
+                  m,
+                  n,
+                  k,
+                  alpha,
+                  {a, lda, 0, a_type},
+                  {b, ldb, 0, b_type},
+                  beta,
+                  {c, ldc, 0, c_type},
+                  batch,
+                  true,
+                  compute_type,
+                  algorithm};
+  return intercept<14>("cublasGemmBatchedEx", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha,
+                       a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, batch, compute_type, algorithm);
+}
+
+Status cublasGemmBatchedEx_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
+                              const void* a, int a_type, int64_t lda, const void* b, int b_type, int64_t ldb,
+                              const void* beta, void* c, int c_type, int64_t ldc, int64_t batch, int compute_type,
+                              int algorithm) {
+  const Gemm gemm{handle,
+                  transa,
+                  transb,
+                  m,
+                  n,
+                  k,
+                  alpha,
+                  {a, lda, 0, a_type},
+                  {b, ldb, 0, b_type},
+                  beta,
+                  {c, ldc, 0, c_type},
+                  batch,
+                  true,
+                  compute_type,
+                  algorithm};
+  return intercept<14>("cublasGemmBatchedEx_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k,
+                       alpha, a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, batch, compute_type, algorithm);
+}
+
+Status cublasGemmStridedBatchedEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha,
+                                  const void* a, int a_type, int lda, int64_t stride_a, const void* b, int b_type,
+                                  int ldb, int64_t stride_b, const void* beta, void* c, int c_type, int ldc,
+                                  int64_t stride_c, int batch, int compute_type, int algorithm) {
+  const Gemm gemm{handle,
+                  transa,
+                  transb,
+                  m,
+                  n,
+                  k,
+                  alpha,
+                  {a, lda, stride_a, a_type},
+                  {b, ldb, stride_b, b_type},
+                  beta,
+                  {c, ldc, stride_c, c_type},
+                  batch,
+                  false,
+                  compute_type,
+                  algorithm};
+  return intercept<16>("cublasGemmStridedBatchedEx", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k,
+                       alpha, a, a_type, lda, stride_a, b, b_type, ldb, stride_b, beta, c, c_type, ldc, stride_c, batch,
+                       compute_type, algorithm);
+}
+
+Status cublasGemmStridedBatchedEx_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k,
+                                     const void* alpha, const void* a, int a_type, int64_t lda, int64_t stride_a,
+                                     const void* b, int b_type, int64_t ldb, int64_t stride_b, const void* beta,
+                                     void* c, int c_type, int64_t ldc, int64_t stride_c, int64_t batch,
+                                     int compute_type, int algorithm) {
+  const Gemm gemm{handle,
+                  transa,
+                  transb,
+                  m,
+                  n,
+                  k,
+                  alpha,
+                  {a, lda, stride_a, a_type},
+                  {b, ldb, stride_b, b_type},
+                  beta,
+                  {c, ldc, stride_c, c_type},
+                  batch,
+                  false,
+                  compute_type,
+                  algorithm};
+  return intercept<16>("cublasGemmStridedBatchedEx_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n,
+                       k, alpha, a, a_type, lda, stride_a, b, b_type, ldb, stride_b, beta, c, c_type, ldc, stride_c,
+                       batch, compute_type, algorithm);
+}
+
+Status cublasLtMatmul(void* handle, void* description, const void* alpha, const void* a, void* a_layout, const void* b,
+                      void* b_layout, const void* beta, const void* c, void* c_layout, void* d, void* d_layout,
+                      const void* algorithm, void* workspace, size_t workspace_bytes, void* stream) {
+  const Matmul matmul{handle, description, alpha, a, a_layout, b, b_layout, beta, c, c_layout, d, d_layout, stream};
+  return intercept<10, 8>("cublasLtMatmul", __builtin_return_address(0), matmul, handle, description, alpha, a,
+                          a_layout, b, b_layout, beta, c, c_layout, d, d_layout, algorithm, workspace, workspace_bytes,
+                          stream);
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+
+}  // namespace gemmdock::cublas

@@ -1,0 +1,161 @@
+#include "tools/cublas/serve.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "core/calllog/call_log.hpp"
+#include "core/support/hash.hpp"
+#include "tools/cublas/backend.hpp"
+#include "tools/cublas/switches.hpp"
+#include "tools/cublas/verify.hpp"
+
+namespace gemmdock::cublas {
+namespace {
+
+constexpr const char* kNoGain = "no gain expected";
+
+struct Switches {
+  bool disabled = is_switched_on("GEMMDOCK_DISABLE");
+  bool tf32_override = is_switched_on("NVIDIA_TF32_OVERRIDE");
+  bool verify = is_switched_on("GEMMDOCK_VERIFY");
+  core::CallLog* log = core::CallLog::instance();
+};
+
+const Switches& switches() {
+  static const Switches read_once;
+  return read_once;
+}
+
+// True while this thread is in the drop-in, so that a call from cuBLAS or from a plugin goes straight on.
+thread_local bool is_inside = false;
+
+struct Inside {
+  bool was_inside = std::exchange(is_inside, true);
+  ~Inside() { is_inside = was_inside; }
+};
+
+// Learning from the library that it expects no gain takes far longer than forwarding may, so the answer is remembered.
+// By its hash alone: a collision merely sends one more call to cuBLAS.
+class DeclinedCalls {
+ public:
+  explicit DeclinedCalls(const gemmdock_call& call) {
+    const auto alignment = [](const void* pointer) {
+      return int64_t{std::countr_zero(reinterpret_cast<uintptr_t>(pointer) | 16U)};
+    };
+    const int64_t form = call.layout | call.transpose_a << 1 | call.transpose_b << 2 | call.accuracy << 3 |
+                         call.activation << 6 | int{call.beta == 0} << 8 | int{call.bias != nullptr} << 9 |
+                         int{call.device_alpha != nullptr} << 10 | int{call.c_array != nullptr} << 11;
+    hash_ = core::hash_bytes(std::array{call.m, call.n, call.k, call.batch, call.lda, call.ldb, call.ldc, call.stride_a,
+                                        call.stride_b, call.stride_c, form,
+                                        alignment(call.a) | alignment(call.b) << 8 | alignment(call.c) << 16});
+  }
+
+  [[nodiscard]] bool contains() const { return set()[0] == hash_ || set()[1] == hash_; }
+  void add() const { set() = {hash_, set()[0]}; }
+
+ private:
+  [[nodiscard]] std::array<uint64_t, 2>& set() const {
+    thread_local std::array<std::array<uint64_t, 2>, 512> sets{};
+    return sets[hash_ % sets.size()];
+  }
+
+  uint64_t hash_;
+};
+
+core::LoggedShape shape_of(Entry entry, const gemmdock_call& call) {
+  const bool transpose_a = call.transpose_a == GEMMDOCK_TRANSPOSE;
+  const bool transpose_b = call.transpose_b == GEMMDOCK_TRANSPOSE;
+  if (call.layout == GEMMDOCK_ROW_MAJOR)
+    return {entry.name(), call.n, call.m, call.k, call.batch, transpose_b, transpose_a};
+  return {entry.name(), call.m, call.n, call.k, call.batch, transpose_a, transpose_b};
+}
+
+// The counters are the log's own host memory, mapped for the GPU: the log can then read them at exit with no driver
+// call.
+uint64_t* recomputed_counter(core::CallLog& log, const core::LoggedShape& shape, void* stream) {
+  constexpr unsigned kPortableAndMapped = 3;
+  const cuda::Driver* driver = program_driver();
+  if (driver == nullptr || !is_executing(*driver, stream))
+    return nullptr;  // A graph's replays are not counted as calls.
+  uint64_t* counter = log.counter_for(shape);
+  void* mapped = nullptr;
+  const auto map = [&] { return driver->device_address_of_host.attempt(&mapped, counter, 0) == cuda::kSuccess; };
+  if (counter == nullptr || map()) return static_cast<uint64_t*>(mapped);
+  const RelaxedThread relaxed(*driver);
+  driver->register_host.attempt(log.counters().data(), log.counters().size_bytes(), kPortableAndMapped);
+  return map() ? static_cast<uint64_t*>(mapped) : nullptr;
+}
+
+struct Attempt {
+  const char* variant = nullptr;  // Null to forward, for the reason below.
+  const char* reason = "";
+  bool spoiled_output = false;
+};
+
+Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forward& forward) {
+  const DeclinedCalls declined(call);
+  if (declined.contains()) return {.reason = kNoGain};
+  const Backend* backend = Backend::instance();
+  if (backend == nullptr) return {.reason = "gemmdock could not start"};
+
+  gemmdock_report report{};
+  report.size = sizeof(report);
+  call.size = sizeof(call);
+  call.memory = GEMMDOCK_MEMORY_DEVICE;
+  call.flags = GEMMDOCK_CALL_ONLY_IF_FASTER;
+  call.report = &report;
+  if (switches().log != nullptr) call.recomputed_elements = recomputed_counter(*switches().log, shape, call.stream);
+
+  switch (switches().verify ? multiply_and_verify(*backend, call, shape, forward) : backend->multiply(call)) {
+    case GEMMDOCK_SUCCESS:
+      return {.variant = report.variant};
+    case GEMMDOCK_NOT_SUPPORTED:
+      declined.add();
+      return {.reason = kNoGain};
+    case GEMMDOCK_INVALID_ARGUMENT:
+      return {.reason = kInvalidArguments};
+    case GEMMDOCK_OUT_OF_MEMORY:
+      return {.reason = "out of memory"};
+    case GEMMDOCK_EXECUTION_FAILED:
+      // cuBLAS can start again only if C was not an input.
+      backend->warn_of_failure();
+      return {.reason = "gemmdock failed", .spoiled_output = call.beta != 0 || call.device_beta != nullptr};
+    default:
+      backend->warn_of_failure();
+      return {.reason = "gemmdock failed"};
+  }
+}
+
+template <class Read>
+Status serve_with(Entry entry, const Route& route, const Read& read, const Forward& forward) {
+  const Inside inside;
+  if (inside.was_inside || route.from_cublas) return forward();
+  const Switches& given = switches();
+  const char* objection =
+      given.disabled ? "GEMMDOCK_DISABLE" : (given.tf32_override ? "NVIDIA_TF32_OVERRIDE" : nullptr);
+  if (objection != nullptr && given.log == nullptr) return forward();
+
+  Request request = read();
+  if (objection == nullptr) objection = request.objection;
+  const core::LoggedShape shape = shape_of(entry, request.call);
+  const Attempt outcome = objection != nullptr ? Attempt{.reason = objection} : attempt(request.call, shape, forward);
+  if (outcome.spoiled_output) return kExecutionFailed;
+  const Status status = outcome.variant != nullptr ? kSuccess : forward();
+  if (given.log != nullptr)
+    given.log->add(shape, outcome.variant != nullptr ? outcome.variant : "cublas", outcome.reason);
+  return status;
+}
+
+}  // namespace
+
+Status serve(Entry entry, const Route& route, const Gemm& gemm, const Forward& forward) {
+  return serve_with(
+      entry, route, [&] { return read_request(*route.vendor, gemm); }, forward);
+}
+
+Status serve(Entry entry, const Route& route, const Matmul& matmul, const Forward& forward) {
+  return serve_with(
+      entry, route, [&] { return read_request(*route.vendor, matmul, switches().log != nullptr); }, forward);
+}
+
+}  // namespace gemmdock::cublas

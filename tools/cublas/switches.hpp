@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdlib>
+#include <string_view>
+
+namespace gemmdock::cublas {
+
+// Whether an environment variable is set to something other than "" or "0".
+inline bool is_switched_on(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0' && value != std::string_view("0");
+}
+
+}  // namespace gemmdock::cublas

@@ -1,0 +1,71 @@
+// Finds the real cuBLAS. A process may hold two versions of it, and a handle of one would crash the other.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "tools/cublas/cublas_abi.hpp"
+
+namespace gemmdock::cublas {
+
+// What the drop-in exports.
+constexpr std::array<std::string_view, 15> kEntryNames{"cublasLtMatmul",
+                                                       "cublasSgemm_v2",
+                                                       "cublasSgemm_v2_64",
+                                                       "cublasSgemmEx",
+                                                       "cublasSgemmEx_64",
+                                                       "cublasSgemmBatched",
+                                                       "cublasSgemmBatched_64",
+                                                       "cublasSgemmStridedBatched",
+                                                       "cublasSgemmStridedBatched_64",
+                                                       "cublasGemmEx",
+                                                       "cublasGemmEx_64",
+                                                       "cublasGemmBatchedEx",
+                                                       "cublasGemmBatchedEx_64",
+                                                       "cublasGemmStridedBatchedEx",
+                                                       "cublasGemmStridedBatchedEx_64"};
+
+struct Entry {
+  // From a name, at compile time.
+  consteval Entry(const char* name) {
+    while (kEntryNames.at(index) != name) ++index;
+  }
+  [[nodiscard]] std::string_view name() const { return kEntryNames[index]; }
+  size_t index = 0;
+};
+
+constexpr bool is_lt(size_t entry) { return entry == 0; }
+
+// One loaded copy of cuBLAS or cuBLASLt. A function that it lacks is null.
+struct Vendor {
+  void* library;
+  std::array<void*, kEntryNames.size()> entries;
+  Status (*stream)(void*, void**);
+  Status (*pointer_mode)(void*, int*);
+  Status (*math_mode)(void*, int*);
+  Status (*multiprocessor_target)(void*, int*);
+  Status (*matmul_attribute)(void*, MatmulAttribute, void*, size_t, size_t*);
+  Status (*layout_attribute)(void*, LayoutAttribute, void*, size_t, size_t*);
+};
+
+struct Route {
+  const Vendor* vendor = nullptr;  // Null if the process has no cuBLAS.
+  bool from_cublas = false;        // cuBLAS calls cublasLtMatmul itself.
+};
+
+// Where the code at `caller` would have been bound without the drop-in. Remembers the answer.
+Route route_of(const void* caller, Entry entry) noexcept;
+
+// Notes that the program looked an entry up in `library`. True if calls from code that links no cuBLAS go to that copy.
+bool adopt_looked_up(void* library, size_t entry) noexcept;
+
+// The C library's dlsym.
+using Dlsym = void* (*)(void*, const char*);
+Dlsym real_dlsym() noexcept;
+
+// A handle to the loaded library that holds an address, or null.
+void* library_at(const void* address) noexcept;
+
+}  // namespace gemmdock::cublas
