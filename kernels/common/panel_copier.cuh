@@ -24,15 +24,15 @@ struct CopyPattern {
       std::min(kRunLength / Width, std::max(kElementStride == 1 ? 32 / Width : 8, Threads / kRuns));
   static constexpr int kRunStep = Threads / kLanes;
 
-  __device__ __forceinline__ static int first_line(int thread) {
+  __device__ __forceinline__ static int first_line(uint32_t thread) {
     return DepthMajor ? thread / kLanes : thread % kLanes * Width;
   }
-  __device__ __forceinline__ static int first_depth(int thread) {
+  __device__ __forceinline__ static int first_depth(uint32_t thread) {
     return DepthMajor ? thread % kLanes * Width : thread / kLanes;
   }
 
   // The pointers and the counts of what is left are those of this thread's first element.
-  __device__ __forceinline__ static void copy(int thread, float* target, const float* source, int64_t leading,
+  __device__ __forceinline__ static void copy(uint32_t thread, float* target, const float* source, int64_t leading,
                                               int lines_left, int depth_left) {
     if (kRunStep > kRuns && thread / kLanes >= kRuns) return;
 #pragma unroll
@@ -58,7 +58,7 @@ struct Strip {
 template <class Panel, int Threads>
 class PanelCopier {
  public:
-  __device__ __forceinline__ PanelCopier(const Input& input, const Strip& strip, int thread) : thread_(thread) {
+  __device__ __forceinline__ PanelCopier(const Input& input, const Strip& strip, uint32_t thread) : thread_(thread) {
     const bool depth_major = !Panel::kLinesAdjacent || input.depth_stride == 1;
     leading_ = depth_major ? input.line_stride : input.depth_stride;
     panel_step_ = Panel::kDepth * input.depth_stride;
@@ -107,7 +107,8 @@ class PanelCopier {
 
   const float* source_;
   int64_t leading_, panel_step_;
-  int thread_, target_offset_, lines_left_, depth_left_;
+  uint32_t thread_;
+  int target_offset_, lines_left_, depth_left_;
   Mode mode_;
 };
 

@@ -40,7 +40,7 @@ struct ThreadTile {
 
   // Pairs of neighbouring threads share their rows and alternate columns. Shared memory serves 16-byte reads twice as
   // fast when lanes pair up like this.
-  __device__ __forceinline__ explicit ThreadTile(int thread) {
+  __device__ __forceinline__ explicit ThreadTile(unsigned thread) {
     constexpr int kPair = FragmentB::kPositions > 1 ? 2 : 1;
     row_position = thread / kPair % FragmentA::kPositions;
     column_position = thread / (kPair * FragmentA::kPositions) * kPair + thread % kPair;

@@ -13,7 +13,7 @@ struct Teams {
 inline constexpr int kMostTeamThreads = 1024;
 inline constexpr int kLoadsInFlight = 8;  // Of each operand, for each thread of a team.
 
-inline constexpr int kWarpTileSize = 16;  // The largest m and n of a matrix that one warp takes.
+inline constexpr int kWarpTileDepth = 16;
 inline constexpr int kWarpTilesPerBlock = 4;
 inline constexpr int kWarpTileThreads = 32 * kWarpTilesPerBlock;
 

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "kernels/common/epilogue.cuh"
 #include "kernels/common/panel_copier.cuh"
+#include "kernels/common/store_sums.cuh"
 #include "kernels/common/thread_tile.cuh"
 #include "kernels/fp32/lane_sum.cuh"
 #include "kernels/fp32/small_shape.hpp"
@@ -13,9 +13,10 @@
 
 namespace gemmdock::kernels::fp32 {
 
+template <int Size>
 __device__ __forceinline__ void multiply_warp_tiles(const Gemm& gemm) {
-  using WarpPanel = Panel<kWarpTileSize, kWarpTileSize>;
-  using Sums = ThreadTile<kWarpTileSize, kWarpTileSize, 4, 2>;
+  using WarpPanel = Panel<Size, kWarpTileDepth>;
+  using Sums = ThreadTile<Size, Size, Size / 4, Size / 8>;
   static_assert(Sums::kThreads == kWarpLanes, "one warp covers the tile");
   __shared__ __align__(16) float panels[kWarpTilesPerBlock][2][WarpPanel::kFloats];
 
@@ -39,14 +40,12 @@ __device__ __forceinline__ void multiply_warp_tiles(const Gemm& gemm) {
     ptx::commit_copies();
     ptx::wait_for_copies<0>();
     __syncwarp();
-    tile.add_panels<WarpPanel, WarpPanel>(panels[warp][0], panels[warp][1]);
+    tile.template add_panels<WarpPanel, WarpPanel>(panels[warp][0], panels[warp][1]);
     __syncwarp();
   }
 
   // Store.
-  const Epilogue epilogue(gemm, batch);
-#pragma unroll
-  for (int j = 0; j < Sums::kColumns; ++j) epilogue.store(tile.row(0), tile.column(j), tile.chunk(0, j));
+  store_sums(gemm, {batch, 0, 0}, tile);
 }
 
 }  // namespace gemmdock::kernels::fp32

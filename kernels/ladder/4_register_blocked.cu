@@ -3,11 +3,11 @@
 // For each k it reads 8 values of A and 8 of B, in four 16-byte reads, and makes 64 multiply-adds from them. That is
 // eight times the arithmetic for each value read, so the FP32 units become the limit rather than shared memory. They
 // still stand idle while the block waits for its next panels.
+#include "kernels/common/store_sums.cuh"
 #include "kernels/common/thread_tile.cuh"
 #include "kernels/common/tile_grid.cuh"
 #include "kernels/ladder/levels.hpp"
 #include "kernels/ladder/panel_loader.cuh"
-#include "kernels/ladder/store_sums.cuh"
 
 namespace gemmdock::kernels::ladder {
 

@@ -2,11 +2,11 @@
 //
 // The loads start before the arithmetic and are needed only after it, which hides their latency. They go into a second
 // pair of buffers that no thread is reading, so one barrier for each step is enough.
+#include "kernels/common/store_sums.cuh"
 #include "kernels/common/thread_tile.cuh"
 #include "kernels/common/tile_grid.cuh"
 #include "kernels/ladder/levels.hpp"
 #include "kernels/ladder/panel_loader.cuh"
-#include "kernels/ladder/store_sums.cuh"
 
 namespace gemmdock::kernels::ladder {
 

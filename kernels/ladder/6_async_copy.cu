@@ -4,10 +4,10 @@
 // register meanwhile. A multiprocessor therefore needs no second block to hide latency, and can give all its registers
 // to one: 8 x 16 sums for each thread, which cuts the reads of shared memory by another quarter.
 #include "kernels/common/panel_copier.cuh"
+#include "kernels/common/store_sums.cuh"
 #include "kernels/common/thread_tile.cuh"
 #include "kernels/common/tile_grid.cuh"
 #include "kernels/ladder/levels.hpp"
-#include "kernels/ladder/store_sums.cuh"
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 

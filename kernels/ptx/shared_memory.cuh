@@ -12,10 +12,15 @@ __device__ __forceinline__ float* dynamic_shared_floats() {
   return reinterpret_cast<float*>(dynamic_shared_vectors);
 }
 
-// A barrier for all threads of the cluster, which also makes their writes to shared memory visible.
+// A barrier for all threads of the cluster, which also makes their writes to shared memory visible. It leaves
+// global memory out, since a fence for that takes about as long as a read from it.
 __device__ __forceinline__ void sync_cluster_blocks() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.arrive.release.aligned; barrier.cluster.wait.acquire.aligned;" ::: "memory");
+  asm volatile(
+      "fence.release.sync_restrict::shared::cta.cluster;"
+      "barrier.cluster.arrive.relaxed.aligned;"
+      "barrier.cluster.wait.aligned;" ::
+          : "memory");
 #else
   __trap();
 #endif

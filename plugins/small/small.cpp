@@ -50,20 +50,21 @@ struct Direct {
   }
 };
 
+template <int Size>
 struct WarpTiles {
   static int64_t blocks(const Problem& problem) { return ceil_div(problem.batch, fp32::kWarpTilesPerBlock); }
 
   static Answer query(const Problem& problem, const Device& device) {
-    if (std::max(problem.m, problem.n) > fp32::kWarpTileSize) return decline("m or n is over 16");
+    if (std::max(problem.m, problem.n) > Size) return decline("m or n is larger than the tile");
     if (problem.k > fp32::kRunTerms) return decline("k is over 128");
     if (blocks(problem) > kMostBlocks) return decline("the batch needs more blocks than a grid has");
-    const double steps = real(ceil_div(problem.k, fp32::kWarpTileSize));
+    const double steps = real(ceil_div(problem.k, fp32::kWarpTileDepth));
     const double cycles = 1500 + steps * 1200 + real(problem.batch) / device.multiprocessors * (80 + steps * 80);
     return accept(launch_seconds(device, true) + overlapped(cycles / device.clock_hz, memory_seconds(problem, device)));
   }
 
   static void record(const Call& call, Recorder& recorder) {
-    recorder.launch({.kernel = "sgemm_warp_tiles",
+    recorder.launch({.kernel = Size == 16 ? "sgemm_warp_tiles_16" : "sgemm_warp_tiles_32",
                      .grid = blocks(call.problem),
                      .block = fp32::kWarpTileThreads,
                      .dependent = true},
@@ -91,9 +92,11 @@ constexpr Variant small_variant(const char* name, const SmallKernel& kernel, con
 }
 
 constexpr SmallKernel kDirect{Direct::query, Direct::record};
-constexpr SmallKernel kWarpTiles{WarpTiles::query, WarpTiles::record};
+constexpr SmallKernel kWarp16{WarpTiles<16>::query, WarpTiles<16>::record};
+constexpr SmallKernel kWarp32{WarpTiles<32>::query, WarpTiles<32>::record};
 constexpr std::array kVariants{small_variant("direct", kDirect, "a team of threads for each element"),
-                               small_variant("warp_tiles", kWarpTiles, "a warp for each matrix up to 16x16")};
+                               small_variant("warp16", kWarp16, "a warp for each matrix up to 16x16"),
+                               small_variant("warp32", kWarp32, "a warp for each matrix up to 32x32")};
 
 }  // namespace
 
