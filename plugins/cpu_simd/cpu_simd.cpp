@@ -2,6 +2,7 @@
 #include <array>
 #include <gemmdock/plugin.hpp>
 
+#include "plugins/cpu_simd/ieee_mode.hpp"
 #include "plugins/cpu_simd/kernel_set.hpp"
 #include "plugins/cpu_simd/schedule.hpp"
 
@@ -18,6 +19,11 @@ struct Work {
   float* workspace;
 };
 
+struct TinyWork {
+  const KernelSet* kernels;
+  Product product;
+};
+
 struct CpuSimd {
   static plugin::Answer query(const plugin::Problem& problem, const plugin::Device& device,
                               const plugin::Variant& variant) {
@@ -30,8 +36,18 @@ struct CpuSimd {
 
   static void record(const plugin::Call& call, plugin::Recorder& recorder) {
     const KernelSet& kernels = *plugin::data_of<InstructionSet>(call.variant).kernels;
+    if (const Product product = product_of(call.problem, call.operands); call.problem.batch == 1 && is_tiny(product)) {
+      return recorder.callback(execute_tiny, TinyWork{&kernels, product});
+    }
     recorder.callback(execute, Work{make_schedule(kernels, call.problem, call.device, call.operands),
                                     reinterpret_cast<float*>(call.workspace)});
+  }
+
+  static int32_t execute_tiny(gemmdock_callback_context* context) {
+    const TinyWork& work = *static_cast<const TinyWork*>(context->payload);
+    const IeeeMode ieee_mode;
+    multiply_tiny(*work.kernels, work.product);
+    return 0;
   }
 
   static int32_t execute(gemmdock_callback_context* context) {

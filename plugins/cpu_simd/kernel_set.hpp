@@ -31,6 +31,7 @@ struct Strip {
   // What the next strip reads of B. While tile t runs, it prefetches k floats from upcoming + t * upcoming_stride.
   const float* upcoming;
   int64_t upcoming_stride;
+  bool prefetches_c;
 };
 
 // A pack function may write this many floats past its last panel.

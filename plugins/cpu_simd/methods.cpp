@@ -41,7 +41,7 @@ Blocking blocking_for_cache(const KernelSet& kernels, const Product& part) {
   const bool a_is_compact = part.a.depth_stride <= 128;
   blocking.packs_a = part.a.line_stride != 1 || !a_is_compact || part.n > 128;
   const bool b_is_compact = part.b.depth_stride <= 64;
-  blocking.packs_b = !b_is_compact || part.m > 128;
+  blocking.packs_b = !b_is_compact || part.m > 256;
 
   // Under a short A, a deep block lets an unpacked B arrive in long runs.
   const int64_t segments = blocking.packs_b ? 1 : a_block_floats() / (blocking.rows * blocking.segment);
@@ -51,6 +51,13 @@ Blocking blocking_for_cache(const KernelSet& kernels, const Product& part) {
   if (blocking.packs_a) blocking.a_floats = round_up(blocking.rows * blocking.depth + kPackOverrun, kCacheLine);
   if (blocking.packs_b) blocking.b_floats = round_up(blocking.columns * blocking.depth + kPackOverrun, kCacheLine);
   return blocking;
+}
+
+// Two even strips keep the FMA units busier than a full one and a sliver. Panels have a fixed width, though.
+int64_t strip_width(const KernelSet& kernels, int64_t columns_left, bool b_is_packed) {
+  const int64_t full = kernels.tile_columns;
+  if (columns_left <= full) return columns_left;
+  return b_is_packed || columns_left >= 2 * full ? full : (columns_left + 1) / 2;
 }
 
 class BlockedMultiplier {
@@ -72,7 +79,7 @@ class BlockedMultiplier {
 
   // Multiplies operands that are already where the blocking wants them, or are packed here as the strips need them.
   void multiply_block(Product block, bool b_is_new) const {
-    Strip strip{block, kernels_.tile_rows, nullptr, 0};
+    Strip strip{block, kernels_.tile_rows, nullptr, 0, true};
     if (blocking_.packs_a) {
       kernels_.pack_a(block.a, block.m, block.k, a_panels_);
       block.a = {a_panels_, 1, kernels_.tile_rows};
@@ -84,7 +91,7 @@ class BlockedMultiplier {
     if (packs_b && !packs_by_panel) kernels_.pack_b(block.b, block.n, block.k, b_panels_);
 
     for (int64_t column = 0, columns = 0; column < block.n; column += columns) {
-      columns = strip_width(block.n - column);
+      columns = strip_width(kernels_, block.n - column, blocking_.packs_b);
       Product whole_depth = part_of(block, 0, block.m, column, columns);
       if (blocking_.packs_b) {
         float* panel = b_panels_ + column * block.k;
@@ -100,13 +107,6 @@ class BlockedMultiplier {
   }
 
  private:
-  // Two even strips keep the FMA units busier than a full one and a sliver. Panels have a fixed width, though.
-  int64_t strip_width(int64_t columns_left) const {
-    const int64_t full = kernels_.tile_columns;
-    if (columns_left <= full) return columns_left;
-    return blocking_.packs_b || columns_left >= 2 * full ? full : (columns_left + 1) / 2;
-  }
-
   void aim_prefetch(Strip& strip, int64_t depth_left) const {
     const Product& product = strip.product;
     if (blocking_.packs_b) {
@@ -194,6 +194,22 @@ void multiply_part(const KernelSet& kernels, Method method, const Blocking& bloc
       return multiply_streamed(kernels, blocking, part, scratch);
     case Method::kDots:
       return kernels.multiply_dots(part);
+  }
+}
+
+bool is_tiny(const Product& product) {
+  constexpr int64_t kLongestSide = 64;
+  return product.a.line_stride == 1 && std::max({product.m, product.n, product.k}) <= kLongestSide;
+}
+
+void multiply_tiny(const KernelSet& kernels, const Product& product) {
+  Strip strip{product, kernels.tile_rows, product.b.data, 0, false};
+  Product& part = strip.product;
+  for (int64_t left = product.n; left > 0; left -= part.n) {
+    part.n = strip_width(kernels, left, false);
+    kernels.multiply_strip(strip);
+    part.b.data += part.n * part.b.line_stride;
+    part.c.data += part.n * part.c.column_stride;
   }
 }
 

@@ -65,6 +65,11 @@ Blocking choose_blocking(const KernelSet& kernels, Method method, const Product&
 void multiply_part(const KernelSet& kernels, Method method, const Blocking& blocking, const Product& part,
                    float* scratch);
 
+// Whether a product is so small that choosing blocks would take a good part of its time. Such a product is not
+// packed, and needs no scratch memory.
+bool is_tiny(const Product& product);
+void multiply_tiny(const KernelSet& kernels, const Product& product);
+
 // C = alpha sums + beta C, where the sums are column-major.
 void add_sums(const float* sums, int64_t leading, const Product& product);
 

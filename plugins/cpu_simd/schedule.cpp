@@ -28,17 +28,6 @@ double seconds_alone(const Schedule& schedule) {
   return static_cast<double>(schedule.batch) * (arithmetic + traffic);
 }
 
-Product product_of(const plugin::Problem& problem, const plugin::Operands& operands) {
-  return {problem.m,
-          problem.n,
-          problem.k,
-          problem.transpose_a != 0 ? Lines{operands.a, problem.lda, 1} : Lines{operands.a, 1, problem.lda},
-          problem.transpose_b != 0 ? Lines{operands.b, 1, problem.ldb} : Lines{operands.b, problem.ldb, 1},
-          {operands.c, 1, problem.ldc},
-          operands.alpha,
-          operands.beta};
-}
-
 // C' = B' A' exchanges the roles: B then fills the vectors, and A is broadcast from wherever it lies.
 void exchange_operands(Schedule& schedule) {
   Product& product = schedule.product;
@@ -140,6 +129,20 @@ float* slice_sums(const Schedule& schedule, float* workspace, int64_t slice) {
   return workspace + schedule.threads * schedule.blocking.scratch_floats() + slice * slice_floats(schedule);
 }
 
+// Each small matrix of a batch ends before the hardware has learnt to prefetch it.
+void prefetch_small(const Product& part, const Schedule& schedule) {
+  constexpr int64_t kMostFloats = 1024;
+  constexpr int64_t kMatricesAhead = 2;
+  const auto prefetch = [](const float* matrix, int64_t stride) {
+    if (stride > kMostFloats) return;
+    for (int64_t offset = 0; offset < stride; offset += 16)
+      __builtin_prefetch(matrix + kMatricesAhead * stride + offset);
+  };
+  prefetch(part.a.data, schedule.stride_a);
+  prefetch(part.b.data, schedule.stride_b);
+  prefetch(part.c.data, schedule.stride_c);
+}
+
 void run_task(const Schedule& schedule, float* workspace, int64_t task, int thread) {
   const IeeeMode ieee_mode;
   const auto next_index = [&task](int64_t count) { return std::exchange(task, task / count) % count; };
@@ -162,6 +165,7 @@ void run_task(const Schedule& schedule, float* workspace, int64_t task, int thre
     part.a.data += matrix * schedule.stride_a;
     part.b.data += matrix * schedule.stride_b;
     part.c.data += matrix * schedule.stride_c;
+    if (schedule.batch > 1) prefetch_small(part, schedule);
     multiply_part(*schedule.kernels, schedule.method, schedule.blocking, part, scratch);
   }
 }
@@ -179,6 +183,17 @@ void add_slices(const Schedule& schedule, float* workspace) {
 }
 
 }  // namespace
+
+Product product_of(const plugin::Problem& problem, const plugin::Operands& operands) {
+  return {problem.m,
+          problem.n,
+          problem.k,
+          problem.transpose_a != 0 ? Lines{operands.a, problem.lda, 1} : Lines{operands.a, 1, problem.lda},
+          problem.transpose_b != 0 ? Lines{operands.b, 1, problem.ldb} : Lines{operands.b, problem.ldb, 1},
+          {operands.c, 1, problem.ldc},
+          operands.alpha,
+          operands.beta};
+}
 
 uint64_t Schedule::workspace_bytes() const {
   return static_cast<uint64_t>(threads * blocking.scratch_floats() + depth_parts * slice_floats(*this)) * sizeof(float);

@@ -25,6 +25,8 @@ struct Schedule {
   uint64_t workspace_bytes() const;
 };
 
+Product product_of(const plugin::Problem& problem, const plugin::Operands& operands);
+
 // Uses fewer threads than the device has when they would not pay, or would pass the workspace cap. Only the shape
 // decides what affects rounding. The operands may be null when the schedule will not be run.
 Schedule make_schedule(const KernelSet& kernels, const plugin::Problem& problem, const plugin::Device& device,

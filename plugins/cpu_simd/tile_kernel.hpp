@@ -19,7 +19,7 @@ class Tile {
     const Mask mask = Isa::first_lanes(static_cast<int>(product.m % kLanes));
     for (int64_t index = first; index < end; ++index) {
       float* c = product.c.data + index * Isa::kTileVectors * kLanes;
-      prefetch(c, product.c.column_stride);
+      if (strip.prefetches_c) prefetch(c, product.c.column_stride);
       Tile tile(mask);
       tile.accumulate(product, product.a.data + index * strip.a_tile_stride,
                       strip.upcoming + (index < kColumns ? index : 0) * strip.upcoming_stride);
