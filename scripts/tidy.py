@@ -67,7 +67,7 @@ class Tidy:
     def flags_for(self, files: list[Path]) -> list[str]:
         """A file that the build does not compile takes the options of the sources beside it."""
         language = self.language_of(files[0])
-        options: list[Option] = [(f"-I{self.root}",), (f"-I{self.root / 'core/include'}",)]
+        options: list[Option] = []
         if language != "cuda":
             for file in files:
                 beside = [source for source in self.options if source.parent == file.parent]
@@ -75,6 +75,8 @@ class Tidy:
                     option for source in ([file] if file in beside else beside) for option in self.options[source]
                 ]
             options += [option for known in self.options.values() for option in known if option[0] == "-isystem"]
+        # Last, so that the build's own order of folders holds.
+        options += [(f"-I{self.root}",), (f"-I{self.root / 'core/include'}",)]
         return [*self.language_flags(language), *(word for option in dict.fromkeys(options) for word in option)]
 
     def check(self, files: list[Path]) -> str:

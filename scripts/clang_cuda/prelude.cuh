@@ -31,3 +31,5 @@ template <class T>
 __device__ void __stcg(T* address, T value);
 template <class T>
 __device__ void __stcs(T* address, T value);
+template <class T>
+__device__ void __stwb(T* address, T value);
