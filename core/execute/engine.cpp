@@ -46,7 +46,7 @@ class Engine::State {
     if (const std::optional<int> gpu = locate_operands(call, canonical.work, settings.device)) {
       return dispatcher.run_on_gpu(canonical, wish, *gpu, static_cast<cuda::StreamHandle>(call.stream));
     }
-    return host_matrices_.multiply(canonical, wish);
+    return host_matrices_.multiply(canonical, wish, (call.flags & GEMMDOCK_CALL_FINISH_ON_CPU) != 0);
   }
 
   const Settings settings;
@@ -56,7 +56,8 @@ class Engine::State {
 
  private:
   [[nodiscard]] Wish wish_of(const gemmdock_call& call, const Variant* variant, const Plugin* plugin) const {
-    if ((call.flags & ~uint32_t{GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_ONLY_IF_FASTER}) != 0) {
+    constexpr uint32_t kFlags = GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_ONLY_IF_FASTER | GEMMDOCK_CALL_FINISH_ON_CPU;
+    if ((call.flags & ~kFlags) != 0) {
       fail(GEMMDOCK_INVALID_ARGUMENT, "flags is {:#x}, which holds a flag that this version does not know", call.flags);
     }
     Wish wish{.variant = variant,

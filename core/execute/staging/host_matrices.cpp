@@ -38,7 +38,7 @@ double transfer_seconds(const Canonical& call, double floats) {
 
 }  // namespace
 
-Outcome HostMatrices::multiply(const Canonical& call, const Wish& wish) {
+Outcome HostMatrices::multiply(const Canonical& call, const Wish& wish, bool always_finishes) {
   if (settings_.device.kind == DeviceChoice::Kind::kCpu || call.work != Work::kProduct || call.problem.features != 0) {
     return dispatcher_.run_on_cpu(call, wish);
   }
@@ -56,10 +56,10 @@ Outcome HostMatrices::multiply(const Canonical& call, const Wish& wish) {
   } catch (const std::exception& gpu_failure) {
     const auto* error = dynamic_cast<const Error*>(&gpu_failure);
     std::string cause = gpu_failure.what();
-    if (!must_use_gpu) {
+    if (!must_use_gpu || always_finishes) {
       try {
         dispatcher_.add_note("the GPU failed, so the CPU finished a product: " + cause);
-        return finish_on_cpu(product, wish);
+        return finish_on_cpu(product, {.accuracy = wish.accuracy});
       } catch (const std::exception& cpu_failure) {
         cause += fmt::format("; then the CPU failed too: {}", cpu_failure.what());
       }

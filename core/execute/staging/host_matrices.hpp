@@ -14,8 +14,9 @@ class HostMatrices {
  public:
   HostMatrices(const Settings& settings, Dispatcher& dispatcher) : settings_(settings), dispatcher_(dispatcher) {}
 
-  // Returns when C is complete. If a GPU fails, the CPU finishes the product, unless the caller named a GPU plugin.
-  Outcome multiply(const Canonical& call, const Wish& wish);
+  // Returns when C is complete. If a GPU fails, the CPU finishes the product, unless the caller named a GPU plugin and
+  // did not ask for that.
+  Outcome multiply(const Canonical& call, const Wish& wish, bool always_finishes);
 
  private:
   struct Route {

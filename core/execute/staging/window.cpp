@@ -23,17 +23,16 @@ Window flattened(Window window) {
 
 // Calls visit(address in the window, offset in the dense copy, count) on runs that together cover the window.
 template <class Visit>
-void for_each_run(const Window& given, int threads, const Visit& visit) {
+void for_each_run(const Window& window, int threads, const Visit& visit) {
   constexpr int64_t kLeastFloatsPerThread = 1 << 16;
-  const Window window = flattened(given);
-  const int64_t share = std::max(kLeastFloatsPerThread, (window.floats() + threads - 1) / threads);
-  parallel_ranges(window.floats(), share, [&](int64_t offset, int64_t end) {
+  const Window flat = flattened(window);
+  const int64_t share = std::max(kLeastFloatsPerThread, (flat.floats() + threads - 1) / threads);
+  parallel_ranges(flat.floats(), share, [&](int64_t offset, int64_t end) {
     while (offset < end) {
-      const int64_t line = offset / window.length;
-      const int64_t place = offset % window.length;
-      const int64_t count = std::min(window.length - place, end - offset);
-      visit(window.data + line / window.lines * window.stride + line % window.lines * window.leading + place, offset,
-            count);
+      const int64_t line = offset / flat.length;
+      const int64_t place = offset % flat.length;
+      const int64_t count = std::min(flat.length - place, end - offset);
+      visit(flat.data + line / flat.lines * flat.stride + line % flat.lines * flat.leading + place, offset, count);
       offset += count;
     }
   });
@@ -119,26 +118,26 @@ Canonical on_dense_copies(const Canonical& call, const float* a, const float* b,
   return dense;
 }
 
-bool is_in_reach_of_gpu(const Window& given) {
+bool is_in_reach_of_gpu(const Window& window) {
   constexpr int64_t kShortestFastLine = 128;
-  const Window window = flattened(given);
-  if (window.matrices > 1 || (window.lines > 1 && window.length < kShortestFastLine)) return false;
+  const Window flat = flattened(window);
+  if (flat.matrices > 1 || (flat.lines > 1 && flat.length < kShortestFastLine)) return false;
   const auto is_pinned = [](const float* address) {
     return cuda::residence_of(address).kind == cuda::Residence::Kind::kPinned;
   };
-  return is_pinned(window.data) && is_pinned(window.data + (window.lines - 1) * window.leading + window.length - 1);
+  return is_pinned(flat.data) && is_pinned(flat.data + (flat.lines - 1) * flat.leading + flat.length - 1);
 }
 
-void send(const Window& given, float* device, cuda::StreamHandle stream) {
-  const Window window = flattened(given);
-  const size_t width = bytes_of(window.length);
-  cuda::copy_2d_async(device, width, window.data, bytes_of(window.leading), width, window.lines, stream);
+void send(const Window& window, float* device, cuda::StreamHandle stream) {
+  const Window flat = flattened(window);
+  const size_t width = bytes_of(flat.length);
+  cuda::copy_2d_async(device, width, flat.data, bytes_of(flat.leading), width, flat.lines, stream);
 }
 
-void fetch(const float* device, const Window& given, cuda::StreamHandle stream) {
-  const Window window = flattened(given);
-  const size_t width = bytes_of(window.length);
-  cuda::copy_2d_async(window.data, bytes_of(window.leading), device, width, width, window.lines, stream);
+void fetch(const float* device, const Window& window, cuda::StreamHandle stream) {
+  const Window flat = flattened(window);
+  const size_t width = bytes_of(flat.length);
+  cuda::copy_2d_async(flat.data, bytes_of(flat.leading), device, width, width, flat.lines, stream);
 }
 
 void gather(const Window& window, float* dense, int threads) {

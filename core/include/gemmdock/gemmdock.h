@@ -94,7 +94,10 @@ enum {
   /* Choose a variant and fill the report, but run nothing. */
   GEMMDOCK_CALL_DRY_RUN = 1,
   /* Return GEMMDOCK_NOT_SUPPORTED unless a variant of gemmdock's own is expected to beat the vendor's library. */
-  GEMMDOCK_CALL_ONLY_IF_FASTER = 2
+  GEMMDOCK_CALL_ONLY_IF_FASTER = 2,
+  /* Let the CPU finish host matrices after a GPU fails, even if a GPU plugin was named. With none named it always does.
+   */
+  GEMMDOCK_CALL_FINISH_ON_CPU = 4
 };
 
 /* C = activation(alpha op(A) op(B) + beta C + bias) for each matrix of a batch. Strides count floats. */
