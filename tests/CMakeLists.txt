@@ -35,4 +35,27 @@ function(gemmdock_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 ${properties})
 endfunction()
 
+find_package(Python 3.10 QUIET COMPONENTS Interpreter)
+execute_process(COMMAND "${Python_EXECUTABLE}" -c "import numpy, pytest" RESULT_VARIABLE pytest_status ERROR_QUIET)
+
+# gemmdock_add_pytest(NAME FILES file... [MARK gpu|slow])
+# One CTest test that runs the files' tests with that mark, or those with none. Slow ones run only with `ctest -C slow`.
+function(gemmdock_add_pytest name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MARK" "FILES")
+  set(marks "$<IF:$<BOOL:${arg_MARK}>,${arg_MARK},not gpu and not slow>")
+  if(arg_MARK STREQUAL slow)
+    set(only CONFIGURATIONS slow)
+  endif()
+  if(pytest_status EQUAL 0)
+    set(command ${Python_EXECUTABLE} -B -m pytest -q -ra -m ${marks} ${arg_FILES})
+  else()
+    set(command ${CMAKE_COMMAND} -E echo "no Python with pytest and NumPy\n1 skipped in all")
+  endif()
+  add_test(NAME ${name} COMMAND ${command} ${only} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  # The summary starts with the skipped tests only when none passed or failed.
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped(, [0-9]+ deselected)? in"
+                       LABELS "${arg_MARK}"
+                       ENVIRONMENT "GEMMDOCK_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endfunction()
+
 gemmdock_add_subfolders(${CMAKE_CURRENT_SOURCE_DIR})

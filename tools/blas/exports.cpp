@@ -1,0 +1,102 @@
+// The symbols of libgemmdock_blas.so.
+#include <gemmdock/gemmdock.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "tools/blas/arguments.hpp"
+#include "tools/blas/program_symbols.hpp"
+#include "tools/blas/serve.hpp"
+
+namespace gemmdock::blas {
+namespace {
+
+enum { kRowMajor = 101, kColumnMajor = 102, kNoTranspose = 111, kTranspose = 112, kConjugateTranspose = 113 };
+
+Operation fortran_operation(char letter) {
+  if (letter == 'N' || letter == 'n') return Operation::kPlain;
+  return letter == 'T' || letter == 't' || letter == 'C' || letter == 'c' ? Operation::kTranspose : Operation::kInvalid;
+}
+
+Operation cblas_operation(int value) {
+  if (value == kNoTranspose) return Operation::kPlain;
+  return value == kTranspose || value == kConjugateTranspose ? Operation::kTranspose : Operation::kInvalid;
+}
+
+// The last two parameters are the lengths of Fortran's strings, which C callers leave out.
+template <class Int>
+using FortranSgemm = void (*)(const char*, const char*, const Int*, const Int*, const Int*, const float*, const float*,
+                              const Int*, const float*, const Int*, const float*, float*, const Int*, size_t, size_t);
+template <class Int>
+using CblasSgemm = void (*)(int, int, int, Int, Int, Int, float, const float*, Int, const float*, Int, float, float*,
+                            Int);
+
+template <class Int>
+void fortran_sgemm(const Names& names, const void* caller, const char* transa, const char* transb, const Int* m,
+                   const Int* n, const Int* k, const float* alpha, const float* a, const Int* lda, const float* b,
+                   const Int* ldb, const float* beta, float* c, const Int* ldc) {
+  const Arguments call{
+      fortran_operation(*transa), fortran_operation(*transb), *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc};
+  if (const int position = first_illegal_argument(call)) {
+    return report_to_xerbla(names, caller, position, sizeof(Int) == sizeof(int64_t));
+  }
+  if (serve(call, names.sgemm)) return;
+  if (const auto theirs = reinterpret_cast<FortranSgemm<Int>>(hidden_definition(names.sgemm, caller))) {
+    return theirs(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, 1, 1);
+  }
+  multiply_plainly(call);
+}
+
+template <class Int>
+void c_sgemm(const Names& names, const void* caller, int layout, int transa, int transb, Int m, Int n, Int k,
+             float alpha, const float* a, Int lda, const float* b, Int ldb, float beta, float* c, Int ldc) {
+  const bool is_row_major = layout == kRowMajor;
+  const auto report = [&](int position) { report_to_cblas_xerbla(names, caller, position, is_row_major); };
+  Arguments call{cblas_operation(transa), cblas_operation(transb), m, n, k, alpha, a, lda, b, ldb, beta, c, ldc};
+  if (!is_row_major && layout != kColumnMajor) return report(1);
+  if (call.operation_a == Operation::kInvalid) return report(2);
+  if (call.operation_b == Operation::kInvalid) return report(3);
+  if (is_row_major) {
+    std::swap(call.operation_a, call.operation_b);
+    std::swap(call.m, call.n);
+    std::swap(call.a, call.b);
+    std::swap(call.lda, call.ldb);
+  }
+  if (const int position = first_illegal_argument(call)) return report(position + 1);
+  if (serve(call, names.cblas_sgemm)) return;
+  if (const auto theirs = reinterpret_cast<CblasSgemm<Int>>(hidden_definition(names.cblas_sgemm, caller))) {
+    return theirs(layout, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+  }
+  multiply_plainly(call);
+}
+
+}  // namespace
+
+// Defines both entry points in the spelling of one build of the BLAS.
+// NOLINTBEGIN(bugprone-macro-parentheses): Int is a type.
+#define GEMMDOCK_EXPORT_SGEMM(Int, sgemm, cblas_sgemm, xerbla, cblas_xerbla)                                           \
+  constexpr Names kNamesOf_##sgemm{#sgemm, #cblas_sgemm, #xerbla, #cblas_xerbla};                                      \
+  extern "C" GEMMDOCK_API void sgemm(const char* transa, const char* transb, const Int* m, const Int* n, const Int* k, \
+                                     const float* alpha, const float* a, const Int* lda, const float* b,               \
+                                     const Int* ldb, const float* beta, float* c, const Int* ldc) {                    \
+    fortran_sgemm(kNamesOf_##sgemm, __builtin_return_address(0), transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, \
+                  c, ldc);                                                                                             \
+  }                                                                                                                    \
+  extern "C" GEMMDOCK_API void cblas_sgemm(int layout, int transa, int transb, Int m, Int n, Int k, float alpha,       \
+                                           const float* a, Int lda, const float* b, Int ldb, float beta, float* c,     \
+                                           Int ldc) {                                                                  \
+    c_sgemm(kNamesOf_##sgemm, __builtin_return_address(0), layout, transa, transb, m, n, k, alpha, a, lda, b, ldb,     \
+            beta, c, ldc);                                                                                             \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+GEMMDOCK_EXPORT_SGEMM(int32_t, sgemm_, cblas_sgemm, xerbla_, cblas_xerbla)
+// The wheels of NumPy 1.
+GEMMDOCK_EXPORT_SGEMM(int64_t, sgemm_64_, cblas_sgemm64_, xerbla_64_, cblas_xerbla64_)
+// The wheels of NumPy 2.
+GEMMDOCK_EXPORT_SGEMM(int64_t, scipy_sgemm_64_, scipy_cblas_sgemm64_, scipy_xerbla_64_, scipy_cblas_xerbla64_)
+// The wheels of SciPy.
+GEMMDOCK_EXPORT_SGEMM(int32_t, scipy_sgemm_, scipy_cblas_sgemm, scipy_xerbla_, scipy_cblas_xerbla)
+
+}  // namespace gemmdock::blas

@@ -1,0 +1,25 @@
+// Reaches what the program would have used without this library: its error handlers and its own BLAS.
+#pragma once
+
+namespace gemmdock::blas {
+
+// How one build of the BLAS spells its symbols.
+struct Names {
+  const char* sgemm;
+  const char* cblas_sgemm;
+  const char* xerbla;
+  const char* cblas_xerbla;
+};
+
+// In each function, `caller` is an address in the code that called us. Python, R and Julia open their BLAS locally,
+// where only the caller's own dependencies lead to it.
+
+// The definition of `name` that ours hides, or null.
+void* hidden_definition(const char* name, const void* caller);
+
+// These call the program's handler, or print the reference's message if it has none. `position` counts the arguments of
+// the column-major call, as the reference's does.
+void report_to_xerbla(const Names& names, const void* caller, int position, bool is_wide);
+void report_to_cblas_xerbla(const Names& names, const void* caller, int position, bool is_exchanged);
+
+}  // namespace gemmdock::blas

@@ -1,0 +1,15 @@
+// Carries out a checked call. The BLAS has no way to return an error, so every failure needs a way out.
+#pragma once
+
+#include "tools/blas/arguments.hpp"
+
+namespace gemmdock::blas {
+
+// Returns false if gemmdock is disabled or cannot serve the call. C is then still fit for another try.
+// `function` names the entry point in the log.
+bool serve(const Arguments& call, const char* function);
+
+// The last resort, for a program with no other BLAS: right, but slow.
+void multiply_plainly(const Arguments& call);
+
+}  // namespace gemmdock::blas
