@@ -1,0 +1,3 @@
+from gemmdock._command import main
+
+main()

@@ -1,0 +1,113 @@
+"""What differs between NumPy, PyTorch and CuPy. None is imported here: whoever has its arrays has imported it."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+# DLPack's stream number for "do not synchronise". The product runs on the library's own current stream.
+_NO_SYNCHRONISATION = -1
+
+
+class Library:
+    """NumPy's behaviour, from which the others depart."""
+
+    name = "numpy"
+    array_type = "ndarray"
+
+    @property
+    def module(self) -> Any:
+        return sys.modules[self.name]
+
+    def owns(self, array: object) -> bool:
+        return isinstance(array, getattr(sys.modules.get(self.name), self.array_type, ()))
+
+    def device(self, array: Any) -> str:
+        return "cpu"
+
+    def fault(self, array: Any, *, is_written: bool) -> str | None:
+        if hasattr(array, "mask"):
+            return "is a masked array, whose mask would be ignored"
+        if not array.flags.aligned:
+            return "is not aligned to 4 bytes; pass a copy"
+        return "is read-only" if is_written and not array.flags.writeable else None
+
+    def device_scope(self, array: Any) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def empty(self, shape: list[int], like: Any) -> Any:
+        return self.module.empty(shape, dtype=like.dtype)
+
+    def stream(self, array: Any) -> int:
+        return 0
+
+    def export(self, array: Any) -> object:
+        return array
+
+    def mark_written(self, array: Any) -> None:
+        pass
+
+
+class _Torch(Library):
+    name = "torch"
+    array_type = "Tensor"
+
+    def device(self, array: Any) -> str:
+        return str(array.device)
+
+    def fault(self, array: Any, *, is_written: bool) -> str | None:
+        if not (array.is_cuda or array.is_cpu):
+            return f"is on the device {array.device}, which is neither the CPU nor a CUDA GPU"
+        if array.layout != self.module.strided:
+            return f"has the layout {array.layout}, and is not dense"
+        if array.requires_grad and self.module.is_grad_enabled():
+            return "requires a gradient, which gemmdock.matmul does not record; detach it or use torch.no_grad()"
+        return "is a lazily negated view; call resolve_neg() on it" if array.is_neg() else None
+
+    def device_scope(self, array: Any) -> AbstractContextManager[object]:
+        return self.module.cuda.device(array.device) if array.is_cuda else nullcontext()
+
+    def empty(self, shape: list[int], like: Any) -> Any:
+        return like.new_empty(shape)
+
+    def stream(self, array: Any) -> int:
+        return int(self.module.cuda.current_stream().cuda_stream) if array.is_cuda else 0
+
+    def export(self, array: Any) -> object:
+        return self.module.utils.dlpack.to_dlpack(array.detach() if array.requires_grad else array)
+
+    def mark_written(self, array: Any) -> None:
+        # Autograd then notices if a tensor that it saved was overwritten.
+        if not array.is_inference():
+            self.module.autograd.graph.increment_version(array)
+
+
+class _CuPy(Library):
+    name = "cupy"
+
+    def device(self, array: Any) -> str:
+        return f"cuda:{array.device.id}"
+
+    def fault(self, array: Any, *, is_written: bool) -> str | None:
+        is_aligned = all(offset % 4 == 0 for offset in (array.data.ptr, *array.strides))
+        return None if is_aligned else "is not aligned to 4 bytes; pass a copy"
+
+    def device_scope(self, array: Any) -> AbstractContextManager[object]:
+        scope: AbstractContextManager[object] = self.module.cuda.Device(array.device.id)
+        return scope
+
+    def stream(self, array: Any) -> int:
+        return int(self.module.cuda.get_current_stream().ptr)
+
+    def export(self, array: Any) -> object:
+        return array.__dlpack__(stream=_NO_SYNCHRONISATION)
+
+
+_LIBRARIES = (Library(), _Torch(), _CuPy())
+
+
+def library_of(name: str, array: object) -> Library:
+    for library in _LIBRARIES:
+        if library.owns(array):
+            return library
+    kind = type(array)
+    raise TypeError(f"{name} is a {kind.__module__}.{kind.__qualname__}, not a NumPy, PyTorch or CuPy array")
