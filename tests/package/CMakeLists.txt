@@ -1,0 +1,5 @@
+gemmdock_add_pytest(install FILES test_install.py)
+gemmdock_add_pytest(install_on_gpu FILES test_install.py MARK gpu)
+gemmdock_add_pytest(install_from_git FILES test_install.py MARK slow)
+# An install writes its manifest into the build folder.
+set_tests_properties(install install_on_gpu PROPERTIES RESOURCE_LOCK install_manifest)
