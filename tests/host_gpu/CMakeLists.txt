@@ -8,9 +8,10 @@ find_path(GEMMDOCK_CUDA_INCLUDE_DIRECTORY cuda_runtime_api.h HINTS ${toolkit_bin
 find_library(GEMMDOCK_CUDART cudart_static HINTS ${toolkit_bin}/../lib64 ${toolkit_bin}/../lib REQUIRED)
 find_library(GEMMDOCK_CUBLAS cublas HINTS ${toolkit_bin}/../lib64 ${toolkit_bin}/../lib)
 
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${GEMMDOCK_CUDA_INCLUDE_DIRECTORY})
 add_library(cuda_runtime INTERFACE)
-target_include_directories(cuda_runtime SYSTEM INTERFACE ${GEMMDOCK_CUDA_INCLUDE_DIRECTORY})
-target_link_libraries(cuda_runtime INTERFACE ${GEMMDOCK_CUDART} Threads::Threads ${CMAKE_DL_LIBS} rt)
+target_link_libraries(cuda_runtime INTERFACE cuda_headers ${GEMMDOCK_CUDART} Threads::Threads ${CMAKE_DL_LIBS} rt)
 
 gemmdock_add_test(host_gpu_test SOURCES results_test.cpp streams_test.cpp LIBRARIES gemmdock exact_product cuda_runtime
                   DEPENDS host_mocks cublas GPU)

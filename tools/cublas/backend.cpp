@@ -2,36 +2,16 @@
 
 #include <dlfcn.h>
 
-#include <array>
 #include <atomic>
-#include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <string>
+
+#include "core/opener/library_opener.hpp"
 
 namespace gemmdock::cublas {
 namespace {
 
-std::array<char, PATH_MAX> own_path{};
-
-// The loader may know us by a relative path, so it is resolved before the program can change its folder.
-[[gnu::constructor]] void remember_own_path() {
-  Dl_info info{};
-  if (dladdr(own_path.data(), &info) == 0 || realpath(info.dli_fname, own_path.data()) == nullptr) own_path[0] = '\0';
-}
-
-void* open_library() {
-  constexpr const char* kName = "libgemmdock.so.1";
-  const std::string path = own_path.data();
-  void* beside = dlopen((path.substr(0, path.rfind('/') + 1) + kName).c_str(), RTLD_NOW | RTLD_LOCAL);
-  return beside != nullptr ? beside : dlopen(kName, RTLD_NOW | RTLD_LOCAL);
-}
-
-template <class Function>
-Function* function_of(void* library, const char* name) {
-  return reinterpret_cast<Function*>(dlsym(library, name));
-}
+using core::function_of;
 
 bool has_own_gpu_variant(void* library, gemmdock_handle handle) {
   auto* const variant_at = function_of<decltype(gemmdock_variant_at)>(library, "gemmdock_variant_at");
@@ -51,7 +31,7 @@ const Backend* give_up(const char* cause) {
 }  // namespace
 
 const Backend* Backend::open() {
-  void* library = open_library();
+  void* library = core::open_library();
   if (library == nullptr) return give_up(dlerror());
   static Backend backend;
   backend.multiply_ = function_of<decltype(gemmdock_sgemm_ex)>(library, "gemmdock_sgemm_ex");

@@ -1,5 +1,4 @@
-// libgemmdock.so, opened at the first FP32 call. Linking it would put its C++ runtime and its other libraries ahead of
-// the program's own, in every program that is started with the drop-in.
+// The drop-in's handle to gemmdock, made at the first FP32 call, and its few uses of the driver.
 #pragma once
 
 #include <gemmdock/gemmdock.h>

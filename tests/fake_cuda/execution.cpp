@@ -1,0 +1,238 @@
+// The fake driver's devices, contexts, modules, streams and graphs.
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "tests/fake_cuda/state.hpp"
+
+// The host pins the first version, which every driver has.
+#undef cuEventElapsedTime
+
+using gemmdock::fake::current_context;
+using gemmdock::fake::serve;
+using gemmdock::fake::State;
+using gemmdock::fake::UserObject;
+
+namespace {
+
+thread_local std::array<CUcontext, 16> context_stack{};
+thread_local size_t context_depth = 0;
+
+int attribute_of_h100(CUdevice_attribute attribute) {
+  static const std::map<CUdevice_attribute, int> values{
+      {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1980000},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2619000},
+      {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120},
+      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1}};
+  return values.contains(attribute) ? values.at(attribute) : 0;
+}
+
+void drop(UserObject* object) {
+  if (--object->references > 0) return;
+  object->destroy(object->pointer);
+  delete object;
+}
+
+CUresult destroy_graph(State& fake, const void* handle) {
+  for (UserObject* object : fake.graphs[reinterpret_cast<uintptr_t>(handle)]) drop(object);
+  fake.graphs.erase(reinterpret_cast<uintptr_t>(handle));
+  return fake.destroy(handle);
+}
+
+CUresult use(const char* function, const void* handle) {
+  return serve(function, [&](State& fake) { return fake.use(handle); });
+}
+
+CUresult destroy(const char* function, const void* handle) {
+  return serve<false>(function, [&](State& fake) { return fake.destroy(handle); });
+}
+
+template <class Handle>
+CUresult create(const char* function, Handle* handle) {
+  return serve(function, [&](State& fake) {
+    *handle = fake.create<Handle>();
+    return fake.use(nullptr);
+  });
+}
+
+template <class Value>
+CUresult answer(const char* function, Value* result, std::type_identity_t<Value> value) {
+  return serve(function, [&](State&) { *result = value; });
+}
+
+}  // namespace
+
+CUcontext gemmdock::fake::current_context() { return context_stack[context_depth]; }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+CUresult cuInit(unsigned /*flags*/) {
+  return serve(__func__, [](State& fake) { fake.initialized = true; });
+}
+CUresult cuDriverGetVersion(int* version) { return answer(__func__, version, 13000); }
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  *name = error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_UNKNOWN";
+  return CUDA_SUCCESS;
+}
+CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
+  *text = "from the fake driver";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) { return answer(__func__, count, 2); }
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) { return answer(__func__, bytes, size_t{80} << 30U); }
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
+  return answer(__func__, value, attribute_of_h100(attribute));
+}
+CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
+  return serve(__func__, [&](State&) { std::snprintf(name, length, "Fake H100"); });
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return serve(__func__, [&](State& fake) { *context = &fake.contexts.at(device); });
+}
+CUresult cuCtxGetCurrent(CUcontext* context) { return answer(__func__, context, current_context()); }
+CUresult cuCtxGetDevice(CUdevice* device) { return answer(__func__, device, current_context()->gpu); }
+CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  return serve(__func__, [&](State&) { *id = context->id; });
+}
+CUresult cuCtxPushCurrent(CUcontext context) {
+  return serve(__func__, [&](State& fake) {
+    context_stack.at(++context_depth) = context;
+    ++fake.pushed;
+  });
+}
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  return serve<false>(__func__, [&](State& fake) {
+    *context = context_stack.at(context_depth--);
+    --fake.pushed;
+  });
+}
+CUresult cuCtxSynchronize() { return use(__func__, nullptr); }
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
+  if (std::strncmp(static_cast<const char*>(image), ".version 99", 11) != 0) return create(__func__, module);
+  for (unsigned i = 0; i < count; ++i) {
+    if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
+      std::snprintf(static_cast<char*>(values[i]), 64, "Unsupported .version 99.0");
+  }
+  return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+}
+CUresult cuModuleUnload(CUmodule module) { return destroy(__func__, module); }
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  *function = reinterpret_cast<CUfunction>(module);
+  return std::strcmp(name, "missing") == 0 ? CUDA_ERROR_NOT_FOUND : use(__func__, module);
+}
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction /*function*/) {
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) return answer(__func__, value, 512);
+  return answer(__func__, value, attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? 227 << 10 : 0);
+}
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute /*attribute*/, int /*value*/) {
+  return use(__func__, function);
+}
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** /*arguments*/, void** /*extra*/) {
+  return serve(__func__, [&](State& fake) {
+    return fake.use(function) != CUDA_SUCCESS ? CUDA_ERROR_INVALID_HANDLE : fake.use(config->hStream);
+  });
+}
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t /*rank*/, void* address,
+                                const cuuint64_t* /*extents*/, const cuuint64_t* /*strides*/, const cuuint32_t* /*box*/,
+                                const cuuint32_t* /*steps*/, CUtensorMapInterleave interleave,
+                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                                CUtensorMapFloatOOBfill fill) {
+  return serve(__func__, [&](State& fake) {
+    *map = {{reinterpret_cast<uintptr_t>(address), type, swizzle}};
+    return fake.check(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_256B &&
+                      fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  });
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) { return create(__func__, stream); }
+CUresult cuStreamDestroy(CUstream stream) { return destroy(__func__, stream); }
+CUresult cuStreamSynchronize(CUstream stream) { return use(__func__, stream); }
+CUresult cuStreamQuery(CUstream stream) { return use(__func__, stream); }
+CUresult cuStreamWaitEvent(CUstream /*stream*/, CUevent event, unsigned /*flags*/) { return use(__func__, event); }
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  return serve(__func__, [&](State& fake) {
+    *id = reinterpret_cast<uintptr_t>(stream);
+    return fake.check(!fake.captures.contains(stream));
+  });
+}
+CUresult cuLaunchHostFunc(CUstream /*stream*/, CUhostFn function, void* data) {
+  return serve(__func__, [&](State&) { function(data); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) { return create(__func__, event); }
+CUresult cuEventDestroy(CUevent event) { return destroy(__func__, event); }
+CUresult cuEventRecord(CUevent event, CUstream /*stream*/) { return use(__func__, event); }
+CUresult cuEventSynchronize(CUevent event) { return use(__func__, event); }
+CUresult cuEventQuery(CUevent event) { return use(__func__, event); }
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return serve(__func__, [&](State&) { std::swap(*mode, current); });
+}
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return serve(__func__, [&](State& fake) {
+    *status = fake.captures.contains(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  return serve<false>(__func__, [&](State& fake) { fake.captures[stream] = fake.create<CUgraph>(); });
+}
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  return serve<false>(__func__, [&](State& fake) { *graph = fake.captures.extract(stream).mapped(); });
+}
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long /*flags*/) {
+  return serve<false>(__func__, [&](State& fake) {
+    *executable = fake.create<CUgraphExec>();
+    auto& objects = fake.graphs[reinterpret_cast<uintptr_t>(*executable)] =
+        fake.graphs[reinterpret_cast<uintptr_t>(graph)];
+    for (UserObject* object : objects) ++object->references;
+  });
+}
+CUresult cuGraphDestroy(CUgraph graph) {
+  return serve<false>(__func__, [&](State& fake) { return destroy_graph(fake, graph); });
+}
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  return serve<false>(__func__, [&](State& fake) { return destroy_graph(fake, executable); });
+}
+CUresult cuUserObjectCreate(CUuserObject* object, void* pointer, CUhostFn destructor, unsigned references,
+                            unsigned /*flags*/) {
+  return serve(__func__, [&](State&) {
+    *object = reinterpret_cast<CUuserObject>(new UserObject{pointer, destructor, static_cast<int>(references)});
+  });
+}
+CUresult cuUserObjectRelease(CUuserObject object, unsigned /*count*/) {
+  return serve<false>(__func__, [&](State&) { drop(reinterpret_cast<UserObject*>(object)); });
+}
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned /*count*/, unsigned /*flags*/) {
+  return serve(__func__, [&](State& fake) {
+    ++fake.graphs[reinterpret_cast<uintptr_t>(graph)].emplace_back(reinterpret_cast<UserObject*>(object))->references;
+  });
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+// Versions that cuda.h no longer declares.
+extern "C" [[gnu::visibility("default")]] CUresult cuEventElapsedTime(float* milliseconds, CUevent /*start*/,
+                                                                      CUevent /*end*/) {
+  return answer(__func__, milliseconds, 1);
+}
+
+extern "C" [[gnu::visibility("default")]] CUresult cuStreamGetCaptureInfo_v2(CUstream stream,
+                                                                             CUstreamCaptureStatus* status,
+                                                                             cuuint64_t* id, CUgraph* graph,
+                                                                             const CUgraphNode** /*nodes*/,
+                                                                             size_t* /*count*/) {
+  return serve(__func__, [&](State& fake) {
+    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    *graph = fake.captures.at(stream);
+    *id = reinterpret_cast<uintptr_t>(*graph);
+  });
+}

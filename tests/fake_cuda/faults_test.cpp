@@ -1,0 +1,300 @@
+// The host's GPU path on the fake driver: failures, limits on memory, and what a warm call may do.
+#include <gmock/gmock.h>
+
+#include <cstring>
+#include <deque>
+#include <thread>
+
+#include "core/cuda/context.hpp"
+#include "core/cuda/memory.hpp"
+#include "core/cuda/stream.hpp"
+#include "core/execute/engine.hpp"
+#include "core/support/error.hpp"
+#include "tests/fake_cuda/fake_cuda.hpp"
+#include "tests/host/allocations.hpp"
+#include "tests/host/exact_product.hpp"
+#include "tests/host/failure.hpp"
+#include "tests/support/paths.hpp"
+
+namespace gemmdock::testing {
+namespace {
+
+using core::Engine;
+using ::testing::HasSubstr;
+
+constexpr uint64_t kMiB = uint64_t{1} << 20U;
+
+core::Settings emulated(std::optional<uint64_t> cap = {}) {
+  core::Settings settings;
+  settings.plugin_folders = {build_root() / "tests" / "fake_cuda" / "plugins"};
+  settings.search_builtin_folder = false;
+  settings.workspace_cap = cap;
+  return settings;
+}
+
+// The fake GPU can use any memory that it is told is its own.
+struct Product : ExactProduct {
+  explicit Product(int64_t k = 8, void* stream = nullptr)
+      : ExactProduct({.m = 4, .n = 4, .k = k}), initial(c), call(call_on_host()) {
+    call.memory = GEMMDOCK_MEMORY_DEVICE;
+    call.stream = stream;
+  }
+  [[nodiscard]] bool is_right() const { return mismatch(c.data()).empty(); }
+  [[nodiscard]] bool is_untouched() const {
+    return std::memcmp(c.data(), initial.data(), c.size() * sizeof(float)) == 0;
+  }
+  void restore() { std::copy(initial.begin(), initial.end(), c.begin()); }
+
+  std::vector<float> initial;
+  gemmdock_call call;
+};
+
+class FakeDriver : public ::testing::Test {
+ protected:
+  void SetUp() override { fake::reset_device(); }
+
+  void TearDown() override {
+    fake::limit_device_bytes(UINT64_MAX);
+    EXPECT_EQ(fake::misuses(), 0);
+    EXPECT_EQ(fake::live_objects(), kept_modules);
+  }
+
+  int64_t kept_modules = 0;  // A handle that has been captured leaves its modules for its graphs.
+};
+
+// A first call, growth, a take-over by another stream, and a scaling; or the first two, captured.
+class Scenario {
+ public:
+  explicit Scenario(bool captures) : captures_(captures) {
+    const cuda::ContextScope context;
+    streams_.resize(2);
+    for (const auto& [k, stream] : {std::pair{8, 0}, {100, 0}, {100, 1}})
+      products_.emplace_back(k, streams_[stream].get());
+    scale_.call.alpha = 0;
+  }
+
+  // Returns how many calls failed. Each failure must keep the API's promise, and the same call must then work.
+  int run(Engine& engine) {
+    int failures = 0;
+    for (Product& product : products_) {
+      const auto multiply = [&] { engine.multiply(product.call); };
+      const auto attempt = [&] {
+        return failure_of(
+            [&] { captures_ ? static_cast<void>(cuda::Graph(streams_[0].get(), multiply)) : multiply(); });
+      };
+      if (const Failure failure = attempt(); failure.status != GEMMDOCK_SUCCESS) {
+        ++failures;
+        if (failure.status != GEMMDOCK_EXECUTION_FAILED && !product.is_untouched()) ADD_FAILURE() << failure.message;
+        if (attempt().status != GEMMDOCK_SUCCESS) ADD_FAILURE() << "no recovery from: " << failure.message;
+      }
+      const NoAllocationFailures checking;
+      EXPECT_TRUE(product.is_right());
+      product.restore();
+    }
+    return failures + (failure_of([&] { engine.multiply(scale_.call); }).status != GEMMDOCK_SUCCESS ? 1 : 0);
+  }
+
+ private:
+  bool captures_;
+  std::vector<cuda::Stream> streams_;
+  std::deque<Product> products_;
+  Product scale_;
+};
+
+TEST_F(FakeDriver, EachDriverCallMayFail) {
+  for (const bool captures : {false, true}) {
+    Scenario scenario(captures);
+    int errors = 0;
+    for (int64_t successes = 0;; ++successes) {
+      const int64_t before = fake::live_objects();
+      const char* failed = nullptr;
+      {
+        Engine engine(emulated(3 * kMiB));
+        fake::fail_after(successes);
+        errors += scenario.run(engine);
+        failed = fake::failed_function();
+        fake::fail_after(-1);
+      }
+      const int64_t left = fake::live_objects() - before;
+      kept_modules += left;
+      ASSERT_LE(left, captures ? 2 : 0) << successes << ' ' << failed;
+      ASSERT_EQ(fake::device_bytes(), 0) << successes << ' ' << failed;
+      if (failed == nullptr) break;
+    }
+    EXPECT_GT(errors, 60);
+  }
+}
+
+TEST_F(FakeDriver, EachAllocationMayFail) {
+  Scenario scenario(false);
+  Engine warm_up(emulated(3 * kMiB));
+  scenario.run(warm_up);  // The fake driver's own tables.
+  int errors = 0;
+  for (int64_t successes = 0;; ++successes) {
+    Engine engine(emulated(3 * kMiB));
+    fail_allocation_after(successes);
+    errors += scenario.run(engine);
+    if (!stop_failing_allocations()) break;
+  }
+  EXPECT_GT(errors, 20);
+}
+
+TEST_F(FakeDriver, AWarmCallNeitherAllocatesNorSelectsNorEncodesNorWaits) {
+  const cuda::ContextScope context;
+  Engine engine(emulated());
+  Product large(100);
+  Product named(8);
+  named.call.plugin = "emulated/hungry";
+  const auto calls = [&] {
+    engine.multiply(large.call);
+    engine.multiply(named.call);
+  };
+  const auto slow_calls = [] {
+    int64_t count = 0;
+    for (const char* function :
+         {"cuTensorMapEncodeTiled", "cuMemAllocFromPoolAsync", "cuModuleGetFunction", "cuDeviceGetAttribute",
+          "cuStreamSynchronize", "cuCtxSynchronize", "cuEventSynchronize", "cuCtxPushCurrent_v2"}) {
+      count += fake::calls_of(function);
+    }
+    return count;
+  };
+  calls();
+  const int64_t slow_before = slow_calls();
+  const int64_t launches = fake::calls_of("cuLaunchKernelEx");
+  const int64_t allocations = allocation_count();
+  calls();
+  EXPECT_EQ(allocation_count(), allocations);
+  EXPECT_EQ(slow_calls(), slow_before);
+  EXPECT_EQ(fake::calls_of("cuLaunchKernelEx"), launches + 2);
+}
+
+TEST_F(FakeDriver, WithoutMemoryOnlyTheAutomaticChoiceFallsBack) {
+  Engine engine(emulated());
+  Product product(640);
+  fake::limit_device_bytes(4 * kMiB);
+  EXPECT_EQ(engine.multiply(product.call).variant->name, "emulated/lean");
+  EXPECT_TRUE(product.is_right());
+
+  product.restore();
+  product.call.plugin = "emulated/hungry";
+  EXPECT_THAT(failure_of([&] { engine.multiply(product.call); }),
+              FailsWith(GEMMDOCK_OUT_OF_MEMORY, "emulated/hungry: cannot allocate 10 MiB of GPU workspace"));
+  EXPECT_TRUE(product.is_untouched());
+
+  fake::limit_device_bytes(UINT64_MAX);
+  product.call.plugin = nullptr;
+  EXPECT_EQ(engine.multiply(product.call).variant->name, "emulated/hungry");
+}
+
+TEST_F(FakeDriver, ThreadsAndShortLivedStreamsStayWithinTheCap) {
+  for (const uint64_t cap : {5 * kMiB, 1000 * kMiB}) {
+    Engine engine(emulated(cap));
+    fake::peak_device_bytes();
+    std::vector<std::jthread> threads;
+    for (int t = 0; t < 8; ++t) {
+      threads.emplace_back([&, t] {
+        const cuda::ContextScope context;
+        for (int round = 0; round < 100; ++round) {
+          const cuda::Stream stream;
+          Product product(14 + (t * 31 + round * 7) % 100, round % 3 == 0 ? nullptr : stream.get());
+          engine.multiply(product.call);
+          EXPECT_TRUE(product.is_right());
+        }
+      });
+    }
+    threads.clear();
+    EXPECT_LE(fake::peak_device_bytes(), std::min(cap, 128 * (2 * kMiB)) + 128 * 1024);
+  }
+}
+
+TEST_F(FakeDriver, CapturedCallsShareABlockThatLivesAsLongAsTheGraph) {
+  const cuda::ContextScope context;
+  const cuda::Stream stream;
+  Engine engine(emulated());
+  kept_modules = 1;
+  Product product(8, stream.get());
+  gemmdock_call no_workspace = product.call;
+  no_workspace.plugin = "emulated/lean";
+  {
+    const cuda::Graph graph(stream.get(), [&] {
+      for (int call = 0; call < 5; ++call) engine.multiply(product.call);
+    });
+    engine.multiply(no_workspace);
+    EXPECT_EQ(fake::device_bytes() / kMiB, 1);
+  }
+  engine.multiply(no_workspace);
+  EXPECT_EQ(fake::device_bytes(), 0);
+}
+
+TEST_F(FakeDriver, ADeviceResetLeavesNoStaleHandleAndNoMemory) {
+  Engine engine(emulated());
+  Product product;
+  for (int round = 0; round < 3; ++round) {
+    engine.multiply(product.call);
+    EXPECT_EQ(fake::device_bytes() / kMiB, 1);
+    fake::reset_device();
+  }
+}
+
+TEST_F(FakeDriver, PointersDecideTheDevice) {
+  const auto memory_on = [](int gpu) {
+    const cuda::ContextScope context(gpu);
+    cuda::DeviceMemory memory(1024);
+    std::fill_n(memory.data(), 256, 1.0F);
+    return memory;
+  };
+  const std::array memory{memory_on(0), memory_on(1)};
+  const cuda::ContextScope context(0);
+  Product product(4);
+  gemmdock_call call = product.call;
+  call.memory = GEMMDOCK_MEMORY_DETECT;
+  call.a = call.b = memory[1].data();
+  call.c = memory[1].data() + 64;
+  const auto run_with = [&](const char* device) {
+    core::Settings settings = emulated();
+    settings.device = core::parse_device(device);
+    return Engine(settings).multiply(call).gpu;
+  };
+  const auto refusal = [&](const char* device) { return failure_of([&] { run_with(device); }); };
+
+  EXPECT_EQ(run_with("auto"), 1);
+  EXPECT_EQ(run_with("cuda:1"), 1);
+  EXPECT_EQ(cuda::ContextScope().gpu(), 0);
+  EXPECT_THAT(refusal("cuda:0"), FailsWith(GEMMDOCK_INVALID_ARGUMENT, "c is on cuda:1, but the call runs on cuda:0"));
+  EXPECT_THAT(refusal("cpu"), FailsWith(GEMMDOCK_INVALID_ARGUMENT, "c is in GPU memory, but the device is cpu"));
+  call.b = memory[0].data();
+  EXPECT_THAT(refusal("auto"), FailsWith(GEMMDOCK_INVALID_ARGUMENT, "b is on cuda:0, but the call runs on cuda:1"));
+  call.b = product.b.data();
+  EXPECT_THAT(refusal("auto"), FailsWith(GEMMDOCK_INVALID_ARGUMENT, "b is in host memory"));
+  call.memory = GEMMDOCK_MEMORY_DEVICE;
+  EXPECT_THAT(refusal("cuda:2"), FailsWith(GEMMDOCK_NO_DEVICE, "there is no cuda:2: the driver reports 2 GPUs"));
+}
+
+TEST_F(FakeDriver, DeviceCodeThatCannotLoadIsAnErrorOnlyWhenNamed) {
+  const std::filesystem::path too_new = build_root() / "tests" / "host_mocks" / "future_ptx.so";
+  core::Settings settings = emulated();
+  settings.rules.emplace_back().use = too_new;
+  Engine engine(settings);
+  Product product;
+  EXPECT_EQ(engine.multiply(product.call).variant->name, "emulated/hungry");
+  EXPECT_THAT(engine.notes(), ::testing::ElementsAre(HasSubstr("plugin future_ptx")));
+  product.call.plugin = too_new.c_str();
+  EXPECT_THAT(failure_of([&] { engine.multiply(product.call); }),
+              FailsWith(GEMMDOCK_PLUGIN_ERROR, "JIT log:\nUnsupported .version 99.0"));
+}
+
+TEST_F(FakeDriver, DevicesHaveTheirPeakRates) {
+  const std::vector<core::Device> devices = core::list_devices({});
+  ASSERT_EQ(devices.size(), 3);
+  const gemmdock_device& h100 = devices[2].traits;
+  EXPECT_EQ(core::to_string(devices[2].id), "cuda:1");
+  EXPECT_EQ(h100.compute_capability, 90);
+  EXPECT_EQ(h100.shared_bytes_per_block, 227 * 1024);
+  EXPECT_EQ(h100.workspace_cap, 4096 * kMiB);
+  EXPECT_NEAR(h100.fp32_flops, 66.9e12, 0.1e12);
+  EXPECT_NEAR(h100.fp16_tensor_flops, 1070e12, 1e12);
+  EXPECT_NEAR(h100.memory_bytes_per_second, 3.35e12, 0.01e12);
+}
+
+}  // namespace
+}  // namespace gemmdock::testing

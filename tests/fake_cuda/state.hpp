@@ -1,0 +1,88 @@
+#pragma once
+
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+struct CUctx_st {
+  int gpu;
+  unsigned long long id;
+};
+
+namespace gemmdock::fake {
+
+struct Block {
+  size_t bytes;
+  CUmemorytype type;
+  bool managed;
+  int gpu;
+  CUmemoryPool pool;
+};
+
+struct UserObject {
+  void* pointer;
+  CUhostFn destroy;
+  int references;
+};
+
+struct State {
+  std::recursive_mutex mutex;
+  bool initialized = false;
+  std::array<CUctx_st, 2> contexts{{{0, 1}, {1, 2}}};
+  uint64_t next_id = 16;
+
+  std::map<std::string_view, int64_t> calls;
+  int64_t successes_left = -1;
+  CUresult failure = CUDA_SUCCESS;
+  const char* failing_function = nullptr;
+  const char* failed_function = nullptr;
+  int64_t misuses = 0;
+
+  std::set<uintptr_t> objects;  // Those that a reset destroys.
+  std::set<uintptr_t> pools;
+  std::map<uintptr_t, Block> blocks;
+  std::map<CUstream, CUgraph> captures;
+  std::map<uintptr_t, std::vector<UserObject*>> graphs;  // And executables.
+  int64_t pushed = 0;
+  uint64_t device_bytes = 0, peak_bytes = 0, byte_limit = UINT64_MAX;
+
+  template <class Handle>
+  Handle create() {
+    objects.insert(++next_id);
+    return reinterpret_cast<Handle>(next_id);
+  }
+  CUresult check(bool is_legal);
+  CUresult destroy(const void* handle) { return check(objects.erase(reinterpret_cast<uintptr_t>(handle)) == 1); }
+  // Null and the default streams always exist.
+  CUresult use(const void* handle);
+  bool should_fail(const char* function);
+};
+
+State& state();
+CUcontext current_context();
+
+// Runs a function's body under the lock, unless it is to fail.
+template <bool MayFail = true, class Body>
+CUresult serve(const char* function, const Body& body) {
+  State& fake = state();
+  const std::lock_guard lock(fake.mutex);
+  ++fake.calls[function];
+  if (MayFail && fake.should_fail(function)) return fake.failure;
+  if constexpr (std::is_void_v<decltype(body(fake))>) {
+    body(fake);
+    return CUDA_SUCCESS;
+  } else {
+    return body(fake);
+  }
+}
+
+}  // namespace gemmdock::fake
