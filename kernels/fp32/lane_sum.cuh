@@ -1,9 +1,14 @@
 // Small sums in a fixed order.
 #pragma once
 
+#include <type_traits>
+
 namespace gemmdock::kernels::fp32 {
 
 inline constexpr int kWarpLanes = 32;
+
+template <class Value>
+inline constexpr int kFloatsIn = std::is_same_v<Value, float4> ? 4 : 1;
 
 __device__ __forceinline__ void add_to(float& sum, float term) { sum += term; }
 __device__ __forceinline__ void add_to(float4& sum, float4 term) {

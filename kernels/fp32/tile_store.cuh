@@ -76,7 +76,7 @@ class TileStore {
   __device__ __forceinline__ static void add_groups() {
     constexpr bool kVectors = Tile::kRows * kColumns >= 4 * Tile::kThreads;
     using Value = std::conditional_t<kVectors, float4, float>;
-    constexpr int kWidth = kVectors ? 4 : 1;
+    constexpr int kWidth = kFloatsIn<Value>;
     for (int element = threadIdx.x * kWidth; element < Tile::kRows * kColumns; element += Tile::kThreads * kWidth) {
       auto* first = reinterpret_cast<Value*>(staged_at(element));
       Value sum = *first;
@@ -123,7 +123,7 @@ class TileStore {
   template <class Value, int MostRows, int RowStride, int ColumnStride>
   __device__ __forceinline__ void write_as(const float* staged, int64_t first_row, int64_t first_column, int rows,
                                            int columns) const {
-    constexpr int kWidth = sizeof(Value) / sizeof(float);
+    constexpr int kWidth = kFloatsIn<Value>;
     constexpr int kLanes = MostRows / kWidth;
     static_assert(Tile::kThreads % kLanes == 0, "the threads cover whole columns");
     constexpr int kStep = Tile::kThreads / kLanes;
