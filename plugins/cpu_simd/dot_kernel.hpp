@@ -1,4 +1,4 @@
-// Dot products with the vectors along k, for results too narrow to fill a vector. Nothing is packed.
+// Dot products with the vectors along k, for results too narrow to fill a vector.
 #pragma once
 
 #include <cstdint>
@@ -11,27 +11,28 @@ template <class Isa, int kColumns>
 class Dots {
  public:
   static void multiply(const Product& product) {
-    for (int64_t row = 0; row < product.m; row += kRows) {
-      for (int64_t start = 0; start < product.k; start += kSegment) multiply_segment(product, row, start);
-    }
+    for (int64_t row = 0; row < product.m; row += kRows) multiply_rows(product, row);
   }
 
  private:
   using Vector = typename Isa::Vector;
   static constexpr int kRows = 4;
-  // Short running sums keep the error from growing with k.
-  static constexpr int64_t kSegment = 256 * Isa::kLanes;
 
-  static float sum_of_lanes(Vector vector) {
-#pragma GCC unroll 4
-    for (int half = Isa::kLanes / 2; half > 0; half /= 2) {
-#pragma GCC unroll 8
-      for (int lane = 0; lane < half; ++lane) vector[lane] += vector[lane + half];
+  template <class Part>
+  [[gnu::always_inline]] static float sum_of_lanes(Part part) {
+    if constexpr (sizeof(Part) == 16 * sizeof(float)) {
+      return sum_of_lanes(__builtin_shufflevector(part, part, 0, 1, 2, 3, 4, 5, 6, 7) +
+                          __builtin_shufflevector(part, part, 8, 9, 10, 11, 12, 13, 14, 15));
+    } else if constexpr (sizeof(Part) == 8 * sizeof(float)) {
+      return sum_of_lanes(__builtin_shufflevector(part, part, 0, 1, 2, 3) +
+                          __builtin_shufflevector(part, part, 4, 5, 6, 7));
+    } else {
+      const Part pairs = part + __builtin_shufflevector(part, part, 2, 3, 0, 1);
+      return pairs[0] + pairs[1];
     }
-    return vector[0];
   }
 
-  static void multiply_segment(const Product& product, int64_t first_row, int64_t start) {
+  static void multiply_rows(const Product& product, int64_t first_row) {
     // Rows past the edge repeat the first, and are not stored.
     const float* rows[kRows];
     for (int row = 0; row < kRows; ++row) {
@@ -50,12 +51,12 @@ class Dots {
         }
       }
     };
-    const int64_t end = product.k - start < kSegment ? product.k : start + kSegment;
-    int64_t depth = start;
+    const int64_t end = product.k;
+    int64_t depth = 0;
     for (; depth + Isa::kLanes <= end; depth += Isa::kLanes) add(depth);
     if (depth < end) add(depth, Isa::first_lanes(static_cast<int>(end - depth)));
 
-    const float beta = start == 0 ? product.beta : 1;
+    const float beta = product.beta;
 #pragma GCC unroll 4
     for (int row = 0; row < kRows; ++row) {
       if (first_row + row >= product.m) break;

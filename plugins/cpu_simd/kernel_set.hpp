@@ -46,7 +46,7 @@ struct KernelSet {
 
   // Each element of C is one running sum in order of k, whatever its place in a tile and whatever the strides.
   void (*multiply_strip)(const Strip& strip);
-  // For at most kMaxDotColumns columns, when both operands are contiguous in depth.
+  // For at most kMaxDotColumns columns, when both operands are contiguous in depth. Each lane is one running sum.
   void (*multiply_dots)(const Product& product);
 
   // Copy `count` lines into panels of one tile's lines each, [panel][depth][line]. Lines past `count` are undefined.

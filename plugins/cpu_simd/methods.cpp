@@ -14,6 +14,7 @@ using plugin::round_up;
 constexpr int64_t kCacheLine = 16;            // Floats, as are all sizes here.
 constexpr int64_t kMostPackedColumns = 3072;  // Of B, whose panels stay in the L3 cache.
 constexpr int64_t kMostBufferedColumns = 2048;
+constexpr int64_t kDotBlockFloats = 4096;
 constexpr int64_t kStreamedRows = 8192;
 constexpr int64_t kStreamedRuns = 8;  // As many as the L1 cache has ways, since they may all map to one set.
 constexpr int64_t kStreamedStretch = 528;
@@ -158,6 +159,31 @@ void multiply_streamed(const KernelSet& kernels, const Blocking& blocking, const
   }
 }
 
+void multiply_dots(const KernelSet& kernels, const Blocking& blocking, const Product& product, float* copy_of_b) {
+  const int64_t group = even_block(product.n, kMaxDotColumns, 1);
+  for (int64_t start = 0; start < product.k; start += blocking.depth) {
+    Product terms = terms_of(product, start, std::min(blocking.depth, product.k - start));
+    if (blocking.packs_b) {
+      const int64_t leading = padded(blocking.depth);
+      for (int64_t column = 0; column < terms.n; ++column) {
+        for (int64_t depth = 0; depth < terms.k; ++depth) {
+          copy_of_b[column * leading + depth] = *lines_from(terms.b, column, depth).data;
+        }
+      }
+      terms.b = {copy_of_b, leading, 1};
+    }
+    for (int64_t row = 0; row < terms.m; row += blocking.rows) {
+      const Product rows = part_of(terms, row, std::min(blocking.rows, terms.m - row), 0, terms.n);
+      for (int64_t first = 0; first < rows.k; first += blocking.segment) {
+        const Product segment = terms_of(rows, first, std::min(blocking.segment, rows.k - first));
+        for (int64_t column = 0; column < segment.n; column += group) {
+          kernels.multiply_dots(part_of(segment, 0, segment.m, column, std::min(group, segment.n - column)));
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Blocking choose_blocking(const KernelSet& kernels, Method method, const Product& part) {
@@ -178,6 +204,14 @@ Blocking choose_blocking(const KernelSet& kernels, Method method, const Product&
       blocking.sum_floats = padded(blocking.rows) * part.n;
       break;
     case Method::kDots:
+      blocking.segment = even_block(part.k, kernels.max_segment * kernels.lanes, kernels.lanes);
+      // As deep as lets B stay in the L2 cache, so that A arrives in long runs.
+      blocking.depth = blocking.segment * std::clamp<int64_t>(a_block_floats() / (part.n * blocking.segment), 1,
+                                                              ceil_div(part.k, blocking.segment));
+      // Each group of columns after the first finds these rows of A in the cache.
+      blocking.rows = round_up(ceil_div(kDotBlockFloats, blocking.segment), 4);
+      blocking.packs_b = part.b.depth_stride != 1;
+      if (blocking.packs_b) blocking.b_floats = padded(blocking.depth) * part.n;
       break;
   }
   return blocking;
@@ -193,7 +227,7 @@ void multiply_part(const KernelSet& kernels, Method method, const Blocking& bloc
     case Method::kStreamed:
       return multiply_streamed(kernels, blocking, part, scratch);
     case Method::kDots:
-      return kernels.multiply_dots(part);
+      return multiply_dots(kernels, blocking, part, scratch);
   }
 }
 

@@ -14,7 +14,7 @@ enum class Method : uint8_t {
   kBlocked,     // Cache blocks, with each operand packed if that pays. The rows of C must be adjacent.
   kTransposed,  // The same into a buffer, for a C with few rows whose columns are adjacent.
   kStreamed,    // Few columns, and an A whose rows are adjacent: A is read once, in long runs.
-  kDots,        // Very few columns, and operands that are contiguous in depth.
+  kDots,        // Very few columns, and an A that is contiguous in depth: the vectors run along k.
 };
 
 constexpr Lines lines_from(const Lines& lines, int64_t line, int64_t depth) {

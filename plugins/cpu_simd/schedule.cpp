@@ -44,21 +44,26 @@ void choose_method(Schedule& schedule) {
   const int64_t wide = std::max(product.m, product.n);
   const bool a_is_large = product.m >= product.n;
   const Lines& large = a_is_large ? product.a : product.b;
+  const Lines& small = a_is_large ? product.b : product.a;
+  const int64_t lanes = schedule.kernels->lanes;
+  const bool is_deep = product.k >= 32;
 
-  const bool is_dots = narrow <= kMaxDotColumns && product.a.depth_stride == 1 && product.b.depth_stride == 1;
+  // Vectors along so narrow a side would be mostly empty. Adding up lanes, and copying the small operand, must pay.
+  const bool is_dots = narrow <= std::max(kMaxDotColumns, lanes / 2) && large.depth_stride == 1 && is_deep &&
+                       product.k >= 16 * narrow && (small.depth_stride == 1 || wide >= 8 * narrow);
   // A short A needs no streaming, as the blocked method reads it in place. A short B would leave the vectors empty.
   const int64_t shortest_stream = a_is_large ? std::max<int64_t>(129, 20 * narrow) : std::max<int64_t>(32, 8 * narrow);
-  const bool is_streamed = narrow <= 12 && large.line_stride == 1 && wide >= shortest_stream;
+  const bool is_streamed =
+      narrow <= 12 && large.line_stride == 1 && wide >= shortest_stream && (is_deep || (!a_is_large && narrow <= 3));
   // Transposing C must cost far less than transposing A would.
   const bool is_transposed =
-      a_is_large && large.line_stride != 1 && narrow <= 128 && wide >= 4 * narrow && product.k >= 8 * narrow;
+      a_is_large && large.line_stride != 1 && narrow <= 128 && wide >= 4 * narrow && is_deep && product.k >= 8 * narrow;
 
-  if (product.k < 32 || !(is_dots || is_streamed || is_transposed)) {
-    schedule.method = Method::kBlocked;
-  } else if (is_dots || is_streamed) {
+  schedule.method = Method::kBlocked;
+  if (is_dots || is_streamed) {
     schedule.method = is_dots ? Method::kDots : Method::kStreamed;
     if (!a_is_large) exchange_operands(schedule);
-  } else {
+  } else if (is_transposed) {
     schedule.method = Method::kTransposed;
     exchange_operands(schedule);
   }
