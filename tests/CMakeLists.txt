@@ -32,7 +32,7 @@ function(gemmdock_add_test name)
   if(arg_GPU)
     set(properties PROPERTIES LABELS gpu)
   endif()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 ${properties})
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 ${properties})
 endfunction()
 
 find_package(Python 3.10 QUIET COMPONENTS Interpreter)
