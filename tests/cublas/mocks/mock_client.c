@@ -1,0 +1,18 @@
+/* A library that links one version of cuBLAS, as a Python extension does. */
+#include <dlfcn.h>
+#include <stddef.h>
+
+int cublasSgemm_v2(void*, int, int, int, int, int, const float*, const float*, int, const float*, int, const float*,
+                   float*, int);
+
+/* Returns the status; `c` becomes a times b if the call is served. */
+int client_multiply(void* handle, int size, const float* a, const float* b, float* c) {
+  const float one = 1;
+  const float zero = 0;
+  return cublasSgemm_v2(handle, 0, 0, size, size, size, &one, a, size, b, size, &zero, c, size);
+}
+
+/* Both searches start from the caller, so a stand-in for dlsym that called on would not see this library's own. */
+int client_sees_its_dependencies(void) {
+  return dlsym(RTLD_NEXT, "mock_status") != NULL && dlsym(RTLD_DEFAULT, "mock_status") != NULL;
+}

@@ -1,0 +1,94 @@
+"""Times unchanged programs. Run it with and without `gemmdock exec --`, and compare: one JSON object a line."""
+
+import argparse
+import csv
+import json
+import statistics
+import time
+from pathlib import Path
+
+SIZE = 4096
+SHAPES = Path(__file__).resolve().parents[3] / "configs" / "shapes.csv"
+
+
+def report(name, **figures):
+    print(json.dumps({"name": name, **figures}), flush=True)
+
+
+def seconds(call, wait, calls=10, rounds=5):
+    """The median wall time of a call, host time included."""
+    times = []
+    for _ in range(rounds + 1):
+        start = time.perf_counter()
+        for _ in range(calls):
+            result = call()
+        wait(result)
+        times.append((time.perf_counter() - start) / calls)
+    return statistics.median(times[1:])
+
+
+def time_torch(_options):
+    import torch
+
+    def wait(_result):
+        torch.cuda.synchronize()
+
+    a, b = torch.randn(2, SIZE, SIZE, device="cuda")
+    layer = torch.nn.Linear(SIZE, SIZE, device="cuda").requires_grad_(False)
+    report("torch.mm", seconds=seconds(lambda: a @ b, wait))
+    report("torch.nn.Linear", seconds=seconds(lambda: layer(a), wait))
+
+
+def time_shapes(_options):
+    import torch
+
+    def time_shape(transa, transb, m, n, k, batch):
+        # PyTorch is row-major, so it asks cuBLAS for the transposed product.
+        left = torch.randn(batch, k, n, device="cuda").mT if transb else torch.randn(batch, n, k, device="cuda")
+        right = torch.randn(batch, m, k, device="cuda").mT if transa else torch.randn(batch, k, m, device="cuda")
+        left, right, out = left.squeeze(0), right.squeeze(0), torch.empty(batch, n, m, device="cuda").squeeze(0)
+        calls = max(1, min(100, int(1e11 / (m * n * k * batch))))
+        return seconds(lambda: torch.matmul(left, right, out=out), lambda _: torch.cuda.synchronize(), calls, 3)
+
+    for row in csv.DictReader(SHAPES.read_text().splitlines()):
+        sizes = [int(row[name]) for name in ("m", "n", "k", "batch")]
+        report(" ".join(row.values()), seconds=time_shape(row["transa"] == "T", row["transb"] == "T", *sizes))
+
+
+def time_cupy(_options):
+    import cupy
+
+    a, b = cupy.random.default_rng(0).standard_normal((2, SIZE, SIZE), dtype=cupy.float32)
+    report("cupy @", seconds=seconds(lambda: a @ b, lambda _: cupy.cuda.Device().synchronize()))
+
+
+def time_jax(_options):
+    import jax
+    import numpy as np
+
+    a, b = map(jax.device_put, np.random.default_rng(0).standard_normal((2, SIZE, SIZE), dtype=np.float32))
+    dot = jax.jit(lambda left, right: jax.numpy.dot(left, right, precision="highest"))
+    report("jax dot", seconds=seconds(lambda: dot(a, b), jax.block_until_ready))
+
+
+def time_gpt2(options):
+    import gpt2
+    import torch
+
+    trainer = gpt2.Trainer()
+    for steps in sorted({0, options.steps}):
+        while trainer.steps < steps:
+            trainer.step()
+        step_seconds = seconds(trainer.step, lambda _: torch.cuda.synchronize(), calls=1, rounds=3)
+        report(f"GPT-2 after {steps} steps", seconds=step_seconds, loss=trainer.step().item(), gradient_error=trainer.gradient_error())
+
+
+PARTS = {"torch": time_torch, "shapes": time_shapes, "cupy": time_cupy, "jax": time_jax, "gpt2": time_gpt2}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=PARTS)
+    parser.add_argument("--steps", type=int, default=400, help="how long GPT-2 trains before it is timed again")
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        PARTS[part](arguments)

@@ -1,0 +1,190 @@
+"""libgemmdock_cublas.so over a mock cuBLAS and the fake driver."""
+
+import csv
+import json
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+ENTRIES = [
+    f"cublas{name}{suffix}"
+    for name in ("Sgemm_v2", "SgemmEx", "SgemmBatched", "SgemmStridedBatched", "GemmEx", "GemmBatchedEx", "GemmStridedBatchedEx")
+    for suffix in ("", "_64")
+]
+
+
+@pytest.fixture
+def program(run, build):
+    """Runs Python code in mock_world's namespace, with the drop-in preloaded."""
+
+    def run_code(code, **variables):
+        defaults = {
+            "BUILD": build,
+            "PYTHONPATH": Path(__file__).parent / "programs",
+            "LD_PRELOAD": build / "lib/libgemmdock_cublas.so",
+            "GEMMDOCK_PLUGIN_PATH": build / "tests/fake_cuda/plugins",
+            "GEMMDOCK_TUNING_FILE": "none",
+        }
+        return run(sys.executable, "-BSc", f"from mock_world import *\n{code}", **(defaults | variables))
+
+    return run_code
+
+
+@pytest.fixture
+def outcomes(program):
+    """Evaluates each call in one silent process."""
+
+    def evaluate(calls, **variables):
+        process = program(f"import json; print(json.dumps([{', '.join(calls)}]))", **variables)
+        assert process.stderr == ""
+        return dict(zip(calls, json.loads(process.stdout), strict=True))
+
+    return evaluate
+
+
+def read_log(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_fp32_calls_are_served(outcomes):
+    calls = [f"gemm('{entry}')" for entry in ENTRIES] + [
+        "gemm(pointer_mode=1)",
+        "gemm(math_mode=16)",
+        "gemm('cublasGemmEx', compute=FLOAT32, algorithm=99)",
+        *(f"matmul(epilogue={epilogue})" for epilogue in (1, 2, 4, 6, 32, 36)),
+        "matmul(beta=2)",
+        "matmul(separate_c=True)",
+        "matmul(a_order=1)",
+        "matmul(d_order=1)",
+    ]
+    assert outcomes(calls) == dict.fromkeys(calls, "gemmdock")
+
+
+def test_all_else_reaches_cublas_unchanged_and_the_log_says_why(outcomes, tmp_path):
+    reasons = {f"gemm('{entry}', math_mode=3)": "TF32 was asked for" for entry in ENTRIES} | {
+        "gemm(math_mode=1)": "another math mode",
+        "gemm(m=1)": "no gain expected",
+        "gemm(lda=1)": "invalid arguments",
+        "gemm(transa=3)": "invalid arguments",
+        "gemm(handle=0)": "invalid arguments",
+        "gemm(alpha=0)": "invalid arguments",
+        "gemm(alpha=floats([0]))": "no product",
+        "gemm('cublasGemmEx', a_type=FLOAT16)": "not FP32",
+        "gemm('cublasGemmEx', compute=77)": "TF32 was asked for",
+        "gemm('cublasGemmEx', algorithm=5)": "an algorithm was named",
+        "matmul(data=FLOAT16)": "not FP32",
+        "matmul(attributes={0: 77})": "TF32 was asked for",
+        "matmul(attributes={2: 2})": "alpha is a vector",
+        "matmul(attributes={3: 1})": "invalid arguments",
+        "matmul(attributes={17: 8})": "another option",
+        "matmul(epilogue=164)": "another epilogue",
+        "matmul(epilogue=4, attributes={26: FLOAT16})": "not FP32",
+        "matmul(beta=1, separate_c=True)": "C differs from D",
+    }
+    calls = [*reasons, "gemm(m=1 )", "gemm(n=0)", "gemm('cublasSgemmStridedBatched', batch=0)", "matmul(nested=True)"]
+    assert outcomes(calls) == dict.fromkeys(calls, "cublas")
+    assert outcomes(list(reasons), GEMMDOCK_LOG="log.csv") == dict.fromkeys(reasons, "cublas")
+    logged = [row["reason"] for row in read_log(tmp_path / "log.csv") for _ in range(int(row["count"]))]
+    assert sorted(logged) == sorted(reasons.values())
+
+
+@pytest.mark.parametrize("switch", ["GEMMDOCK_DISABLE", "NVIDIA_TF32_OVERRIDE", "GEMMDOCK_DISABLE_DLSYM"])
+def test_a_switch_forwards(outcomes, switch):
+    assert outcomes(["gemm()"], **{switch: 0}) == {"gemm()": "gemmdock"}
+    assert set(outcomes(["gemm()", "matmul()"], **{switch: 1}).values()) == {"cublas"}
+
+
+def test_each_library_reaches_the_cublas_that_it_links(program):
+    code = """
+for version in (13, 12):
+    client, c = load(f"client_{version}.so"), floats([0] * 4)
+    assert client.client_sees_its_dependencies()
+    assert client.client_multiply(words(version, 3, 0), 2, floats([2] * 4), floats([3] * 4), c) == 100 + version
+    assert client.client_multiply(words(version, 0, 0), 2, floats([2] * 4), floats([3] * 4), c) == 0 and c[3] == 12
+assert gemm() == "gemmdock"
+assert gemm(source=load("libcublas.so.12")) == 112  # A second copy that is looked up keeps its own functions.
+assert not hasattr(driver, "cublasSgemm_v2")
+"""
+    program(code)
+
+
+def test_it_works_when_opened_by_the_program(outcomes, build):
+    source = f"source=ctypes.CDLL('{build}/lib/libgemmdock_cublas.so')"
+    assert list(outcomes([f"gemm({source})", f"gemm(m=1, {source})"], LD_PRELOAD="").values()) == ["gemmdock", "cublas"]
+
+
+def test_a_program_that_never_multiplies_loads_nothing_more(run, build):
+    process = run("cat", "/proc/self/maps", LD_PRELOAD=build / "lib/libgemmdock_cublas.so", GEMMDOCK_CONFIG="missing")
+    assert process.stderr == ""
+    assert "libgemmdock_cublas.so" in process.stdout
+    assert not re.search(r"libgemmdock\.so|libcuda|libstdc\+\+", process.stdout)
+
+
+def test_a_bad_installation_warns_once_and_forwards(program, build, tmp_path):
+    (tmp_path / "bad.yaml").write_text("acuracy: fp32")
+    for name in ("libgemmdock_cublas.so", "libgemmdock.so.1"):
+        shutil.copy(build / "lib" / name, tmp_path)
+    for variables, cause in [
+        ({"GEMMDOCK_CONFIG": "bad.yaml"}, 'bad.yaml:1: unknown key "acuracy"'),
+        ({"LD_PRELOAD": tmp_path / "libgemmdock_cublas.so", "GEMMDOCK_PLUGIN_PATH": ""}, "no GPU plugin"),
+    ]:
+        process = program("assert gemm() == gemm() == matmul() == 'cublas'", **variables)
+        assert len(process.stderr.splitlines()) == 1
+        assert cause in process.stderr
+
+
+def test_a_failure_half_way_is_repeated_by_cublas_only_if_c_was_no_input(program):
+    process = program("assert (gemm(k=13, beta=0), gemm(k=13, beta=2), gemm()) == ('cublas', 13, 'gemmdock')")
+    assert len(process.stderr.splitlines()) == 1
+
+
+def test_many_processes_share_one_log(program, tmp_path):
+    code = """
+import sys
+gemm(), gemm(), gemm(math_mode=2)
+os.chdir("/")
+if os.fork() == 0:
+    sys.exit()
+os.wait()
+"""
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: program(code, GEMMDOCK_LOG="log.csv"), range(6)))
+    rows = (tmp_path / "log.csv").read_text().splitlines()
+    assert rows[0].startswith("transa,transb,m,n,k,batch,count,")
+    pedantic = "T,N,2,3,4,1,1,cublasSgemm_v2,emulated/lean,,0.167,1"
+    assert rows[1:] == ["T,N,2,3,4,1,2,cublasSgemm_v2,emulated/hungry,,0.167,1", pedantic] * 6
+
+
+def test_the_log_never_spoils_another_file_or_the_program(program, tmp_path):
+    (tmp_path / "data.csv").write_text("precious")
+    for target in ("data.csv", "missing/log.csv"):
+        assert "cannot write the log" in program("assert gemm() == 'gemmdock'", GEMMDOCK_LOG=target).stderr
+    assert (tmp_path / "data.csv").read_text() == "precious"
+
+
+def test_verify_measures_both_sides_and_keeps_our_result(program):
+    code = """
+for library in (cublas, lt):
+    ctypes.c_int.in_dll(library, "mock_status").value = 0
+assert {gemm() for _ in range(5)} | {gemm("cublasGemmStridedBatchedEx", pointer_mode=1), matmul(epilogue=6)} == {"gemmdock"}
+"""
+    report = program(code, GEMMDOCK_VERIFY=1).stderr
+    assert "4 calls checked against FP64, 0 over the fp32 bound" in report
+    ours, mocks = re.search(r"worst error (\S+)u, beside cuBLAS's (\S+)u", report).groups()
+    assert float(ours) == 0
+    assert float(mocks) > 1e6  # The mock computes nothing.
+
+
+def test_only_the_public_symbols_are_exported(build):
+    def exported(name):
+        table = subprocess.check_output(["nm", "-D", "--defined-only", "-j", build / "lib" / name], text=True)
+        return set(table.split())
+
+    assert exported("libgemmdock_cublas.so") == {*ENTRIES, "cublasLtMatmul", "dlsym"}
+    declared = re.findall(r"GEMMDOCK_API .*?(gemmdock_\w+)\(", (build / "include/gemmdock/gemmdock.h").read_text())
+    assert exported("libgemmdock.so") == {"GEMMDOCK_1", *(f"{name}@@GEMMDOCK_1" for name in declared)}
