@@ -172,6 +172,7 @@ struct Driver {
   Function<void**, size_t, unsigned> allocate_pinned{library, "cuMemHostAlloc"};
   Function<void*> free_pinned{library, "cuMemFreeHost"};
   Function<void*, size_t, unsigned> register_host{library, "cuMemHostRegister_v2"};
+  Function<void*> unregister_host{library, "cuMemHostUnregister"};
   Function<void**, void*, unsigned> device_address_of_host{library, "cuMemHostGetDevicePointer_v2"};
   Function<size_t*, size_t*> memory_info{library, "cuMemGetInfo_v2"};
   Function<CUmemPoolHandle_st**, const PoolProperties*> create_pool{library, "cuMemPoolCreate"};

@@ -1,0 +1,211 @@
+#include "core/formats/shape_list.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/support/error.hpp"
+#include "core/support/files.hpp"
+#include "core/support/text.hpp"
+
+namespace gemmdock::formats {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+constexpr size_t kMostTitleLines = 100, kMostColumns = 1024;
+
+void append_utf8(uint32_t code, std::string& text) {
+  if (code < 0x80) return text.push_back(static_cast<char>(code));
+  const int more = code < 0x800 ? 1 : 2 + (code < 0x10000 ? 0 : 1);
+  text.push_back(static_cast<char>((0xff80 >> more) | (code >> (6 * more))));
+  for (int i = more - 1; i >= 0; --i) text.push_back(static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f)));
+}
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  const auto unit = [&](size_t at) {
+    const auto byte = [&](size_t i) { return uint32_t{static_cast<unsigned char>(bytes[at + i])}; };
+    return big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0);
+  };
+  std::string text;
+  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    uint32_t code = unit(at);
+    if (code >> 10 == 0x36 && at + 3 < bytes.size()) code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at += 2) & 0x3ff);
+    append_utf8(code, text);
+  }
+  return text;
+}
+
+// UTF-8 with '\n' line ends, plain spaces and no byte-order mark.
+std::string plain_text(const std::string& bytes) {
+  const bool big_endian = bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == '\0');
+  const bool little_endian = bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0');
+  const std::string decoded = big_endian || little_endian ? from_utf16(bytes, big_endian) : std::string();
+  std::string_view rest = big_endian || little_endian ? decoded : bytes;
+  constexpr std::pair<std::string_view, std::string_view> kReplacements[] = {
+      {"\r\n", "\n"}, {"\r", "\n"}, {"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}, {"\xe2\x80\x8b", ""}, {"\x1a", ""}};
+  std::string text;
+  text.reserve(rest.size());
+  while (!rest.empty()) {
+    const bool ordinary = rest.front() >= ' ' && rest.front() <= '~';
+    const auto* found = ordinary ? std::end(kReplacements)
+                                 : std::find_if(std::begin(kReplacements), std::end(kReplacements),
+                                                [&](const auto& pair) { return rest.starts_with(pair.first); });
+    text += found == std::end(kReplacements) ? rest.substr(0, 1) : found->second;
+    rest.remove_prefix(found == std::end(kReplacements) ? 1 : found->first.size());
+  }
+  return text;
+}
+
+// Removes one row from the front of `rest`. A space as delimiter stands for any run of spaces.
+Cells take_row(std::string_view& rest, char delimiter) {
+  Cells cells(1);
+  bool quoted = false;
+  bool blank = true;
+  size_t at = 0;
+  for (; at < rest.size() && (quoted || rest[at] != '\n'); ++at) {
+    const char letter = rest[at];
+    if (quoted && rest.substr(at).starts_with("\"\"")) {
+      cells.back() += rest[at++];
+    } else if (letter == '"' && (quoted || blank)) {
+      quoted = !quoted;
+      blank = false;
+    } else if (letter == delimiter && !quoted) {
+      if (cells.size() == kMostColumns) core::fail(GEMMDOCK_INVALID_CONFIG, "more than {} columns", kMostColumns);
+      if (delimiter != ' ' || !blank) cells.emplace_back();
+      blank = true;
+    } else {
+      cells.back() += letter;
+      blank = blank && (letter == ' ' || letter == '\t');
+    }
+  }
+  if (quoted) core::fail(GEMMDOCK_INVALID_CONFIG, "a quotation mark is never closed");
+  rest.remove_prefix(std::min(at + 1, rest.size()));
+  for (std::string& cell : cells) cell = std::string(core::trim(cell));
+  return cells;
+}
+
+std::string letters_of(std::string_view name) {
+  std::string letters = core::lower_case(name);
+  std::erase_if(letters, [](char letter) { return std::string_view(" _-#:").find(letter) != std::string_view::npos; });
+  return letters;
+}
+
+// Empty for a column that is not ours. "size" is left out: beside m, n and k it would mean something else.
+std::string key_of(std::string_view title) {
+  constexpr std::pair<std::string_view, const char*> kOtherNames[] = {{"transposea", "transa"},
+                                                                      {"transposeb", "transb"},
+                                                                      {"batchcount", "batch"},
+                                                                      {"batchsize", "batch"},
+                                                                      {"batches", "batch"},
+                                                                      {"label", "class"},
+                                                                      {"size", ""}};
+  const std::string letters = letters_of(title);
+  for (const auto& [other, key] : kOtherNames) {
+    if (letters == other) return key;
+  }
+  for (const std::string& key : verify::workload_keys()) {
+    if (letters == letters_of(key)) return key;
+  }
+  return {};
+}
+
+struct Header {
+  char delimiter;
+  Cells titles, keys;
+};
+
+std::optional<Header> as_header(std::string_view line) {
+  for (const char delimiter : {',', ';', '\t', '|', ' '}) {
+    std::string_view rest = line;
+    Header header{delimiter, {}, {}};
+    try {
+      header.titles = take_row(rest, delimiter);
+    } catch (const core::Error&) {
+      continue;  // A title may hold anything.
+    }
+    for (const std::string& title : header.titles) header.keys.push_back(key_of(title));
+    const auto count = [&](const std::string& key) { return std::count(header.keys.begin(), header.keys.end(), key); };
+    if (count("m") == 0 || count("n") == 0 || count("k") == 0) continue;
+    for (const std::string& key : header.keys) {
+      if (!key.empty() && count(key) > 1) core::fail(GEMMDOCK_INVALID_CONFIG, "two columns are named {}", key);
+    }
+    return header;
+  }
+  return std::nullopt;
+}
+
+// Turns a decimal comma into a point. 4,096 and 4.096 mean different numbers in different countries, so no guess is
+// made.
+std::string plain_number(const std::string& key, std::string cell) {
+  const size_t mark = cell.find_first_of(".,");
+  if (key == "class" || mark == std::string::npos) return cell;
+  const bool is_scalar = key == "alpha" || key == "beta";
+  const bool may_be_thousands = cell.size() == mark + 4 && mark <= 3 && cell.front() != '0' &&
+                                cell.find_first_not_of("0123456789", mark + 1) == std::string::npos;
+  if (may_be_thousands && !(is_scalar && cell[mark] == '.')) {
+    core::fail(GEMMDOCK_INVALID_CONFIG, "{} is {}, which may hold a thousands separator; write it without one", key,
+               core::quote(cell));
+  }
+  if (cell.find_first_of(".,", mark + 1) == std::string::npos) cell[mark] = '.';
+  return cell;
+}
+
+verify::Workload to_workload(const Header& header, const Cells& cells, verify::Workload workload) {
+  for (size_t i = header.keys.size(); i < cells.size(); ++i) {
+    if (!cells[i].empty()) {
+      core::fail(GEMMDOCK_INVALID_CONFIG, "{} fields, but the header has {}", cells.size(), header.keys.size());
+    }
+  }
+  for (size_t i = 0; i < header.keys.size(); ++i) {
+    const std::string& key = header.keys[i];
+    if (key.empty()) continue;
+    if (i >= cells.size()) core::fail(GEMMDOCK_INVALID_CONFIG, "the row ends before its {} field", key);
+    if (!cells[i].empty() || key == "m" || key == "n" || key == "k") {
+      verify::set_field(workload, key, plain_number(key, cells[i]));
+    }
+  }
+  verify::check_workload(workload);
+  return workload;
+}
+
+}  // namespace
+
+std::vector<verify::Workload> parse_shape_list(const std::string& bytes, const std::string& origin,
+                                               const verify::Workload& defaults) {
+  const std::string text = plain_text(bytes);
+  std::string_view rest = text;
+  std::vector<verify::Workload> workloads;
+  std::optional<Header> header;
+  size_t line = 1;
+  try {
+    while (!rest.empty() && (header || line <= kMostTitleLines)) {
+      const std::string_view before = rest;
+      const std::string_view first_line = rest.substr(0, rest.find('\n'));
+      if (!header || core::trim(first_line).empty() || first_line.starts_with('#')) {
+        if (!header) header = as_header(first_line);
+        rest.remove_prefix(std::min(first_line.size() + 1, rest.size()));
+      } else if (const Cells cells = take_row(rest, header->delimiter);
+                 cells != header->titles && cells != Cells(cells.size())) {
+        if (workloads.size() == kMostProblems) {
+          core::fail(GEMMDOCK_INVALID_CONFIG, "more than the limit of {} problems", kMostProblems);
+        }
+        workloads.push_back(to_workload(*header, cells, defaults));
+      }
+      line += std::count(before.begin(), before.end() - rest.size(), '\n');
+    }
+  } catch (const core::Error& error) {
+    core::fail(GEMMDOCK_INVALID_CONFIG, "{}:{}: {}", origin, line, error.what());
+  }
+  if (!header) {
+    core::fail(GEMMDOCK_INVALID_CONFIG, "{}:1: no header with the columns m, n and k; start the list with m,n,k",
+               origin);
+  }
+  if (workloads.empty()) core::fail(GEMMDOCK_INVALID_CONFIG, "{}:{}: the list has a header but no rows", origin, line);
+  return workloads;
+}
+
+std::vector<verify::Workload> read_shape_list(const std::filesystem::path& file, const verify::Workload& defaults) {
+  return parse_shape_list(core::read_file(file, kMostShapeListBytes), file.string(), defaults);
+}
+
+}  // namespace gemmdock::formats

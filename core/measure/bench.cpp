@@ -1,0 +1,203 @@
+#include "core/measure/bench.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstring>
+
+#include "core/verify/parallel.hpp"
+
+namespace gemmdock::measure {
+namespace {
+
+constexpr int64_t kCounter = 0, kCounterWords = 2, kAlpha = 2, kBeta = 3, kScalarWords = 4;
+
+// Against `expected`, or with none against copies of `word`.
+bool same_bits(const float* found, const float* expected, uint32_t word, int64_t count) {
+  std::atomic<bool> same = true;
+  verify::parallel_ranges(count, 1 << 18, [&](int64_t first, int64_t last) {
+    const auto is_word = [&](float value) { return std::bit_cast<uint32_t>(value) == word; };
+    if (expected != nullptr ? std::memcmp(found + first, expected + first, (last - first) * sizeof(float)) != 0
+                            : !std::all_of(found + first, found + last, is_word)) {
+      same = false;
+    }
+  });
+  return same;
+}
+
+// Room for C, and for pieces of A and B large enough to copy at full speed.
+int64_t fetch_size(const Layout& layout) {
+  return std::max(layout.regions[kC].size, std::min<int64_t>(layout.regions[kC].start, 16 << 20));
+}
+
+}  // namespace
+
+bool Bench::Buffer::reserve(int64_t count, Backend& backend, Floats (Backend::*allocate)(int64_t)) {
+  if (count <= capacity_) return false;
+  constexpr int64_t kMostSpare = 64 << 20;
+  const int64_t wanted = count + std::min(count / 2, kMostSpare);
+  backend.wait();
+  memory_.reset();
+  capacity_ = -1;
+  memory_ = (backend.*allocate)(wanted);
+  capacity_ = wanted;
+  return true;
+}
+
+Bench::Bench(core::Engine& engine, core::Device device, Buffers buffers)
+    : engine_(engine),
+      device_(std::move(device)),
+      buffers_(buffers),
+      backend_(make_backend(device_)),
+      scalars_(backend_->allocate(kScalarWords)),
+      host_scalars_(backend_->allocate_host(kScalarWords)) {}
+
+float* Bench::on_device(size_t region, int64_t copy) const {
+  if (buffers_ == Buffers::kExact) return exact_[region].get();
+  return arena_.data() + copy * layout_.size + layout_.regions[region].start;
+}
+
+void Bench::load(const verify::Workload& workload) {
+  backend_->wait();
+  workload_ = workload;
+  call_ = verify::call_of(workload);
+  call_.stream = backend_->stream();
+  call_.memory = device_.is_gpu() ? GEMMDOCK_MEMORY_DEVICE : GEMMDOCK_MEMORY_HOST;
+  layout_ = lay_out(workload, buffers_ == Buffers::kGuarded);
+  const auto& regions = layout_.regions;
+
+  // The device comes first: it usually has less memory, and says so sooner.
+  if (buffers_ == Buffers::kGuarded) arena_.reserve(layout_.size, *backend_, &Backend::allocate);
+  for (size_t i = 0; buffers_ == Buffers::kExact && i < regions.size(); ++i) {
+    exact_[i] = backend_->allocate(regions[i].size);
+  }
+  image_.reserve(c_is_given() ? layout_.size : regions[kC].start, *backend_, &Backend::allocate_host);
+  fetched_.reserve(fetch_size(layout_), *backend_, &Backend::allocate_host);
+
+  for (size_t i = 0; i < (c_is_given() ? regions.size() : kC); ++i) {
+    fill_host(on_host(i), verify::kPoison, regions[i].packed_first);
+    fill_host(on_host(i) + regions[i].packed_last, verify::kPoison, regions[i].size - regions[i].packed_last);
+  }
+  const auto matrix = [&](size_t index) {
+    const Operand& operand = layout_.operands[index];
+    return operand.view.with_data(index != kC || c_is_given() ? on_host(operand.region) + operand.first : nullptr);
+  };
+  product_ = {matrix(kA), matrix(kB), matrix(kC), workload.alpha, workload.beta};
+  verify::generate(*verify::find_family(workload.data), workload.seed, product_);
+  upload_inputs();
+
+  if (workload.device_scalars && device_.is_gpu()) {
+    backend_->fill(scalars_.get() + kAlpha, std::bit_cast<uint32_t>(workload.alpha), 1);
+    backend_->fill(scalars_.get() + kBeta, std::bit_cast<uint32_t>(workload.beta), 1);
+    call_.device_alpha = scalars_.get() + kAlpha;
+    call_.device_beta = scalars_.get() + kBeta;
+    call_.alpha = call_.beta = 0;
+  }
+}
+
+void Bench::upload_inputs() {
+  for (const size_t region : {kA, kB}) backend_->copy(on_device(region), on_host(region), layout_.regions[region].size);
+}
+
+std::optional<core::Error> Bench::attempt(const Contender& contender, const Work& work) {
+  std::optional<core::Error> failure;
+  watcher_(&contender);
+  try {
+    work();
+  } catch (const core::Error& error) {
+    failure = error;
+  }
+  try {
+    backend_->wait_for_all_streams();
+  } catch (const core::Error& error) {
+    throw DeviceLost(failure.value_or(error).what());
+  }
+  watcher_(nullptr);
+  return failure;
+}
+
+core::Outcome Bench::call(const Contender& contender, int64_t copy, bool count_recomputed) {
+  const auto address = [&](size_t index) {
+    return on_device(layout_.operands[index].region, copy) + layout_.operands[index].first;
+  };
+  gemmdock_call arguments = call_;
+  arguments.a = address(kA);
+  arguments.b = address(kB);
+  arguments.c = address(kC);
+  if (count_recomputed) arguments.recomputed_elements = reinterpret_cast<uint64_t*>(scalars_.get() + kCounter);
+  return multiply(engine_, contender, arguments);
+}
+
+const float* Bench::execute(const Work& work, Order order, uint32_t prefill) {
+  const int64_t size = layout_.regions[kC].size;
+  prefill_ = prefill;
+  const Work reset_and_call = [&] {
+    c_is_given() ? backend_->copy(on_device(kC), on_host(kC), size) : backend_->fill(on_device(kC), prefill, size);
+    if (order == Order::kIsolated) backend_->wait_for_all_streams();
+    work();
+    if (order == Order::kIsolated) backend_->wait_for_all_streams();
+  };
+  order == Order::kHeldBack ? backend_->queue_at_once(reset_and_call) : reset_and_call();
+  backend_->copy(fetched_.data(), on_device(kC), size);
+  backend_->wait();
+  return fetched_.data() + layout_.operands[kC].first;
+}
+
+Execution Bench::execute(const Contender& contender, Order order, uint32_t prefill) {
+  Execution execution;
+  const Work counted_call = [&] {
+    backend_->fill(scalars_.get() + kCounter, 0, kCounterWords);
+    execution.outcome = call(contender, 0, true);
+    backend_->copy(host_scalars_.get() + kCounter, scalars_.get() + kCounter, kCounterWords);
+  };
+  execution.c = execute(counted_call, order, prefill);
+  std::memcpy(&execution.recomputed_elements, host_scalars_.get() + kCounter, sizeof(uint64_t));
+  return execution;
+}
+
+bool Bench::padding_is_intact() {
+  const Region& region = layout_.regions[kC];
+  const Operand& operand = layout_.operands[kC];
+  float* const found = fetched_.data();
+  const float* const expected = c_is_given() ? on_host(kC) : nullptr;
+  if (region.packed_first == region.packed_last) {
+    // Putting the old values back into C leaves only the padding to differ.
+    const verify::Matrix view = operand.view.with_data(found + operand.first);
+    const verify::Matrix c = view.row_stride == 1 ? view : view.transposed();
+    verify::parallel_ranges(c.batch * c.columns, 1 + (1 << 18) / (c.rows + 1), [&](int64_t first, int64_t last) {
+      for (int64_t line = first; line < last; ++line) {
+        float* const column = &c.at(line / c.columns, 0, line % c.columns);
+        expected != nullptr ? std::copy_n(expected + (column - found), c.rows, column)
+                            : std::fill_n(column, c.rows, std::bit_cast<float>(prefill_));
+      }
+    });
+  }
+  return same_bits(found, expected, prefill_, region.packed_first) &&
+         same_bits(found + region.packed_last, expected != nullptr ? expected + region.packed_last : nullptr, prefill_,
+                   region.size - region.packed_last);
+}
+
+bool Bench::inputs_are_intact() {
+  const int64_t chunk = fetch_size(layout_);
+  for (const size_t region : {kA, kB}) {
+    for (int64_t done = 0; done < layout_.regions[region].size; done += chunk) {
+      const int64_t count = std::min(chunk, layout_.regions[region].size - done);
+      backend_->copy(fetched_.data(), on_device(region) + done, count);
+      backend_->wait();
+      if (same_bits(fetched_.data(), on_host(region) + done, 0, count)) continue;
+      upload_inputs();
+      return false;
+    }
+  }
+  return true;
+}
+
+void Bench::replicate(int64_t copies) {
+  if (arena_.reserve(copies * layout_.size, *backend_, &Backend::allocate)) upload_inputs();
+  if (c_is_given()) backend_->copy(on_device(kC), on_host(kC), layout_.regions[kC].size);
+  for (int64_t made = 1; made < copies; made *= 2) {
+    backend_->copy(on_device(kA, made), on_device(kA), std::min(made, copies - made) * layout_.size);
+  }
+}
+
+}  // namespace gemmdock::measure

@@ -1,0 +1,32 @@
+// What a user names to be validated or timed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/execute/engine.hpp"
+
+namespace gemmdock::measure {
+
+// One variant, the best of a plugin's, or with neither the host's choice.
+struct Contender {
+  std::string name;
+  const core::Variant* variant = nullptr;
+  const core::Plugin* plugin = nullptr;
+  core::Accuracy accuracy = core::Accuracy::kFp32;
+  bool may_decline = false;  // It came from a pattern, not from its own name.
+
+  bool is_automatic() const { return variant == nullptr && plugin == nullptr; }
+  const core::Plugin* owner() const { return variant != nullptr ? variant->plugin : plugin; }
+  bool is_baseline() const;
+};
+
+Contender contender_of(const core::Variant& variant);
+
+// Reads "auto", "all" (every variant that auto chooses from), either with ":CLASS" after it, "baseline", "PLUGIN",
+// "PLUGIN/VARIANT" or "PLUGIN/*", where PLUGIN is a name or a path. Never empty: throws GEMMDOCK_INVALID_ARGUMENT.
+std::vector<Contender> find_contenders(core::Engine& engine, const core::Device& device, const std::string& choice);
+
+core::Outcome multiply(core::Engine& engine, const Contender& contender, gemmdock_call call);
+
+}  // namespace gemmdock::measure

@@ -1,0 +1,61 @@
+#include "core/measure/layout.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/verify/parallel.hpp"
+
+namespace gemmdock::measure {
+namespace {
+
+constexpr int64_t kGuard = 1024, kAlignment = 256;
+
+verify::Matrix view_of(int64_t rows, int64_t columns, bool by_rows, int64_t leading, int64_t batch, int64_t stride) {
+  return {nullptr, rows, columns, batch, by_rows ? leading : 1, by_rows ? 1 : leading, batch > 1 ? stride : 0};
+}
+
+int64_t extent_of(const verify::Matrix& view) {
+  if (view.elements() == 0) return 0;
+  return (view.rows - 1) * view.row_stride + (view.columns - 1) * view.column_stride + 1 +
+         (view.batch - 1) * std::abs(view.batch_stride);
+}
+
+bool is_packed(const verify::Matrix& view) {
+  const int64_t one = view.rows * view.columns;
+  return extent_of(view.only(0)) == one && (view.batch == 1 || std::abs(view.batch_stride) == one);
+}
+
+}  // namespace
+
+Layout lay_out(const verify::Workload& w, bool with_guards) {
+  const gemmdock_call call = verify::call_of(w);
+  const int64_t guard = with_guards ? kGuard : 0;
+  const std::array offsets{w.a.offset, w.b.offset, w.c.offset};
+  Layout layout;
+  layout.operands[kA].view = view_of(w.m, w.k, w.transpose_a != w.row_major, call.lda, w.batch, call.stride_a);
+  layout.operands[kB].view = view_of(w.k, w.n, w.transpose_b != w.row_major, call.ldb, w.batch, call.stride_b);
+  layout.operands[kC].view = view_of(w.m, w.n, w.row_major, call.ldc, w.batch, call.stride_c);
+
+  for (size_t i = 0; i < layout.operands.size(); ++i) {
+    Operand& operand = layout.operands[i];
+    Region& region = layout.regions[i];
+    region.start = layout.size;
+    if (w.one_array) {
+      // A is the block left of C, and B the block above it.
+      operand.region = kC;
+      operand.first = guard + (i == kB ? 0 : w.k) + (i == kA ? 0 : w.k * call.ldc);
+      region.size = i == kC ? (w.k + w.n) * call.ldc + 2 * guard : 0;
+    } else {
+      const int64_t lowest = guard + offsets[i];
+      operand.region = i;
+      operand.first = lowest + (operand.view.batch - 1) * std::max<int64_t>(0, -operand.view.batch_stride);
+      region.size = lowest + extent_of(operand.view) + guard;
+      region.packed_first = lowest;
+      region.packed_last = lowest + (is_packed(operand.view) ? operand.view.elements() : 0);
+    }
+    layout.size += verify::ceil_div(region.size, kAlignment) * kAlignment;
+  }
+  return layout;
+}
+
+}  // namespace gemmdock::measure

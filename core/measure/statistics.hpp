@@ -1,0 +1,32 @@
+// Medians and their intervals, from order statistics: timings are skewed, and have outliers.
+#pragma once
+
+#include <vector>
+
+namespace gemmdock::measure {
+
+constexpr double kConfidence = 0.99;
+
+struct Estimate {
+  double value = 0;
+  // The median lies between these with kConfidence. With too few samples for that, they are the extremes.
+  double low = 0, high = 0;
+  bool confident = false;
+
+  double relative_width() const { return (high - low) / value; }
+};
+
+Estimate median_of(std::vector<double> samples);
+
+// Of a's time over b's, for samples taken in turns: drift that both share cancels.
+Estimate paired_ratio(const std::vector<double>& a, const std::vector<double>& b);
+
+// Of a over b, for measurements taken apart.
+Estimate unpaired_ratio(const Estimate& a, const Estimate& b);
+
+// For a speed-up of B over A: "faster", "slower", "same" or "unclear".
+const char* verdict_of(const Estimate& speedup);
+
+double geometric_mean(const std::vector<double>& values);
+
+}  // namespace gemmdock::measure

@@ -1,0 +1,171 @@
+#include "core/measure/validation.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "core/support/hash.hpp"
+
+namespace gemmdock::measure {
+namespace {
+
+using verify::FamilyKind;
+using verify::Verdict;
+using verify::Workload;
+
+uint64_t fingerprint_of(const verify::Matrix& c) {
+  constexpr int64_t kCorner = 8;
+  uint64_t hash = 1;
+  for (int64_t column = 0; column < std::min(c.columns, kCorner); ++column) {
+    for (int64_t row = 0; row < std::min(c.rows, kCorner); ++row) {
+      hash = core::mix(hash ^ std::bit_cast<uint32_t>(c.at(0, row, column)));
+    }
+  }
+  return hash;
+}
+
+// One set of data, with its reference.
+class Pass {
+ public:
+  Pass(Bench& bench, bool whole, Bench::Order order)
+      : bench_(bench),
+        kind_(verify::find_family(bench.workload().data)->kind),
+        order_(order),
+        validator_(bench.product(), whole ? verify::Coverage::kWhole : verify::coverage_for(kind_, bench.product()),
+                   bench.workload().seed) {}
+
+  // Fetching A and B after each contender is slow, so that happens only once one of them is known to have changed them.
+  void run(std::span<const Contender> contenders, std::vector<Finding>& findings, bool must_check_inputs) {
+    std::vector<Finding> hasty = findings;
+    bool intact = true;
+    for (size_t i = 0; intact && i < contenders.size(); ++i) {
+      if (!hasty[i].ok()) continue;
+      examine(contenders[i], hasty[i]);
+      if (hasty[i].status == Status::kWrong) intact = bench_.inputs_are_intact();
+    }
+    if (intact && (!must_check_inputs || bench_.inputs_are_intact())) {
+      findings = std::move(hasty);
+      return;
+    }
+    for (size_t i = 0; i < contenders.size(); ++i) {
+      if (!findings[i].ok()) continue;
+      examine(contenders[i], findings[i]);
+      if (!bench_.inputs_are_intact()) findings[i].set(Status::kWrong, "changes A or B");
+    }
+  }
+
+ private:
+  Verdict judge(const Execution& execution) const {
+    return validator_.judge(execution.c,
+                            verify::tolerance_for(kind_, class_of(execution.outcome.variant), bench_.product()));
+  }
+
+  void examine(const Contender& contender, Finding& finding) {
+    Execution execution;
+    if (const auto error = bench_.attempt(contender, [&] { execution = bench_.execute(contender, order_); })) {
+      return finding.set(*error);
+    }
+    const verify::Matrix c = bench_.product().c.with_data(const_cast<float*>(execution.c));
+    const uint64_t previous = std::exchange(finding.fingerprint, fingerprint_of(c));
+    finding.outcome = execution.outcome;
+    finding.verdict = judge(execution);
+    finding.recomputed_share = static_cast<double>(execution.recomputed_elements) / std::max<int64_t>(c.elements(), 1);
+    if (!bench_.padding_is_intact()) return finding.set(Status::kWrong, "writes outside C");
+    if (finding.verdict.right()) return;
+    const std::string fault = diagnose(contender, finding.verdict, previous == finding.fingerprint);
+    finding.set(Status::kWrong, fault + details(finding.verdict));
+  }
+
+  bool is_right_with(const Contender& contender, Bench::Order order, uint32_t prefill) {
+    Execution execution;
+    return !bench_.attempt(contender, [&] { execution = bench_.execute(contender, order, prefill); }) &&
+           judge(execution).right();
+  }
+
+  std::string diagnose(const Contender& contender, const Verdict& verdict, bool repeats_previous) {
+    if (bench_.device().is_gpu() && is_right_with(contender, Bench::Order::kIsolated, verify::kPoison)) {
+      return "works on another stream, or has a race: it is right only when the device is idle round the call";
+    }
+    if (verdict.unwritten > 0)
+      return verdict.unwritten == verdict.checked ? "writes nothing" : "leaves elements unwritten";
+    if (verdict.not_finite > 0) {
+      const bool reads_c = bench_.workload().beta == 0 && is_right_with(contender, Bench::Order::kIsolated, 0);
+      return reads_c ? "reads C although beta is 0" : "writes NaN or Inf";
+    }
+    if (verdict.zeroed == verdict.wrong) return "writes zero where the product is not";
+    if (repeats_previous) return "returns its previous result";
+    constexpr double kHalfPrecisionError = 0x1p-6 / verify::kUnitRoundoff;
+    if (kind_ != FamilyKind::kIntegers && verdict.worst_error > 0 && verdict.worst_error < kHalfPrecisionError) {
+      return fmt::format("is less precise than it claims{}, off by up to {:.3g}u",
+                         kind_ == FamilyKind::kOneTerm ? " (are inputs rounded to TF32?)" : "", verdict.worst_error);
+    }
+    return "computes wrong values";
+  }
+
+  std::string details(const Verdict& verdict) const {
+    const Workload& workload = bench_.workload();
+    const verify::WrongElement& first = verdict.first;
+    return fmt::format(
+        ": on {} data, {} of {} checked elements are wrong{}; C({}, {}){} is {}, not {:.9g}", workload.data,
+        verdict.wrong, verdict.checked, verdict.where.empty() ? "" : ", in " + verdict.where, first.row, first.column,
+        workload.batch > 1 ? fmt::format(" of item {}", first.matrix) : "",
+        std::bit_cast<uint32_t>(first.value) == verify::kPoison ? "unwritten" : fmt::format("{}", first.value),
+        first.expected);
+  }
+
+  Bench& bench_;
+  FamilyKind kind_;
+  Bench::Order order_;
+  verify::Validator validator_;
+};
+
+// Scalars that keep an integer product exact, and still take the path that the workload's own do.
+Workload integer_probe(Workload workload) {
+  workload.data = "integers";
+  if (workload.alpha != 1) workload.alpha = -2;
+  if (workload.beta != 0 && workload.beta != 1) workload.beta = 3;
+  return workload;
+}
+
+Workload one_term_probe(Workload workload) {
+  workload.data = "one_term";
+  return workload;
+}
+
+}  // namespace
+
+const char* to_string(Status status) {
+  constexpr const char* kNames[] = {"ok", "wrong", "declined", "failed", "out_of_memory"};
+  return kNames[static_cast<int>(status)];
+}
+
+void Finding::set(Status new_status, std::string new_cause) {
+  status = new_status;
+  cause = std::move(new_cause);
+}
+
+void Finding::set(const core::Error& error) {
+  if (error.status() == GEMMDOCK_NOT_SUPPORTED) return set(Status::kDeclined, error.what());
+  set(error.status() == GEMMDOCK_OUT_OF_MEMORY ? Status::kNoResource : Status::kFailed, error.what());
+}
+
+uint32_t class_of(const core::Variant* variant) {
+  if (variant == nullptr) return GEMMDOCK_CLASS_STRICT;
+  return uint32_t{1} << std::countr_zero(variant->traits.accuracy_classes);
+}
+
+void validate(Bench& bench, const Workload& workload, std::span<const Contender> contenders,
+              std::vector<Finding>& findings, const ValidationOptions& options) {
+  const auto run_pass = [&](const Workload& data, Bench::Order order, bool is_last) {
+    if (std::none_of(findings.begin(), findings.end(), [](const Finding& finding) { return finding.ok(); })) return;
+    bench.load(data);
+    Pass(bench, options.whole, order).run(contenders, findings, is_last);
+  };
+  if (options.probes && workload.alpha != 0 && workload.flops() > 0) {
+    run_pass(integer_probe(workload), Bench::Order::kPlain, false);
+    run_pass(one_term_probe(workload), Bench::Order::kHeldBack, false);
+  }
+  run_pass(workload, Bench::Order::kPlain, true);
+}
+
+}  // namespace gemmdock::measure

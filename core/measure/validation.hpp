@@ -1,0 +1,48 @@
+// Runs contenders on shared data, judges their results against one reference, and names the cause of a failure.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/measure/bench.hpp"
+
+namespace gemmdock::measure {
+
+enum class Status {
+  kOk,
+  kWrong,
+  kDeclined,
+  kFailed,     // The plugin reported an error, recorded an illegal plan, or crashed.
+  kNoResource  // Memory ran out.
+};
+
+const char* to_string(Status status);
+
+struct Finding {
+  Status status = Status::kOk;
+  std::string cause;
+  core::Outcome outcome;
+  verify::Verdict verdict;  // On the workload's own data.
+  double recomputed_share = 0;
+  uint64_t fingerprint = 0;  // Of the start of the latest result.
+
+  bool ok() const { return status == Status::kOk; }
+  void set(Status new_status, std::string new_cause);
+  void set(const core::Error& error);
+};
+
+struct ValidationOptions {
+  // Also run the problem on exact integers and on single products, which see faults that a bound on real data cannot.
+  bool probes = true;
+  bool whole = false;  // Check every element against OpenBLAS, however large the problem.
+};
+
+// The most exact class that a variant claims, as a GEMMDOCK_CLASS_* bit.
+uint32_t class_of(const core::Variant* variant);
+
+// Updates the findings that are still ok, one for each contender. Leaves the workload's own data on the bench.
+void validate(Bench& bench, const verify::Workload& workload, std::span<const Contender> contenders,
+              std::vector<Finding>& findings, const ValidationOptions& options);
+
+}  // namespace gemmdock::measure

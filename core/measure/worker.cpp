@@ -1,0 +1,184 @@
+#include "core/measure/worker.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "core/measure/bench.hpp"
+#include "core/support/descriptor.hpp"
+#include "core/support/error.hpp"
+
+namespace gemmdock::measure {
+
+// In memory that both processes share.
+struct Heartbeat {
+  std::atomic<size_t> item = 0;
+  std::atomic<double> deadline = 0;  // Zero while no contender runs.
+  std::atomic<double> allowed_seconds = 0;
+  std::array<char, 4096> contender{};
+};
+
+namespace {
+
+using formats::Json;
+
+constexpr size_t kMostCasualtiesEach = 3;
+
+double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+
+[[noreturn]] void fail_to(const char* action) {
+  core::fail(GEMMDOCK_SYSTEM_ERROR, "cannot {} for the worker process: {}", action, core::errno_text());
+}
+
+// Each line on the pipe is {"message": ...}, or else says how the work ended.
+[[noreturn]] void serve(int pipe, Heartbeat& heartbeat, const std::vector<Casualty>& casualties,
+                        const std::function<void(WorkerLink&)>& work) {
+  const core::Descriptor output(pipe);
+  const auto write = [&](const Json& line) {
+    if (!output.write_all(line.dump() + "\n")) _exit(1);
+  };
+  dup2(STDERR_FILENO, STDOUT_FILENO);  // What a plugin prints must not spoil the results.
+  WorkerLink link(heartbeat, casualties, [&](const Json& message) { write(Json().set("message", message)); });
+  try {
+    work(link);
+    write(Json().set("done", true));
+  } catch (const DeviceLost& lost) {
+    write(Json().set("lost", lost.what()));
+  } catch (const core::Error& error) {
+    write(Json().set("error", error.what()).set("status", error.status()));
+  } catch (const std::bad_alloc&) {
+    write(Json().set("error", "out of host memory").set("status", int{GEMMDOCK_OUT_OF_MEMORY}));
+  } catch (const std::exception& error) {
+    write(Json().set("error", error.what()).set("status", int{GEMMDOCK_SYSTEM_ERROR}));
+  }
+  std::fflush(nullptr);
+  _exit(0);
+}
+
+class Child {
+ public:
+  explicit Child(pid_t id) : id_(id) {}
+  ~Child() {
+    if (id_ > 0) kill();
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  void kill() {
+    ::kill(id_, SIGKILL);
+    wait();
+  }
+
+  // How it ended.
+  std::string wait() {
+    int status = 0;
+    while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+    }
+    id_ = 0;
+    if (WIFSIGNALED(status)) return fmt::format("crashed: {}", strsignal(WTERMSIG(status)));
+    return fmt::format("ended the process with status {}", WEXITSTATUS(status));
+  }
+
+ private:
+  pid_t id_;
+};
+
+// Returns why the worker died, or nothing once the work is done.
+std::optional<std::string> listen(Child& child, int pipe, const Heartbeat& heartbeat, const WorkerLink::Send& receive) {
+  std::string pending;
+  for (;;) {
+    pollfd waiting{pipe, POLLIN, 0};
+    if (poll(&waiting, 1, 50) <= 0) {
+      const double checked_at = now();
+      if (const double deadline = heartbeat.deadline; deadline == 0 || checked_at < deadline) continue;
+      child.kill();
+      return fmt::format("timed out after {:.3g} s", heartbeat.allowed_seconds.load());
+    }
+    std::array<char, 65536> block;
+    const ssize_t count = read(pipe, block.data(), block.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return child.wait();
+    pending.append(block.data(), count);
+    for (size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
+      const Json line = Json::parse(pending.substr(0, end), "the worker's output");
+      if (line.has("message")) {
+        receive(line["message"]);
+        continue;
+      }
+      child.wait();
+      if (line.has("error"))
+        throw core::Error(static_cast<gemmdock_status>(line["status"].number()), line["error"].text());
+      return line.has("lost") ? std::optional("crashed on the device: " + line["lost"].text()) : std::nullopt;
+    }
+  }
+}
+
+}  // namespace
+
+WorkerLink::WorkerLink(Heartbeat& heartbeat, const std::vector<Casualty>& casualties, Send send)
+    : heartbeat_(heartbeat), casualties_(casualties), send_(std::move(send)) {}
+
+void WorkerLink::begin_item(size_t item) { heartbeat_.item = item; }
+
+std::optional<std::string> WorkerLink::casualty(const std::string& contender) const {
+  size_t count = 0;
+  for (const Casualty& casualty : casualties_) {
+    if (casualty.contender != contender.substr(0, heartbeat_.contender.size() - 1)) continue;
+    if (casualty.item == heartbeat_.item) return casualty.cause;
+    ++count;
+  }
+  if (count < kMostCasualtiesEach) return std::nullopt;
+  return fmt::format("not run, after crashing or timing out on {} problems", count);
+}
+
+void WorkerLink::enter(const std::string& contender, double seconds) {
+  heartbeat_.contender[contender.copy(heartbeat_.contender.data(), heartbeat_.contender.size() - 1)] = '\0';
+  heartbeat_.allowed_seconds = seconds;
+  heartbeat_.deadline = now() + seconds;
+}
+
+void WorkerLink::leave() { heartbeat_.deadline = 0; }
+
+void supervise(bool isolate, const std::function<void(WorkerLink&)>& work, const WorkerLink::Send& receive) {
+  void* shared = mmap(nullptr, sizeof(Heartbeat), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) fail_to("map memory");
+  const std::shared_ptr<Heartbeat> heartbeat(new (shared) Heartbeat, [](Heartbeat* h) { munmap(h, sizeof(*h)); });
+  std::vector<Casualty> casualties;
+  if (!isolate) {
+    WorkerLink link(*heartbeat, casualties, receive);
+    return work(link);
+  }
+
+  for (const pid_t parent = getpid();;) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("make a pipe");
+    const core::Descriptor input(ends[0]);
+    heartbeat->deadline = 0;
+    std::fflush(nullptr);
+    const pid_t id = fork();
+    if (id == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (getppid() != parent) _exit(1);
+      serve(ends[1], *heartbeat, casualties, work);
+    }
+    close(ends[1]);
+    if (id < 0) fail_to("fork");
+    Child child(id);
+    const std::optional<std::string> death = listen(child, input.get(), *heartbeat, receive);
+    if (!death) return;
+    if (heartbeat->deadline == 0) core::fail(GEMMDOCK_SYSTEM_ERROR, "the worker process {}, outside any call", *death);
+    casualties.push_back({heartbeat->item, heartbeat->contender.data(), *death});
+  }
+}
+
+}  // namespace gemmdock::measure

@@ -1,0 +1,327 @@
+#include "core/verify/families.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <vector>
+
+#include "core/verify/parallel.hpp"
+#include "core/verify/random.hpp"
+
+namespace gemmdock::verify {
+
+// A row of A or a column of B, to be filled.
+struct Line {
+  std::span<float> values;
+  bool of_a;
+  int64_t index, count;  // This line, and how many the matrix has.
+  Random own;            // Differs for every line.
+  Random shared;         // The same for A and B.
+
+  int64_t depth() const { return static_cast<int64_t>(values.size()); }
+  // Where the diagonal crosses this line, stretched to fit a matrix that is not square.
+  int64_t diagonal() const { return static_cast<int64_t>(static_cast<double>(index) / count * depth()); }
+
+  template <class Function>
+  void map(Function function) const {
+    for (int64_t p = 0; p < depth(); ++p) values[p] = function(values[p], p);
+  }
+  template <class Function>
+  void map_normal(Function function) const {
+    own.fill_normal(values);
+    map(function);
+  }
+  void constant(float value) const { std::fill(values.begin(), values.end(), value); }
+  void single(int64_t place, float value) const {
+    constant(0);
+    values[place] = value;
+  }
+};
+
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr int kOneTermExponent = -17;
+
+void normal(const Line& line) { line.own.fill_normal(line.values); }
+void uniform(const Line& line) { line.own.fill_uniform(line.values); }
+void gram(const Line& line) { line.shared.fork(line.index).fill_normal(line.values); }
+void ones(const Line& line) { line.constant(1); }
+
+void positive(const Line& line) {
+  uniform(line);
+  line.map([](float x, int64_t) { return std::fabs(x); });
+}
+
+void relu(const Line& line) {
+  line.map_normal([&](float x, int64_t) { return line.of_a ? std::max(x, 0.0F) : x; });
+}
+
+void outliers(const Line& line) {
+  line.map_normal([&](float x, int64_t p) { return line.of_a && p % 97 == 0 ? x * 1e4F : x; });
+}
+
+void softmax_of(const Line& line, float logit_scale) {
+  normal(line);
+  const float top = *std::max_element(line.values.begin(), line.values.end());
+  line.map([&](float x, int64_t) { return std::exp(logit_scale * (x - top)); });
+  double sum = 0;
+  for (const float x : line.values) sum += x;
+  line.map([&](float x, int64_t) { return static_cast<float>(x / sum); });
+}
+
+void softmax(const Line& line) { line.of_a ? softmax_of(line, 8) : normal(line); }
+
+void cross_entropy(const Line& line) {
+  if (!line.of_a) return normal(line);
+  softmax_of(line, 4);
+  line.values[line.own.below(0, line.depth())] -= 1;
+}
+
+void log_normal(const Line& line) {
+  line.map_normal([](float x, int64_t) { return std::exp(2 * x); });
+}
+
+template <int kSpread>
+void spread(const Line& line) {
+  line.map_normal([&](float x, int64_t p) {
+    return std::ldexp(x, static_cast<int>(line.own.below(p, 2 * kSpread + 1)) - kSpread);
+  });
+}
+
+void opposed_scales(const Line& line) {
+  line.map_normal([&](float x, int64_t p) { return std::ldexp(x, static_cast<int>(line.of_a ? p % 48 : -(p % 48))); });
+}
+
+// Every seventh column of A is huge, and meets a row of zeros in B.
+void huge_among(const Line& line, float scale) {
+  line.map_normal([&](float x, int64_t p) {
+    if (p % 7 != 3) return x * scale;
+    return line.of_a ? std::copysign(1e30F, x) : 0.0F;
+  });
+}
+void huge_zeros(const Line& line) { huge_among(line, 1); }
+void huge_among_tiny(const Line& line) { huge_among(line, line.of_a ? 1e-22F : 1); }
+
+void sparse(const Line& line) {
+  line.map_normal([&](float x, int64_t p) { return line.own.below(p, 16) == 0 ? x : 0.0F; });
+}
+
+void identity(const Line& line) { line.of_a ? normal(line) : line.single(line.index % line.depth(), 1); }
+void one_hot(const Line& line) { line.of_a ? line.single(line.own.below(0, line.depth()), 1) : normal(line); }
+
+void block_diagonal(const Line& line) {
+  constexpr int64_t kBlocks = 8;
+  const int64_t block = line.index * kBlocks / line.count;
+  line.map_normal([&](float x, int64_t p) { return p * kBlocks / line.depth() == block ? x : 0.0F; });
+}
+
+// A is upper triangular, and so is B.
+void triangular(const Line& line) {
+  const int64_t diagonal = line.diagonal();
+  line.map_normal([&](float x, int64_t p) { return (line.of_a ? p >= diagonal : p <= diagonal) ? x : 0.0F; });
+}
+
+// A column of the orthogonal DCT-IV, mixed by random signs and Hadamard transforms until it looks like a random one.
+void orthogonal(const Line& line) {
+  const int64_t k = line.depth();
+  const double frequency = std::numbers::pi / k * (static_cast<double>(line.index % k) + 0.5);
+  std::vector<double> column(k);
+  for (int64_t p = 0; p < k; ++p) {
+    column[p] = std::cos(frequency * (static_cast<double>(p) + 0.5)) * (line.shared.below(p, 2) == 0 ? 1 : -1);
+  }
+  for (int64_t first = 0; first < k;) {
+    const auto size = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(k - first)));
+    double* const block = &column[first];
+    for (int64_t half = 1; half < size; half *= 2) {
+      for (int64_t pair = 0; pair < size / 2; ++pair) {
+        const int64_t low = pair + (pair & -half);
+        const double difference = block[low] - block[low + half];
+        block[low] += block[low + half];
+        block[low + half] = difference;
+      }
+    }
+    const double scale = std::sqrt(2.0 / k / size);
+    for (int64_t p = 0; p < size; ++p) line.values[first + p] = static_cast<float>(block[p] * scale);
+    first += size;
+  }
+}
+
+void gaussian_kernel(const Line& line) {
+  const int64_t diagonal = line.diagonal();
+  line.map([&](float, int64_t p) {
+    const double distance = 20.0 * static_cast<double>(p - diagonal) / line.depth();
+    return static_cast<float>(std::exp(-distance * distance / 2));
+  });
+}
+
+void rounding_constant(const Line& line) { line.constant(0x1.00200ap0F); }
+
+template <int kExponentA, int kExponentB>
+void scaled(const Line& line) {
+  uniform(line);
+  line.map([&](float x, int64_t) { return std::ldexp(x, line.of_a ? kExponentA : kExponentB); });
+}
+
+// The sum of the magnitudes stays just under the largest float.
+void near_overflow(const Line& line) {
+  positive(line);
+  const float scale = line.of_a ? std::numeric_limits<float>::max() : 0.99F / static_cast<float>(line.depth());
+  line.map([&](float x, int64_t) { return x * scale; });
+}
+
+void masked_maximum(const Line& line) {
+  const std::array<float, 2> pair = line.of_a ? std::array{1.0F, 0x1p-40F} : std::array{0.0F, 1 + 0x1p-11F - 0x1p-20F};
+  line.map([&](float, int64_t p) { return pair[p % 2]; });
+}
+
+void differences(const Line& line) {
+  if (line.of_a) return line.map_normal([](float x, int64_t) { return 1000 + x; });
+  line.single(line.index % line.depth(), 1);
+  line.values[(line.index + 1) % line.depth()] -= 1;
+}
+
+void infinite(const Line& line) { line.constant(line.of_a ? kInfinity : 1); }
+void tiny(const Line& line) { line.single(0, 0x1p-17F); }
+
+void non_finite(const Line& line) {
+  constexpr std::array kSpecials{kInfinity, -kInfinity, std::numeric_limits<float>::quiet_NaN(), 0.0F};
+  normal(line);
+  if (line.index % 3 == 0) line.values[line.own.below(0, line.depth())] = kSpecials[line.index / 3 % 4];
+}
+
+// No value is zero, so every term counts; |A||B| stays within 2^22, which leaves room for small alpha and beta.
+void integers(const Line& line) {
+  constexpr int64_t kLargestSum = int64_t{1} << 22;
+  const auto limit = static_cast<int32_t>(std::sqrt(static_cast<double>(kLargestSum) / line.depth()));
+  line.own.fill_integers(line.values, std::max(limit, 1));
+  const int64_t step = ceil_div(line.depth(), kLargestSum);
+  if (step > 1 && line.of_a) line.map([&](float x, int64_t p) { return (p + line.index) % step == 0 ? x : 0.0F; });
+}
+
+// Rounding or cutting such a value to TF32 always shrinks it, by 2^-13 or more: two such errors cannot cancel.
+float beyond_tf32(float noise) {
+  constexpr uint32_t kKept = 0x807fe7ff;
+  constexpr uint32_t kSet = (uint32_t{127 + kOneTermExponent} << 23) | 0x800;
+  return std::bit_cast<float>((std::bit_cast<uint32_t>(noise) & kKept) | kSet);
+}
+
+void one_term(const Line& line) {
+  if (!line.of_a) {
+    return line.single(line.own.below(0, line.depth()), beyond_tf32(static_cast<float>(line.own.fraction(1) - 0.5)));
+  }
+  uniform(line);
+  line.map([](float x, int64_t) { return beyond_tf32(x); });
+}
+
+void copy_counting(const Line& line) {
+  if (line.of_a) return line.single(line.index % line.depth(), 1);
+  line.map([&](float, int64_t p) { return static_cast<float>((line.index * line.depth() + p) % 4096); });
+}
+
+void copy_fine(const Line& line) {
+  line.of_a ? line.single(line.index % line.depth(), 1) : line.constant(1 + 0x1p-20F);
+}
+
+void small_integers(const Line& line) { line.own.fill_integers(line.values, 1024); }
+
+using enum FamilyKind;
+constexpr auto kFamilies = std::to_array<Family>({
+    {"normal", kOrdinary, "standard normal", normal},
+    {"uniform", kOrdinary, "uniform from -1 to 1", uniform},
+    {"positive", kOrdinary, "uniform from 0 to 1", positive},
+    {"gram", kOrdinary, "A times its own transpose", gram},
+    {"relu", kOrdinary, "A is max(normal, 0)", relu},
+    {"outliers", kOrdinary, "every 97th column of A is 10,000 times larger", outliers},
+    {"softmax", kOrdinary, "rows of A are softmax(8 x normal)", softmax},
+    {"cross_entropy", kOrdinary, "rows of A are softmax(4 x normal) minus a one-hot row", cross_entropy},
+    {"log_normal", kOrdinary, "exp(2 x normal)", log_normal},
+    {"spread8", kOrdinary, "normal, times 2^-8 to 2^8", spread<8>},
+    {"spread20", kOrdinary, "normal, times 2^-20 to 2^20", spread<20>},
+    {"spread40", kOrdinary, "normal, times 2^-40 to 2^40", spread<40>},
+    {"opposed_scales", kOrdinary, "A D times inverse(D) B, for a diagonal D that spans 2^47", opposed_scales},
+    {"huge_zeros", kOrdinary, "values of 1e30 in A that meet only zeros in B", huge_zeros},
+    {"sparse", kOrdinary, "one value in 16 is not zero", sparse},
+    {"identity", kOrdinary, "B is the identity", identity},
+    {"one_hot", kOrdinary, "each row of A holds a single 1", one_hot},
+    {"block_diagonal", kOrdinary, "eight blocks on the diagonal", block_diagonal},
+    {"triangular", kOrdinary, "both are upper triangular", triangular},
+    {"orthogonal", kOrdinary, "transpose(Q) times Q, for a random orthogonal Q", orthogonal},
+    {"gaussian_kernel", kHard, "a Gaussian kernel matrix, squared", gaussian_kernel},
+    {"rounding_constant", kHard, "all 0x1.00200ap0, which splits badly into two halves", rounding_constant},
+    {"huge_among_tiny", kHard, "1e30 meets zeros, among values of 1e-22", huge_among_tiny},
+    {"high_low", kHard, "2^120 times 2^-100", scaled<120, -100>},
+    {"low_high", kHard, "2^-115 times 2^100", scaled<-115, 100>},
+    {"masked_maximum", kHard, "[1, 2^-40] times [0, 1 + 2^-11 - 2^-20]", masked_maximum},
+    {"differences", kHard, "1000 + normal, times a difference matrix", differences},
+    {"subnormal_inputs", kHard, "2^-130 times 2^100", scaled<-130, 100>},
+    {"subnormal_results", kHard, "2^-70 times 2^-68", scaled<-70, -68>},
+    {"near_overflow", kHard, "A reaches the largest float", near_overflow},
+    {"infinite", kHard, "A is +Inf and B is 1", infinite},
+    {"non_finite", kHard, "normal, with scattered Inf and NaN", non_finite},
+    {"ones", kIntegers, "all 1", ones},
+    {"integers", kIntegers, "random integers whose product is exact", integers},
+    {"tiny", kOneTerm, "every element of the product is 2^-34", tiny},
+    {"one_term", kOneTerm, "each element is one product of values that TF32 cannot hold", one_term},
+    {"copy_counting", kCopy, "the identity times 0, 1, 2, ...", copy_counting},
+    {"copy_fine", kCopy, "the identity times 1 + 2^-20", copy_fine},
+});
+
+// Makes the rows of `matrix`. Where they are not contiguous, a group of them goes through a buffer, so that whole cache
+// lines are written.
+void make_rows(void (*make_line)(const Line&), const Matrix& matrix, bool of_a, Random own, Random shared) {
+  if (matrix.elements() == 0) return;
+  constexpr int64_t kElementsPerTask = 1 << 16;
+  const bool contiguous = matrix.column_stride == 1;
+  const int64_t group = contiguous ? 1 : 32;
+  const int64_t groups = ceil_div(matrix.rows, group);
+  const int64_t distinct_matrices = matrix.batch_stride == 0 ? 1 : matrix.batch;
+  const int64_t pitch = matrix.columns + 16;  // Keeps the buffer's rows out of one cache set.
+  const auto make_groups = [&](int64_t first_group, int64_t last_group) {
+    thread_local std::vector<float> buffer;
+    if (!contiguous) buffer.resize(std::max<size_t>(buffer.size(), std::min(group, matrix.rows) * pitch));
+    float* const staged = buffer.data();
+    for (int64_t task = first_group; task < last_group; ++task) {
+      const int64_t item = task / groups;
+      const int64_t first = task % groups * group;
+      const int64_t rows = std::min(group, matrix.rows - first);
+      for (int64_t row = 0; row < rows; ++row) {
+        float* const values = contiguous ? &matrix.at(item, first + row, 0) : staged + row * pitch;
+        make_line({std::span(values, matrix.columns), of_a, first + row, matrix.rows, own.fork(item).fork(first + row),
+                   shared.fork(item)});
+      }
+      for (int64_t column = 0; !contiguous && column < matrix.columns; ++column) {
+        float* const target = &matrix.at(item, first, column);
+        for (int64_t row = 0; row < rows; ++row) target[row] = staged[row * pitch + column];
+      }
+    }
+  };
+  parallel_ranges(distinct_matrices * groups, ceil_div(kElementsPerTask, group * matrix.columns), make_groups);
+}
+
+}  // namespace
+
+std::span<const Family> families() { return kFamilies; }
+
+const Family* find_family(std::string_view name) {
+  const auto* found = std::find_if(kFamilies.begin(), kFamilies.end(), [&](const auto& f) { return f.name == name; });
+  return found == kFamilies.end() ? nullptr : &*found;
+}
+
+void generate(const Family& family, uint64_t seed, const Product& product) {
+  const Random random(seed);
+  const Random shared = random.fork(0);
+  make_rows(family.make_line, product.a, true, random.fork(1), shared);
+  make_rows(family.make_line, product.b.transposed(), false, random.fork(2), shared);
+  if (product.beta == 0) return;
+  // C must not drown the product, or make an exact sum inexact.
+  auto* make_c = uniform;
+  if (family.kind == kIntegers) make_c = small_integers;
+  if (family.kind == kOneTerm) make_c = scaled<0, 2 * kOneTermExponent>;
+  make_rows(make_c, product.c.transposed(), false, random.fork(3), shared);
+}
+
+}  // namespace gemmdock::verify

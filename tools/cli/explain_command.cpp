@@ -1,0 +1,100 @@
+#include "core/execute/plan.hpp"
+#include "tools/cli/measurement.hpp"
+#include "tools/cli/results.hpp"
+#include "tools/cli/session.hpp"
+
+namespace gemmdock::cli {
+namespace {
+
+using formats::Json;
+
+Json explain(Session& session, const measure::Contender& contender, const verify::Workload& workload) {
+  Json json = describe(workload);
+  json.set("plugin", contender.name);
+  if (workload.flops() == 0 || (workload.alpha == 0 && !workload.device_scalars)) {
+    return json.set("variant", "none").set("reason", "no product is needed, so the host at most scales C");
+  }
+  const core::Device& device = session.device();
+  const gemmdock_problem problem = problem_of(workload);
+  core::Request request{contender.accuracy, {}, {}};
+  if (contender.plugin != nullptr) request.named = core::variants_of(*contender.plugin);
+  if (contender.variant != nullptr) request.named = {contender.variant};
+  const core::Selection selection = session.engine().selector().select(problem, device.traits, device.name, request);
+
+  std::vector<Json> candidates;
+  for (const core::Candidate& candidate : selection.candidates) {
+    if (contender.is_automatic() && candidate.variant->plugin->descriptor.backend != device.traits.backend) continue;
+    Json& entry = candidates.emplace_back();
+    entry.set("variant", candidate.variant->name).set("baseline", candidate.variant->is_baseline());
+    entry.set("estimated_seconds", candidate.accepts() ? candidate.seconds : Json());
+    entry.set("workspace_bytes", candidate.accepts() ? candidate.workspace_bytes : Json());
+    entry.set("declines", candidate.accepts() ? Json() : candidate.reason);
+  }
+  std::vector<Json> steps;
+  const core::Variant* chosen = selection.chosen.variant;
+  if (chosen != nullptr) {
+    const core::Plan plan = core::dry_plan(*chosen, problem, device.traits);
+    for (const core::Step& step : plan.steps()) steps.emplace_back(to_string(step));
+  }
+  json.set("variant", chosen != nullptr ? chosen->name : Json()).set("reason", selection.explanation);
+  return json.set("plan", steps).set("candidates", candidates);
+}
+
+std::string explanation_text(const Json& json) {
+  std::string text =
+      printable(fmt::format("{} gets {}: {}", json["shape"].text(),
+                            json.has("variant") ? json["variant"].text() : "no variant", json["reason"].text())) +
+      "\n";
+  for (const Json& step : json["plan"].items()) text += "  " + printable(step.text()) + "\n";
+  std::vector<std::vector<std::string>> lines;
+  for (const Json& candidate : json["candidates"].items()) {
+    const std::string note =
+        candidate["baseline"].is_true() ? "a baseline: only by name, or if nothing else accepts" : "";
+    lines.push_back({candidate["variant"].text(), format_time(candidate["estimated_seconds"]),
+                     candidate.has("workspace_bytes") ? core::format_bytes(candidate["workspace_bytes"].integer()) : "",
+                     candidate.has("declines") ? "declines: " + candidate["declines"].text() : note});
+  }
+  if (lines.empty()) return text;
+  return text + "\n" + Table::whole({{"candidate"}, {"estimate", 0, true}, {"workspace", 0, true}, {""}}, lines);
+}
+
+class ExplainCommand final : public Command {
+ public:
+  Options options() override {
+    return flags_.options(Flags::kConfigArgument | Flags::kDevice | Flags::kProblems | Flags::kPlugins);
+  }
+
+  std::string examples() const override {
+    return "  gemmdock explain --shape 4096x4096x4096\n"
+           "  gemmdock explain my.yaml --shape 8192x8x8192,TN --accuracy strict";
+  }
+
+  int run() override {
+    const Job job = flags_.job();
+    if (job.config.problems.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to explain; add --shape MxNxK");
+    Session session(job);
+    for (const std::string& note : session.new_notes()) say(note);
+    const auto& plugins = job.config.plugins;
+    const measure::Contender contender =
+        session.resolve(plugins.empty() ? job.config.own_choice : plugins.front()).front();
+
+    std::vector<Json> results;
+    int status = kSuccess;
+    for (const verify::Workload& workload : job.config.problems) {
+      const Json& json = results.emplace_back(explain(session, contender, workload));
+      if (!json.has("variant")) status = kBadInput;
+      if (!flags_.json()) print((results.size() > 1 ? "\n" : "") + explanation_text(json));
+    }
+    if (flags_.json()) print(Json().set("device", describe(session.device())).set("results", results).dump(1) + "\n");
+    return status;
+  }
+
+ private:
+  Flags flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_explain_command() { return std::make_unique<ExplainCommand>(); }
+
+}  // namespace gemmdock::cli

@@ -1,0 +1,165 @@
+#include "tools/cli/job.hpp"
+
+#include <unistd.h>
+
+#include "core/formats/shape_list.hpp"
+#include "core/support/descriptor.hpp"
+#include "core/support/error.hpp"
+#include "core/support/text.hpp"
+
+namespace gemmdock::cli {
+namespace {
+
+template <class Enum, size_t kCount>
+Enum choice_flag(const char* kind, const std::string& text, const std::array<const char*, kCount>& names) {
+  for (size_t i = 0; i < kCount; ++i) {
+    if (text == names[i]) return static_cast<Enum>(i);
+  }
+  throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name(kind, text, {names.begin(), names.end()}));
+}
+
+// Each value may list several, unless it names a file that has a comma in its name.
+std::vector<std::string> listed(const std::vector<std::string>& values) {
+  std::vector<std::string> all;
+  for (const std::string& value : values) {
+    std::error_code unreadable;
+    const std::vector<std::string> parts =
+        std::filesystem::exists(value, unreadable) ? std::vector{value} : core::split(value, ',');
+    if (parts.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "the list {} is empty", core::quote(value));
+    all.insert(all.end(), parts.begin(), parts.end());
+  }
+  return all;
+}
+
+}  // namespace
+
+double number_flag(const char* flag, const std::string& text, double least, double most) {
+  const auto value = core::parse_number(text);
+  if (value && *value >= least && *value <= most) return *value;
+  core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is {}, but must be a number from {} to {}", flag, core::quote(text), least,
+             most);
+}
+
+int64_t integer_flag(const char* flag, const std::string& text, int64_t least, int64_t most) {
+  const auto value = core::parse_integer(text);
+  if (value && *value >= least && *value <= most) return *value;
+  core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is {}, but must be a whole number from {} to {}", flag, core::quote(text),
+             least, most);
+}
+
+void check_writable(const std::filesystem::path& file) {
+  if (file.empty()) return;
+  const std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
+  if (access(folder.c_str(), W_OK | X_OK) != 0) {
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot write {}: {}: {}", file.string(), folder.string(),
+               core::errno_text());
+  }
+  // Files are replaced by renaming, which would destroy a device or a pipe.
+  if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) {
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot write {}: it is not a regular file", file.string());
+  }
+}
+
+Options Flags::options(unsigned groups) {
+  Options list;
+  const auto add = [&](unsigned group, const Options& more) {
+    if ((groups & group) == group) list.insert(list.end(), more.begin(), more.end());
+  };
+  add(0,
+      {{(groups & kConfigArgument) != 0 ? "CONFIG" : "--config", &config_, "FILE", "A YAML config; flags override it"},
+       {"--json", &json_, "", "Print one JSON object"},
+       {"--plugin-folder", &folders_, "DIR", "Search this folder for plugins first"}});
+  add(kDevice, {{"--device", &device_, "DEVICE", "auto, cpu or cuda:N"},
+                {"--accuracy", &accuracy_, "CLASS", "strict, fp32 or tf32"},
+                {"--threads", &threads_, "N", "Threads for CPU plugins"},
+                {"--workspace-cap", &workspace_cap_, "BYTES", "The most workspace that a call may use, such as 512MiB"},
+                {"--tuning-file", &tuning_file_, "FILE", "The tuning records, or none"},
+                {"--jit-log", &jit_log_, "", "Compile the plugins' PTX, and show the compiler's log"}});
+  add(kPlugins, {{"--plugin", &plugins_, "CHOICE",
+                  "auto, auto:CLASS, all, baseline, NAME, NAME/VARIANT, NAME/*, or a .so, .cu or .ptx file"}});
+  add(kProblems, {{"--shape", &shapes_, "SHAPE", "MxNxK or MxNxKxBATCH, then perhaps ,TN and ,key=value"},
+                  {"--shapes", &shape_lists_, "FILE", "A list of shapes, with the columns m, n and k"},
+                  {"--random", &random_, "COUNT", "Random shapes, each size log-uniform from 1 to 16384"},
+                  {"--data", &data_, "FAMILY", "The data, such as normal (default), softmax, ordinary or hard"},
+                  {"--seed", &seed_, "N", "For the data and the random shapes"}});
+  add(kPlugins | kReports, {{"--baseline", &baseline_, "CHOICE", "The plugin that speed-ups refer to"}});
+  add(kTiming, {{"--mode", &mode_, "MODE", "cold (buffers rotated past the cache; default), warm or graph"},
+                {"--time", &seconds_, "SECONDS", "The most time for timing each plugin on each problem"},
+                {"--min-samples", &samples_, "N", "Samples to take even when the time is up"},
+                {"--validate", &validation_, "LEVEL", "standard, quick (no exact probes) or whole (every element)"}});
+  add(kWorker,
+      {{"--timeout", &timeout_, "SECONDS", "Give up on a call after this long, plus an allowance for its size"},
+       {"--in-process", &in_process_, "", "Use no worker process, for debuggers and profilers"}});
+  add(kReports, {{"--details", &details_, "", "Show each kernel's registers, occupancy, waves and share of the roofs"},
+                 {"--save", &save_, "FILE", "Write the results as JSON"},
+                 {"--csv", &csv_, "FILE", "Write the results as CSV"},
+                 {"--html", &html_, "FILE", "Write a report with plots"},
+                 {"--svg", &svg_, "FILE", "Write the plot of speed against size"}});
+  return list;
+}
+
+void Flags::apply_problems(formats::RunConfig& config) const {
+  if (shapes_.empty() && shape_lists_.empty() && random_.empty()) return;
+  config.problems.clear();
+  for (const std::string& shape : shapes_)
+    formats::add_problems({verify::parse_workload(shape, config.defaults)}, config);
+  for (const std::string& file : shape_lists_) {
+    formats::add_problems(formats::read_shape_list(file, config.defaults), config);
+  }
+  if (random_.empty()) return;
+  const int64_t count = integer_flag("--random", random_, 1, formats::kMostProblems);
+  formats::add_problems(formats::random_shapes({.count = count, .seed = config.defaults.seed}, config.defaults),
+                        config);
+}
+
+Job Flags::job() const {
+  const std::string file = config_.empty() ? core::environment("GEMMDOCK_CONFIG").value_or("") : config_;
+  const auto root = file.empty() ? std::nullopt : std::optional(core::yaml::load(file));
+  Job job{core::make_settings(root), {}, !in_process_, details_};
+
+  core::Settings& settings = job.settings;
+  if (!device_.empty()) settings.device = core::parse_device(device_);
+  if (!accuracy_.empty()) settings.accuracy = core::parse_accuracy(accuracy_);
+  if (!threads_.empty()) settings.cpu_threads = integer_flag("--threads", threads_, 1, core::kMaxCpuThreads);
+  if (!tuning_file_.empty()) settings.tuning_file = tuning_file_ == "none" ? "" : tuning_file_;
+  if (!workspace_cap_.empty() && !(settings.workspace_cap = core::parse_bytes(workspace_cap_))) {
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "--workspace-cap is {}, but must be a size such as 512MiB",
+               core::quote(workspace_cap_));
+  }
+  settings.jit.log |= jit_log_;
+  settings.plugin_folders.insert(settings.plugin_folders.begin(), folders_.begin(), folders_.end());
+
+  // The seed and the families shape the config's problems, so they are set before it is read.
+  formats::RunConfig& config = job.config;
+  formats::Overrides overrides;
+  if (!seed_.empty()) overrides.seed = integer_flag("--seed", seed_, 0, INT64_MAX);
+  for (const std::string& name : listed(data_)) {
+    for (std::string& family : formats::expand_families(name)) overrides.data.push_back(std::move(family));
+  }
+  config = formats::read_run_config(root, overrides);
+  apply_problems(config);
+
+  if (!plugins_.empty()) config.plugins.clear();
+  for (const std::string& choice : listed(plugins_)) config.plugins.push_back({choice, ""});
+  // The library's one choice stands in for the list, and may be a kind of file that only this program reads.
+  if (config.plugins.empty() && !settings.plugin.empty()) config.own_choice = {settings.plugin, settings.plugin_source};
+  settings.plugin.clear();
+  if (!baseline_.empty()) config.baseline = {baseline_, ""};
+
+  if (!mode_.empty()) config.timing.mode = choice_flag<measure::Mode>("mode", mode_, measure::kModeNames);
+  if (!seconds_.empty()) config.timing.seconds = number_flag("--time", seconds_, 0, 3600);
+  if (!samples_.empty()) config.timing.least_samples = integer_flag("--min-samples", samples_, 1, 10'000);
+  if (!timeout_.empty()) config.timeout_seconds = number_flag("--timeout", timeout_, 0.1, 1e6);
+  if (!validation_.empty()) {
+    config.validation = choice_flag<formats::Validation>("level", validation_, formats::kValidationNames);
+  }
+
+  formats::Outputs& outputs = config.outputs;
+  for (auto [flag, path] :
+       {std::pair{&save_, &outputs.json}, {&csv_, &outputs.csv}, {&html_, &outputs.html}, {&svg_, &outputs.svg}}) {
+    if (!flag->empty()) *path = *flag;
+  }
+  return job;
+}
+
+}  // namespace gemmdock::cli

@@ -1,0 +1,54 @@
+// The flags that commands share, and the job that they make together with the config file and the environment.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/config/settings.hpp"
+#include "core/formats/run_config.hpp"
+#include "tools/cli/command.hpp"
+
+namespace gemmdock::cli {
+
+struct Job {
+  core::Settings settings;
+  formats::RunConfig config;
+  bool isolate = true;
+  bool with_details = false;
+};
+
+class Flags {
+ public:
+  enum Group {
+    kConfigArgument = 1,  // The config file is positional, not --config.
+    kDevice = 2,
+    kProblems = 4,
+    kPlugins = 8,
+    kTiming = 16,
+    kWorker = 32,
+    kReports = 64
+  };
+
+  Options options(unsigned groups);
+  // Reads files, but starts neither CUDA nor a plugin.
+  Job job() const;
+  bool json() const { return json_; }
+
+ private:
+  void apply_problems(formats::RunConfig& config) const;
+
+  std::string config_, device_, accuracy_, threads_, workspace_cap_, tuning_file_;
+  std::string random_, seed_, baseline_, mode_, seconds_, samples_, validation_, timeout_;
+  std::string save_, csv_, html_, svg_;
+  std::vector<std::string> folders_, shapes_, shape_lists_, data_, plugins_;
+  bool json_ = false, jit_log_ = false, in_process_ = false, details_ = false;
+};
+
+// Throws GEMMDOCK_INVALID_ARGUMENT, naming the flag.
+double number_flag(const char* flag, const std::string& text, double least, double most);
+int64_t integer_flag(const char* flag, const std::string& text, int64_t least, int64_t most);
+
+// Fails now, not after an hour of measuring, if the file's folder cannot take it.
+void check_writable(const std::filesystem::path& file);
+
+}  // namespace gemmdock::cli

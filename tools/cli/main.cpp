@@ -1,0 +1,121 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "core/support/error.hpp"
+#include "core/support/text.hpp"
+#include "tools/cli/command.hpp"
+#include "tools/cli/terminal.hpp"
+
+namespace gemmdock::cli {
+namespace {
+
+struct Entry {
+  const char* name;
+  const char* summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+constexpr Entry kCommands[] = {
+    {"run", "Validate and time plugins on problems", make_run_command},
+    {"plugins", "List the plugins, and the files that were rejected", make_plugins_command},
+    {"devices", "List the devices", make_devices_command},
+    {"explain", "Show which variant a problem gets, why, and its plan", make_explain_command},
+};
+
+std::string overview() {
+  std::string text = "FP32 matrix multiplication through plugins, validated against OpenBLAS.\n\n";
+  text += "Usage: gemmdock COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const Entry& entry : kCommands) text += fmt::format("  {:<12}{}\n", entry.name, entry.summary);
+  return text +
+         "\nExamples:\n"
+         "  gemmdock run --shape 4096x4096x4096\n"
+         "  gemmdock multiply a.npy b.npy -o c.npy\n"
+         "  gemmdock compare cublas my_kernel.cu\n"
+         "  gemmdock COMMAND --help\n"
+         "\nExit status: 0 success; 1 a wrong result or a regression; 2 bad input; 3 a device or system failure.\n";
+}
+
+const Entry& find_command(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Entry& entry : kCommands) {
+    if (name == entry.name) return entry;
+    names.emplace_back(entry.name);
+  }
+  throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name("command", name, names));
+}
+
+void declare(CLI::App& parser, const Option& option) {
+  CLI::Option* added = nullptr;
+  if (auto* const* flag = std::get_if<bool*>(&option.target)) {
+    added = parser.add_flag_callback(option.names, [flag = *flag] { *flag = true; });
+  } else {
+    const auto store = [target = option.target](const CLI::results_t& values) {
+      if (auto* const* list = std::get_if<std::vector<std::string>*>(&target)) {
+        **list = values;
+      } else {
+        *std::get<std::string*>(target) = values.back();
+      }
+      return true;
+    };
+    added = parser.add_option(option.names, CLI::callback_t(store))->type_name(option.value_name);
+    if (!std::holds_alternative<std::string*>(option.target)) {
+      added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+      if (option.names.front() != '-') added->expected(1, -1);
+    }
+  }
+  added->description(option.help)->required(option.required);
+}
+
+int run_command(const Entry& entry, std::vector<std::string> arguments) {
+  const std::unique_ptr<Command> command = entry.make();
+  CLI::App parser(entry.summary, std::string("gemmdock ") + entry.name);
+  parser.footer("Examples:\n" + command->examples());
+  for (const Option& option : command->options()) declare(parser, option);
+  try {
+    parser.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print(parser.help());
+    return kSuccess;
+  } catch (const CLI::ParseError& error) {
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "{}; see `gemmdock {} --help`", error.what(), entry.name);
+  }
+  return command->run();
+}
+
+int dispatch(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) {
+    std::fputs(overview().c_str(), stderr);
+    return kBadInput;
+  }
+  const std::string& first = arguments.front();
+  if (first == "help" && arguments.size() > 1) return run_command(find_command(arguments[1]), {"--help"});
+  if (first == "help" || first == "--help" || first == "-h" || first == "--version") {
+    print(first == "--version" ? "gemmdock " GEMMDOCK_VERSION "\n" : overview());
+    return kSuccess;
+  }
+  return run_command(find_command(first), {arguments.begin() + 1, arguments.end()});
+}
+
+bool is_bad_input(gemmdock_status status) {
+  return status == GEMMDOCK_INVALID_ARGUMENT || status == GEMMDOCK_INVALID_CONFIG || status == GEMMDOCK_NOT_SUPPORTED ||
+         status == GEMMDOCK_PLUGIN_ERROR;
+}
+
+}  // namespace
+}  // namespace gemmdock::cli
+
+int main(int count, char** values) {
+  using namespace gemmdock;
+  try {
+    return cli::dispatch({values + 1, values + count});
+  } catch (const core::Error& error) {
+    cli::say(error.what());
+    return cli::is_bad_input(error.status()) ? cli::kBadInput : cli::kSystemFailure;
+  } catch (const std::bad_alloc&) {
+    cli::say("out of host memory");
+  } catch (const std::exception& error) {
+    cli::say(error.what());
+  }
+  return cli::kSystemFailure;
+}

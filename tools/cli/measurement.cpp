@@ -1,0 +1,229 @@
+#include "tools/cli/measurement.hpp"
+
+#include <algorithm>
+
+#include "core/measure/resources.hpp"
+#include "core/measure/timing.hpp"
+#include "tools/cli/session.hpp"
+#include "tools/cli/terminal.hpp"
+
+namespace gemmdock::cli {
+namespace {
+
+using formats::Json;
+using measure::Contender;
+using measure::Finding;
+using verify::Workload;
+
+struct Field {
+  std::vector<Contender> contenders;
+  std::optional<size_t> baseline;
+};
+
+// A config written for a GPU still runs where `auto` finds none, on those of its plugins that can.
+void drop_other_backend(const Job& job, Session& session, std::vector<Contender>& contenders) {
+  const auto is_foreign = [&](const Contender& contender) {
+    return !contender.is_automatic() && contender.owner()->descriptor.backend != session.device().traits.backend;
+  };
+  if (job.settings.device.kind != core::DeviceChoice::Kind::kAuto || session.device().is_gpu() ||
+      std::all_of(contenders.begin(), contenders.end(), is_foreign)) {
+    return;
+  }
+  for (const Contender& contender : contenders) {
+    if (is_foreign(contender)) session.add_note(fmt::format("left out {}, which needs a GPU", contender.name));
+  }
+  std::erase_if(contenders, is_foreign);
+}
+
+Field gather_field(const Job& job, Session& session, bool first_is_baseline) {
+  Field field;
+  std::vector<Contender>& contenders = field.contenders;
+  for (const formats::Choice& choice : job.config.plugins) {
+    const auto more = first_is_baseline ? std::vector{session.resolve_one(choice)} : session.resolve(choice);
+    contenders.insert(contenders.end(), more.begin(), more.end());
+  }
+  if (first_is_baseline) return {std::move(contenders), 0};
+
+  drop_other_backend(job, session, contenders);
+  const auto named = job.config.baseline ? std::optional(session.resolve_one(*job.config.baseline)) : std::nullopt;
+  const auto found = std::find_if(contenders.begin(), contenders.end(), [&](const Contender& contender) {
+    return named ? contender.name == named->name : contender.is_baseline();
+  });
+  if (named || found != contenders.end()) field.baseline = found - contenders.begin();
+  if (named && found == contenders.end()) contenders.push_back(*named);
+  return field;
+}
+
+Json header_of(const Job& job, const Session& session, const Field& field, const measure::Clocks& clocks) {
+  Json header;
+  header.set("format", kResultsFormat).set("version", kResultsVersion).set("gemmdock", GEMMDOCK_VERSION);
+  header.set("device", describe(session.device()));
+  if (!clocks.driver_version().empty()) header.set("driver", clocks.driver_version());
+  header.set("reference", verify::reference_library()).set("accuracy", core::to_string(job.settings.accuracy));
+  header.set("mode", measure::kModeNames[static_cast<size_t>(job.config.timing.mode)]);
+  header.set("validation", formats::kValidationNames[static_cast<size_t>(job.config.validation)]);
+  Json names;
+  for (const Contender& contender : field.contenders) names.push(contender.name);
+  return header.set("plugins", names).set("baseline", field.baseline ? field.contenders[*field.baseline].name : Json());
+}
+
+// The shortest decimal that reads back as the float.
+double as_written(float value) { return core::parse_number(fmt::format("{}", value)).value_or(value); }
+
+class RowMaker {
+ public:
+  RowMaker(const Job& job, measure::Bench& bench, const Field& field, const Workload& workload, measure::Timing timing)
+      : job_(job), bench_(bench), field_(field), workload_(workload), timing_(std::move(timing)) {}
+
+  Json row(size_t index, const Finding& finding) const {
+    const core::Variant* variant = finding.outcome.variant;
+    const bool ok = finding.ok();
+    const auto when = [](bool known, auto value) { return known ? Json(value) : Json(); };
+    Json row = Json().set("plugin", field_.contenders[index].name);
+    row.set("variant", variant != nullptr ? variant->name : Json());
+    const Json problem = describe(workload_);
+    for (const std::string& key : problem.keys()) row.set(key, problem[key]);
+    row.set("valid", ok).set("status", to_string(finding.status)).set("cause", when(!ok, finding.cause));
+
+    const measure::Estimate time = measure::median_of(timing_.seconds[index]);
+    const bool compared = ok && field_.baseline && !timing_.seconds[*field_.baseline].empty();
+    const measure::Estimate speedup =
+        compared ? measure::paired_ratio(timing_.seconds[*field_.baseline], timing_.seconds[index])
+                 : measure::Estimate{};
+    row.set("seconds", when(ok, time.value)).set("tflops", when(ok, workload_.flops() / time.value / 1e12));
+    row.set("speedup", when(compared, speedup.value));
+    row.set("error", when(ok, finding.verdict.normwise_error))
+        .set("worst_error", when(ok, finding.verdict.worst_error));
+    row.set("recomputed", when(ok, finding.recomputed_share));
+    row.set("estimated_seconds", when(variant != nullptr, finding.outcome.estimated_seconds));
+    const gemmdock_device& device = bench_.device().traits;
+    row.set("floor_seconds", measure::floor_seconds(workload_, device, static_cast<uint32_t>(job_.settings.accuracy)));
+    row.set("workspace_bytes", finding.outcome.workspace_bytes);
+    row.set("seconds_low", when(ok, time.low)).set("seconds_high", when(ok, time.high));
+    row.set("speedup_low", when(compared, speedup.low)).set("speedup_high", when(compared, speedup.high));
+    row.set("verdict", when(compared, measure::verdict_of(speedup)));
+    row.set("samples", timing_.seconds[index].size())
+        .set("calls_per_sample", when(ok, timing_.calls_per_sample[index]));
+    row.set("throttled_samples", ok ? timing_.throttled_rounds : 0);
+    row.set("throttling", when(ok && timing_.throttled_rounds > 0, timing_.throttling));
+    row.set("lowest_megahertz", when(timing_.lowest_megahertz > 0, timing_.lowest_megahertz));
+    row.set("bytes", workload_.bytes());
+    row.set("accuracy", variant != nullptr ? core::class_names(variant->traits.accuracy_classes) : Json());
+    row.set("plugin_version", variant != nullptr ? variant->plugin->version : Json());
+    row.set("vendor", variant != nullptr && variant->is_baseline());
+    if (job_.with_details && ok && variant != nullptr) add_details(*variant, time.value, row);
+    return row;
+  }
+
+ private:
+  void add_details(const core::Variant& variant, double seconds, Json& row) const {
+    const gemmdock_device& device = bench_.device().traits;
+    const uint32_t units = (variant.traits.accuracy_classes & GEMMDOCK_CLASS_FP32) != 0 && variant.is_baseline()
+                               ? uint32_t{GEMMDOCK_CLASS_STRICT}
+                               : measure::class_of(&variant);
+    row.set("compute_share", workload_.flops() / measure::peak_flops(device, units) / seconds);
+    row.set("memory_share", workload_.bytes() / device.memory_bytes_per_second / seconds);
+    row.set("kernels", measure::describe_kernels(bench_.engine(), bench_.device(), variant, problem_of(workload_)));
+  }
+
+  const Job& job_;
+  measure::Bench& bench_;
+  const Field& field_;
+  const Workload& workload_;
+  measure::Timing timing_;
+};
+
+Json measure_problem(const Job& job, measure::Bench& bench, measure::Clocks& clocks, const Field& field,
+                     const Workload& workload, std::vector<Finding> findings) {
+  const formats::Validation level = job.config.validation;
+  const size_t count = field.contenders.size();
+  measure::Timing timing;
+  try {
+    measure::validate(bench, workload, field.contenders, findings,
+                      {level != formats::Validation::kQuick, level == formats::Validation::kWhole});
+    timing = measure::time_in_turns(bench, clocks, field.contenders, findings, job.config.timing);
+  } catch (const core::Error& error) {
+    if (error.status() != GEMMDOCK_OUT_OF_MEMORY) throw;
+    for (Finding& finding : findings) {
+      if (finding.ok()) finding.set(error);
+    }
+    timing.seconds.resize(count);
+    timing.calls_per_sample.resize(count);
+  }
+  const RowMaker maker(job, bench, field, workload, std::move(timing));
+  const auto is_excused = [&](size_t i) {
+    return findings[i].status == measure::Status::kDeclined && field.contenders[i].may_decline;
+  };
+  size_t excused = 0;
+  for (size_t i = 0; i < count; ++i) excused += is_excused(i) ? 1 : 0;
+  std::vector<Json> rows;
+  for (size_t i = 0; i < count; ++i) {
+    if (!is_excused(i) || excused == count) rows.push_back(maker.row(i, findings[i]));
+  }
+  return rows;
+}
+
+void work(const Job& job, const Observer& observer, bool first_is_baseline, measure::WorkerLink& link) {
+  Session session(job);
+  const auto send_notes = [&] {
+    for (const std::string& note : session.new_notes()) link.send(Json().set("note", note));
+  };
+  if (!link.is_resumed()) send_notes();
+  const Field field = gather_field(job, session, first_is_baseline);
+  if (job.config.timing.mode == measure::Mode::kGraph && !session.device().is_gpu()) {
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "the graph mode needs a GPU");
+  }
+  measure::Bench bench(session.engine(), session.device());
+  measure::Clocks clocks(session.device());
+  watch(bench, link, job.config.timeout_seconds);
+  if (link.is_resumed()) {
+    session.new_notes();
+  } else {
+    send_notes();
+    link.send(Json().set("header", header_of(job, session, field, clocks)));
+  }
+  for (size_t i = link.first_item(); i < job.config.problems.size(); ++i) {
+    const Workload& workload = job.config.problems[i];
+    if (observer.should_skip && observer.should_skip(workload, session.device().name)) continue;
+    link.begin_item(i);
+    const Json rows = measure_problem(job, bench, clocks, field, workload, first_findings(link, field.contenders));
+    send_notes();
+    link.send(Json().set("problem", i).set("rows", rows));
+  }
+}
+
+}  // namespace
+
+void measure_job(const Job& job, const Observer& observer, bool first_is_baseline) {
+  const size_t total = job.config.problems.size();
+  const auto receive = [&](const Json& message) {
+    if (message.has("note")) return say(message["note"].text());
+    if (message.has("header")) {
+      observer.begin(message["header"]);
+      return show_progress(0, total);
+    }
+    observer.rows(message["problem"].integer(), message["rows"].items());
+    show_progress(message["problem"].integer() + 1, total);
+  };
+  measure::supervise(
+      job.isolate, [&](measure::WorkerLink& link) { work(job, observer, first_is_baseline, link); }, receive);
+}
+
+Json describe(const Workload& w) {
+  Json json;
+  json.set("class", w.label).set("m", w.m).set("n", w.n).set("k", w.k).set("batch", w.batch);
+  json.set("transa", w.transpose_a ? "T" : "N").set("transb", w.transpose_b ? "T" : "N");
+  json.set("layout", w.row_major ? "row" : "column").set("alpha", as_written(w.alpha)).set("beta", as_written(w.beta));
+  return json.set("data", w.data).set("shape", to_string(w));
+}
+
+int exit_status_of(const std::vector<Json>& rows) {
+  const auto any = [&](std::string_view status) {
+    return std::any_of(rows.begin(), rows.end(), [&](const Json& row) { return row["status"].text() == status; });
+  };
+  if (any("wrong") || any("failed")) return kWrongResult;
+  if (any("out_of_memory")) return kSystemFailure;
+  return any("declined") ? kBadInput : kSuccess;
+}
+
+}  // namespace gemmdock::cli

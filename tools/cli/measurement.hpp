@@ -1,0 +1,34 @@
+// Validates and times a job's plugins on its problems, in a worker. `run`, `compare` and `tune` are views of this.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/formats/json.hpp"
+#include "tools/cli/job.hpp"
+
+namespace gemmdock::cli {
+
+constexpr const char* kResultsFormat = "gemmdock results";
+constexpr int kResultsVersion = 1;
+
+struct Observer {
+  // The device, the versions and the contenders' names. Called once, before any row.
+  std::function<void(const formats::Json& header)> begin;
+  // One row for each contender, in their order, but for those of a pattern that decline.
+  std::function<void(size_t problem, const std::vector<formats::Json>& rows)> rows;
+  // Runs in the worker.
+  std::function<bool(const verify::Workload&, const std::string& device_name)> should_skip{};
+};
+
+// Speed-ups refer to the config's baseline, which joins the plugins, or else to the first vendor library among them.
+// With `first_is_baseline` they refer to the first plugin, and each choice must stand for one contender.
+void measure_job(const Job& job, const Observer& observer, bool first_is_baseline = false);
+
+// The fields that name a problem.
+formats::Json describe(const verify::Workload& workload);
+
+// The worst of the rows' statuses.
+int exit_status_of(const std::vector<formats::Json>& rows);
+
+}  // namespace gemmdock::cli

@@ -1,0 +1,35 @@
+// Presents measured rows: as text while they come, and as summaries and files at the end.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/formats/json.hpp"
+#include "tools/cli/job.hpp"
+#include "tools/cli/terminal.hpp"
+
+namespace gemmdock::cli {
+
+// The device and the way of timing, in one line.
+std::string describe_conditions(const formats::Json& header);
+
+// Empty for null.
+std::string format_number(const formats::Json& value, const char* format);
+std::string format_time(const formats::Json& seconds);
+
+// Indented lines on the row's kernels and its share of the roofs; empty unless details were measured.
+std::string describe_details(const formats::Json& row);
+
+// The first columns of a table, as wide as the job's problems need.
+std::vector<Table::Column> problem_columns(const Job& job);
+
+// Geometric means of each plugin's speed-ups, for each class and for all problems.
+formats::Json summarize(const std::vector<formats::Json>& rows);
+std::string summary_table(const formats::Json& summary, const std::string& baseline);
+
+void check_outputs(const formats::Outputs& outputs);
+// `measured` holds the rows of single plugins, which the plots show.
+void write_outputs(const formats::Outputs& outputs, const formats::Json& document,
+                   const std::vector<formats::Json>& measured);
+
+}  // namespace gemmdock::cli

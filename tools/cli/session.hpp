@@ -1,0 +1,48 @@
+// A job's engine and device, and the contenders that its choices stand for.
+#pragma once
+
+#include <vector>
+
+#include "core/formats/json.hpp"
+#include "core/measure/bench.hpp"
+#include "core/measure/validation.hpp"
+#include "core/measure/worker.hpp"
+#include "tools/cli/job.hpp"
+
+namespace gemmdock::cli {
+
+class Session {
+ public:
+  explicit Session(const Job& job);
+
+  core::Engine& engine() { return engine_; }
+  const core::Device& device() const { return device_; }
+
+  // Errors start with the choice's place in the config.
+  std::vector<measure::Contender> resolve(const formats::Choice& choice);
+  // Exactly one.
+  measure::Contender resolve_one(const formats::Choice& choice);
+
+  // Each note that has not been returned before: a missing GPU, rejected files, JIT logs.
+  std::vector<std::string> new_notes();
+  void add_note(std::string note) { own_notes_.push_back(std::move(note)); }
+
+ private:
+  std::vector<measure::Contender> find(const std::string& choice);
+
+  const Job& job_;
+  core::Engine engine_;
+  core::Device device_;
+  std::vector<std::string> own_notes_, told_;
+};
+
+formats::Json describe(const core::Device& device);
+
+// Makes the bench's contenders answer to the supervisor for their crashes and their time.
+void watch(measure::Bench& bench, measure::WorkerLink& link, double timeout_seconds);
+
+// One for each contender: failed for those that brought down an earlier worker on this item.
+std::vector<measure::Finding> first_findings(const measure::WorkerLink& link,
+                                             const std::vector<measure::Contender>& contenders);
+
+}  // namespace gemmdock::cli
