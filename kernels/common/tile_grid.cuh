@@ -4,26 +4,28 @@
 
 #include <cstdint>
 
+#include "kernels/common/tile_grid.hpp"
+
 namespace gemmdock::kernels {
 
 struct TileOrigin {
   int64_t batch, row, column;
 };
 
-// Blocks walk a band of rows column by column before they take the next band. Those that run together then cover a
-// patch that is nearly square, and find most of A and B in L2.
-template <int Rows, int Columns>
-__device__ __forceinline__ TileOrigin tile_of_block(int64_t rows, int64_t columns) {
-  constexpr uint32_t kBandTiles = 2048 / Rows;
-  const auto row_tiles = static_cast<uint32_t>(static_cast<uint64_t>(rows + Rows - 1) / Rows);
-  const auto column_tiles = static_cast<uint32_t>(static_cast<uint64_t>(columns + Columns - 1) / Columns);
-  const uint32_t batch = blockIdx.x / (row_tiles * column_tiles);
-  const uint32_t in_matrix = blockIdx.x % (row_tiles * column_tiles);
+// Returns the quotient, and leaves the remainder in `number`.
+__device__ __forceinline__ uint32_t divide(uint32_t& number, const Divisor& divisor) {
+  const uint32_t quotient = (__umulhi(number, divisor.multiplier) + number) >> divisor.shift;
+  number -= quotient * divisor.value;
+  return quotient;
+}
 
-  const uint32_t band_start = in_matrix / column_tiles / kBandTiles * kBandTiles;
-  const uint32_t band_height = min(kBandTiles, row_tiles - band_start);
-  const uint32_t in_band = in_matrix - band_start * column_tiles;
-  return {batch, int64_t{band_start + in_band % band_height} * Rows, int64_t{in_band / band_height} * Columns};
+template <int Rows, int Columns>
+__device__ __forceinline__ TileOrigin tile_of_block(const TileGrid& grid) {
+  uint32_t tile = blockIdx.x;
+  const uint32_t batch = divide(tile, grid.matrix_tiles);
+  const uint32_t band = divide(tile, grid.band_tiles);
+  const uint32_t column = divide(tile, band < grid.whole_bands ? grid.band_height : grid.last_band_height);
+  return {batch, int64_t{band * grid.band_height.value + tile} * Rows, int64_t{column} * Columns};
 }
 
 // How much of a tile that starts at `first` lies inside a dimension of this size.

@@ -37,19 +37,20 @@ __device__ __forceinline__ void add_along_depth(typename Tile::Sums& tile, const
 }
 
 template <class Tile>
-__device__ __forceinline__ void multiply_skinny(const Gemm& gemm, const Split& split) {
+__device__ __forceinline__ void multiply_skinny(const Gemm& gemm, const Schedule& schedule) {
   using PanelA = typename Tile::PanelA;
   using PanelB = typename Tile::PanelB;
 
   // Schedule.
   ptx::launch_dependents();
-  const bool transposed = split.transposed != 0;
-  const Work work = work_of_block<Tile>(transposed ? gemm.n : gemm.m, transposed ? gemm.m : gemm.n, gemm.k, split);
+  const bool transposed = schedule.transposed != 0;
+  const Work work = work_of_block<Tile>(transposed ? gemm.n : gemm.m, transposed ? gemm.m : gemm.n, gemm.k, schedule);
   typename Tile::Sums tile(Tile::thread_in_group());
   if (gemm.a.matrices != nullptr) ptx::wait_for_prior_grids();  // Even the pointers may not be written yet.
 
   // Load and multiply.
   Pipeline<Tile> pipeline(transposed ? gemm.b : gemm.a, transposed ? gemm.a : gemm.b, work);
+  const TileStore<Tile> output(gemm, schedule, work);  // Made while the first copies are in flight.
   sum_stages<Tile>(tile, work.depth, [&] {
     pipeline.wait();
     pipeline.copy_a();
@@ -63,7 +64,7 @@ __device__ __forceinline__ void multiply_skinny(const Gemm& gemm, const Split& s
   });
 
   // Add and store.
-  TileStore<Tile>(gemm, split, work).store(tile, transposed);
+  output.store(tile, transposed);
 }
 
 }  // namespace gemmdock::kernels::fp32

@@ -51,11 +51,11 @@ struct Work {
 };
 
 template <class Tile>
-__device__ __forceinline__ Work work_of_block(int64_t rows, int64_t columns, int64_t depth, const Split& split) {
-  const TileOrigin origin = tile_of_block<Tile::kRows, Tile::kColumns>(rows, columns);
-  const int64_t first_depth = int64_t{split.slice_depth} * (blockIdx.z * gridDim.y + blockIdx.y);
+__device__ __forceinline__ Work work_of_block(int64_t rows, int64_t columns, int64_t depth, const Schedule& schedule) {
+  const TileOrigin origin = tile_of_block<Tile::kRows, Tile::kColumns>(schedule.grid);
+  const int64_t first_depth = int64_t{schedule.slice_depth} * (blockIdx.z * gridDim.y + blockIdx.y);
   // The last slices of a cluster may be short, or empty.
-  const int64_t slice_depth = max(int64_t{0}, min(int64_t{split.slice_depth}, depth - first_depth));
+  const int64_t slice_depth = max(int64_t{0}, min(int64_t{schedule.slice_depth}, depth - first_depth));
   return {origin, first_depth, extent_inside<Tile::kRows>(origin.row, rows),
           extent_inside<Tile::kColumns>(origin.column, columns), static_cast<int>(slice_depth)};
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/common/panel.hpp"
+#include "kernels/common/tile_grid.hpp"
 
 namespace gemmdock::kernels::fp32 {
 
@@ -38,9 +39,11 @@ struct TileShape {
   }
 };
 
-// How k is shared out. Each block takes a slice. The blocks along the grid's y axis are a cluster, and add their sums
-// into one part. Parts run along z, and part p of matrix b is written as matrix b * parts + p of the output.
-struct Split {
+// How the work is shared out. Each block takes a tile and a slice of k. The blocks along the grid's y axis are a
+// cluster, and add their sums into one part. Parts run along z, and part p of matrix b is written as matrix b * parts +
+// p of the output.
+struct Schedule {
+  TileGrid grid;
   int32_t slice_depth;
   int32_t block_columns;  // How many columns of a pass each block of a cluster adds and stores.
   int32_t transposed;     // When 1, a tile's rows run along the columns of C. Only the skinny kernels read it.

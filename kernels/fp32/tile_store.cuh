@@ -16,8 +16,10 @@ namespace gemmdock::kernels::fp32 {
 template <class Tile>
 class TileStore {
  public:
-  __device__ __forceinline__ TileStore(const Gemm& gemm, const Split& split, const Work& work)
-      : epilogue_(gemm, work.origin.batch * gridDim.z + blockIdx.z), work_(work), block_columns_(split.block_columns) {}
+  __device__ __forceinline__ TileStore(const Gemm& gemm, const Schedule& schedule, const Work& work)
+      : epilogue_(gemm, work.origin.batch * gridDim.z + blockIdx.z),
+        work_(work),
+        block_columns_(schedule.block_columns) {}
 
   // With `transposed`, the tile's rows run along the columns of C.
   __device__ __forceinline__ void store(const typename Tile::Sums& tile, bool transposed) const {

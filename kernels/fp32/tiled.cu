@@ -6,38 +6,38 @@
 namespace gemmdock::kernels::fp32 {
 
 extern "C" __global__ void __launch_bounds__(Tile<kTile128x256>::kThreads, Tile<kTile128x256>::kResidentBlocks)
-    sgemm_tile_128x256(const __grid_constant__ Gemm gemm, const Split split) {
-  multiply_tiled<Tile<kTile128x256>>(gemm, split);
+    sgemm_tile_128x256(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile128x256>>(gemm, schedule);
 }
 
 extern "C" __global__ void __launch_bounds__(Tile<kTile128x128>::kThreads, Tile<kTile128x128>::kResidentBlocks)
-    sgemm_tile_128x128(const __grid_constant__ Gemm gemm, const Split split) {
-  multiply_tiled<Tile<kTile128x128>>(gemm, split);
+    sgemm_tile_128x128(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile128x128>>(gemm, schedule);
 }
 
 extern "C" __global__ void __launch_bounds__(Tile<kTile128x64>::kThreads, Tile<kTile128x64>::kResidentBlocks)
-    sgemm_tile_128x64(const __grid_constant__ Gemm gemm, const Split split) {
-  multiply_tiled<Tile<kTile128x64>>(gemm, split);
+    sgemm_tile_128x64(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile128x64>>(gemm, schedule);
 }
 
 extern "C" __global__ void __launch_bounds__(Tile<kTile64x64>::kThreads, Tile<kTile64x64>::kResidentBlocks)
-    sgemm_tile_64x64(const __grid_constant__ Gemm gemm, const Split split) {
-  multiply_tiled<Tile<kTile64x64>>(gemm, split);
+    sgemm_tile_64x64(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile64x64>>(gemm, schedule);
 }
 
 extern "C" __global__ void __launch_bounds__(Tile<kTile32x32>::kThreads, Tile<kTile32x32>::kResidentBlocks)
-    sgemm_tile_32x32(const __grid_constant__ Gemm gemm, const Split split) {
-  multiply_tiled<Tile<kTile32x32>>(gemm, split);
+    sgemm_tile_32x32(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile32x32>>(gemm, schedule);
 }
 
 extern "C" __global__ void __launch_bounds__(Tile<kTile16x16>::kThreads, Tile<kTile16x16>::kResidentBlocks)
-    sgemm_tile_16x16(const __grid_constant__ Gemm gemm, const Split split) {
-  multiply_tiled<Tile<kTile16x16>>(gemm, split);
+    sgemm_tile_16x16(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile16x16>>(gemm, schedule);
 }
 
 extern "C" __global__ void __launch_bounds__(Tile<kShallowTile>::kThreads, Tile<kShallowTile>::kResidentBlocks)
-    sgemm_shallow_tile(const __grid_constant__ Gemm gemm, const Split split) {
-  multiply_tiled<Tile<kShallowTile>>(gemm, split);
+    sgemm_shallow_tile(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kShallowTile>>(gemm, schedule);
 }
 
 }  // namespace gemmdock::kernels::fp32

@@ -11,19 +11,20 @@
 namespace gemmdock::kernels::fp32 {
 
 template <class Tile>
-__device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Split& split) {
+__device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Schedule& schedule) {
   using Sums = typename Tile::Sums;
   constexpr int kSteps = Tile::kGroupDepth;
   static_assert(kSteps % 2 == 0, "two sets of fragments take turns, and each stage starts with the first");
 
   // Schedule.
   ptx::launch_dependents();
-  const Work work = work_of_block<Tile>(gemm.m, gemm.n, gemm.k, split);
+  const Work work = work_of_block<Tile>(gemm.m, gemm.n, gemm.k, schedule);
   Sums tile(Tile::thread_in_group());
   if (gemm.a.matrices != nullptr) ptx::wait_for_prior_grids();  // Even the pointers may not be written yet.
 
   // Load.
   Pipeline<Tile> pipeline(gemm.a, gemm.b, work);
+  const TileStore<Tile> output(gemm, schedule, work);  // Made while the first copies are in flight.
   typename Sums::FragmentA a[2];
   typename Sums::FragmentB b[2];
   const auto load_fragments = [&](int step) {
@@ -49,7 +50,7 @@ __device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Split& sp
   });
 
   // Add and store.
-  TileStore<Tile>(gemm, split, work).store(tile, false);
+  output.store(tile, false);
 }
 
 }  // namespace gemmdock::kernels::fp32

@@ -8,8 +8,9 @@
 
 namespace gemmdock::kernels::ladder {
 
-extern "C" __global__ void __launch_bounds__(kNaive.threads) sgemm_naive(const __grid_constant__ Gemm gemm) {
-  const TileOrigin origin = tile_of_block<kNaive.rows, kNaive.columns>(gemm.m, gemm.n);
+extern "C" __global__ void __launch_bounds__(kNaive.threads)
+    sgemm_naive(const __grid_constant__ Gemm gemm, const TileGrid grid) {
+  const TileOrigin origin = tile_of_block<kNaive.rows, kNaive.columns>(grid);
   const int row = threadIdx.x / kNaive.columns;
   const int column = threadIdx.x % kNaive.columns;
   multiply_element(gemm, origin.batch, origin.row + row, origin.column + column);

@@ -8,8 +8,9 @@
 
 namespace gemmdock::kernels::ladder {
 
-extern "C" __global__ void __launch_bounds__(kCoalesced.threads) sgemm_coalesced(const __grid_constant__ Gemm gemm) {
-  const TileOrigin origin = tile_of_block<kCoalesced.rows, kCoalesced.columns>(gemm.m, gemm.n);
+extern "C" __global__ void __launch_bounds__(kCoalesced.threads)
+    sgemm_coalesced(const __grid_constant__ Gemm gemm, const TileGrid grid) {
+  const TileOrigin origin = tile_of_block<kCoalesced.rows, kCoalesced.columns>(grid);
   const int row = threadIdx.x % kCoalesced.rows;
   const int column = threadIdx.x / kCoalesced.rows;
   multiply_element(gemm, origin.batch, origin.row + row, origin.column + column);

@@ -9,14 +9,15 @@
 
 namespace gemmdock::kernels::ladder {
 
-extern "C" __global__ void __launch_bounds__(kTiled.threads) sgemm_tiled(const __grid_constant__ Gemm gemm) {
+extern "C" __global__ void __launch_bounds__(kTiled.threads)
+    sgemm_tiled(const __grid_constant__ Gemm gemm, const TileGrid grid) {
   // All lanes of a warp read the same column of B. With adjacent depth, one read brings them four values.
   using PanelA = Panel<kTiled.rows, kTiled.depth>;
   using PanelB = Panel<kTiled.columns, kTiled.depth, PanelOrder::kDepthAdjacent>;
   __shared__ __align__(16) float panel_a[PanelA::kFloats];
   __shared__ __align__(16) float panel_b[PanelB::kFloats];
 
-  const TileOrigin origin = tile_of_block<kTiled.rows, kTiled.columns>(gemm.m, gemm.n);
+  const TileOrigin origin = tile_of_block<kTiled.rows, kTiled.columns>(grid);
   const int row = threadIdx.x % kTiled.rows;
   const int column = threadIdx.x / kTiled.rows;
   PanelLoader<PanelA, kTiled.threads> loader_a(gemm.a, origin.batch, origin.row, gemm.m);

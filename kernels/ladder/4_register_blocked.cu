@@ -11,19 +11,18 @@
 
 namespace gemmdock::kernels::ladder {
 
-extern "C" __global__ void __launch_bounds__(kRegisterBlocked.threads, 2)
-    sgemm_register_blocked(const __grid_constant__ Gemm gemm) {
+extern "C" __global__ void __launch_bounds__(kRegisterBlocked.threads, 1)
+    sgemm_register_blocked(const __grid_constant__ Gemm gemm, const TileGrid grid) {
   constexpr Level kLevel = kRegisterBlocked;
   using PanelA = Panel<kLevel.rows, kLevel.depth>;
   using PanelB = Panel<kLevel.columns, kLevel.depth>;
-  using Sums = ThreadTile<kLevel.rows, kLevel.columns, 8, 8>;
   __shared__ __align__(16) float panel_a[PanelA::kFloats];
   __shared__ __align__(16) float panel_b[PanelB::kFloats];
 
-  const TileOrigin origin = tile_of_block<kLevel.rows, kLevel.columns>(gemm.m, gemm.n);
+  const TileOrigin origin = tile_of_block<kLevel.rows, kLevel.columns>(grid);
   PanelLoader<PanelA, kLevel.threads> loader_a(gemm.a, origin.batch, origin.row, gemm.m);
   PanelLoader<PanelB, kLevel.threads> loader_b(gemm.b, origin.batch, origin.column, gemm.n);
-  Sums tile(threadIdx.x);
+  ThreadTile<kLevel.rows, kLevel.columns, 8, 8> tile(threadIdx.x);
 
   for (int64_t k_left = gemm.k; k_left > 0; k_left -= kLevel.depth) {
     loader_a.fetch(k_left);
@@ -32,14 +31,7 @@ extern "C" __global__ void __launch_bounds__(kRegisterBlocked.threads, 2)
     loader_b.put(panel_b);
     __syncthreads();
 
-#pragma unroll 4
-    for (int depth = 0; depth < kLevel.depth; ++depth) {
-      Sums::FragmentA a;
-      Sums::FragmentB b;
-      a.load(panel_a + depth * PanelA::kDepthStride, tile.row_position);
-      b.load(panel_b + depth * PanelB::kDepthStride, tile.column_position);
-      tile.add_outer_product(a.values, b.values);
-    }
+    tile.add_panels<PanelA, PanelB>(panel_a, panel_b);
     __syncthreads();
   }
   store_sums(gemm, origin, tile);

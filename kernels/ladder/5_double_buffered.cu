@@ -10,15 +10,15 @@
 
 namespace gemmdock::kernels::ladder {
 
-extern "C" __global__ void __launch_bounds__(kDoubleBuffered.threads, 2)
-    sgemm_double_buffered(const __grid_constant__ Gemm gemm) {
+extern "C" __global__ void __launch_bounds__(kDoubleBuffered.threads, 1)
+    sgemm_double_buffered(const __grid_constant__ Gemm gemm, const TileGrid grid) {
   constexpr Level kLevel = kDoubleBuffered;
   using PanelA = Panel<kLevel.rows, kLevel.depth>;
   using PanelB = Panel<kLevel.columns, kLevel.depth>;
   __shared__ __align__(16) float panels_a[2][PanelA::kFloats];
   __shared__ __align__(16) float panels_b[2][PanelB::kFloats];
 
-  const TileOrigin origin = tile_of_block<kLevel.rows, kLevel.columns>(gemm.m, gemm.n);
+  const TileOrigin origin = tile_of_block<kLevel.rows, kLevel.columns>(grid);
   PanelLoader<PanelA, kLevel.threads> loader_a(gemm.a, origin.batch, origin.row, gemm.m);
   PanelLoader<PanelB, kLevel.threads> loader_b(gemm.b, origin.batch, origin.column, gemm.n);
   ThreadTile<kLevel.rows, kLevel.columns, 8, 8> tile(threadIdx.x);

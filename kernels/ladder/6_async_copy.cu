@@ -1,8 +1,8 @@
 // Level 6: panels go from global to shared memory by asynchronous copies, in a ring of three stages.
 //
 // A copy is one instruction instead of a load and a store, has two steps to arrive in instead of one, and holds no
-// register meanwhile. A multiprocessor therefore needs no second block to hide latency, and can give all its registers
-// to one: 8 x 16 sums for each thread, which cuts the reads of shared memory by another quarter.
+// register meanwhile. The registers go to the sums instead: 8 x 16 for each thread, which cuts the reads of shared
+// memory by another quarter.
 #include "kernels/common/panel_copier.cuh"
 #include "kernels/common/store_sums.cuh"
 #include "kernels/common/thread_tile.cuh"
@@ -14,7 +14,7 @@
 namespace gemmdock::kernels::ladder {
 
 extern "C" __global__ void __launch_bounds__(kAsyncCopy.threads, 1)
-    sgemm_async_copy(const __grid_constant__ Gemm gemm) {
+    sgemm_async_copy(const __grid_constant__ Gemm gemm, const TileGrid grid) {
   constexpr Level kLevel = kAsyncCopy;
   using PanelA = Panel<kLevel.rows, kLevel.depth>;
   using PanelB = Panel<kLevel.columns, kLevel.depth>;
@@ -23,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(kAsyncCopy.threads, 1)
   };
   const auto panel_b = [&](int stage) { return panel_a(stage) + PanelA::kFloats; };
 
-  const TileOrigin origin = tile_of_block<kLevel.rows, kLevel.columns>(gemm.m, gemm.n);
+  const TileOrigin origin = tile_of_block<kLevel.rows, kLevel.columns>(grid);
   const int rows = extent_inside<kLevel.rows>(origin.row, gemm.m);
   const int columns = extent_inside<kLevel.columns>(origin.column, gemm.n);
   const auto depth = static_cast<int>(gemm.k);

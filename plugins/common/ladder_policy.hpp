@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/common/tile_grid.hpp"
 #include "kernels/ladder/levels.hpp"
 #include "plugins/common/cost_model.hpp"
 #include "plugins/common/gemm_arguments.hpp"
@@ -53,7 +54,8 @@ struct LadderPolicy {
                      .grid = static_cast<int64_t>(blocks(call.problem, kernel.level)),
                      .block = kernel.level.threads,
                      .shared_bytes = kernel.level.dynamic_shared_bytes},
-                    gemm_of(call));
+                    gemm_of(call),
+                    kernels::tile_grid(call.problem.m, call.problem.n, kernel.level.rows, kernel.level.columns));
   }
 };
 

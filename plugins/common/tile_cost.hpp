@@ -24,6 +24,7 @@ struct Tiling {
   kernels::fp32::TileShape shape;
   TileSpeed speed;
   uint32_t shared_bytes;
+  int64_t rows, columns;  // Of the matrix, as the tiles see it.
   double tiles;
 };
 

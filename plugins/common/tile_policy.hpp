@@ -57,16 +57,18 @@ class TilePolicy {
 
     const kernels::PanelOrder order = row_order(problem, kernel);
     const int pass_columns = kernel.shape.columns / kernel.shape.store_passes(order);
-    recorder.launch({.kernel = order == kernels::PanelOrder::kDepthAdjacent ? kernel.depth_major_name : kernel.name,
-                     .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks, split.parts},
-                     .block = kernel.shape.threads(),
-                     .shared_bytes = tiling.shared_bytes,
-                     .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
-                     .dependent = true},
-                    first_pass,
-                    kernels::fp32::Split{static_cast<int32_t>(split.slice_depth),
-                                         static_cast<int32_t>(ceil_div(pass_columns, split.cluster_blocks)),
-                                         is_transposed(problem, kernel) ? 1 : 0});
+    recorder.launch(
+        {.kernel = order == kernels::PanelOrder::kDepthAdjacent ? kernel.depth_major_name : kernel.name,
+         .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks, split.parts},
+         .block = kernel.shape.threads(),
+         .shared_bytes = tiling.shared_bytes,
+         .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
+         .dependent = true},
+        first_pass,
+        kernels::fp32::Schedule{
+            kernels::tile_grid(tiling.rows, tiling.columns, kernel.shape.rows, kernel.shape.columns),
+            static_cast<int32_t>(split.slice_depth), static_cast<int32_t>(ceil_div(pass_columns, split.cluster_blocks)),
+            is_transposed(problem, kernel) ? 1 : 0});
     if (split.parts > 1) record_adding(gemm, {parts, column_stride, static_cast<int32_t>(split.parts), 0}, recorder);
   }
 
@@ -84,9 +86,11 @@ class TilePolicy {
 
   static Tiling tiling_of(const Problem& problem, const TileKernel& kernel) {
     const bool transposed = is_transposed(problem, kernel);
-    return {kernel.shape, kernel.speed, kernel.shape.shared_bytes(row_order(problem, kernel)),
-            tile_count(transposed ? problem.n : problem.m, transposed ? problem.m : problem.n, problem.batch,
-                       kernel.shape.rows, kernel.shape.columns)};
+    const int64_t rows = transposed ? problem.n : problem.m;
+    const int64_t columns = transposed ? problem.m : problem.n;
+    return {
+        kernel.shape, kernel.speed, kernel.shape.shared_bytes(row_order(problem, kernel)),
+        rows,         columns,      tile_count(rows, columns, problem.batch, kernel.shape.rows, kernel.shape.columns)};
   }
 };
 

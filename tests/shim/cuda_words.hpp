@@ -41,6 +41,7 @@ inline float __shfl_xor_sync(unsigned /*lanes*/, float value, int lane_mask) {
 
 // Rounds twice, but is many times as fast as the C library's where the processor has no such instruction by default.
 inline float fmaf(float a, float b, float c) { return a * b + c; }
+inline uint32_t __umulhi(uint32_t a, uint32_t b) { return static_cast<uint32_t>(uint64_t{a} * b >> 32); }
 inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }
 
 template <class Value>

@@ -3,10 +3,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <string>
-#include <string_view>
 
 #include "core/problem/problem.hpp"
 #include "core/select/candidates.hpp"
@@ -17,15 +15,6 @@
 
 namespace gemmdock::shim {
 namespace {
-
-template <class Argument>
-Argument argument_of(const core::Plan& plan, const core::Step& step, size_t index) {
-  const auto bytes = plan.argument(step, index);
-  if (bytes.size() != sizeof(Argument)) throw KernelFault("an argument has the wrong size");
-  Argument argument{};
-  std::memcpy(&argument, bytes.data(), sizeof(Argument));
-  return argument;
-}
 
 // Every kernel takes a Gemm, and at most one more argument.
 template <class... More>
@@ -39,11 +28,17 @@ std::function<void()> bind_arguments(void* symbol, const core::Plan& plan, const
 std::function<void()> kernel_of(const core::Plan& plan, const core::Step& step) {
   void* symbol = dlsym(RTLD_DEFAULT, step.kernel);
   if (symbol == nullptr) throw KernelFault(std::string("no kernel is named ") + step.kernel);
-  const std::string_view name = step.kernel;
   if (step.argument_count == 1) return bind_arguments<>(symbol, plan, step);
-  if (name == "sgemm_direct") return bind_arguments<kernels::fp32::Teams>(symbol, plan, step);
-  if (name == "sgemm_add_parts") return bind_arguments<kernels::fp32::Parts>(symbol, plan, step);
-  return bind_arguments<kernels::fp32::Split>(symbol, plan, step);
+  switch (plan.argument(step, 1).size()) {
+    case sizeof(kernels::TileGrid):
+      return bind_arguments<kernels::TileGrid>(symbol, plan, step);
+    case sizeof(kernels::fp32::Teams):
+      return bind_arguments<kernels::fp32::Teams>(symbol, plan, step);
+    case sizeof(kernels::fp32::Parts):
+      return bind_arguments<kernels::fp32::Parts>(symbol, plan, step);
+    default:
+      return bind_arguments<kernels::fp32::Schedule>(symbol, plan, step);
+  }
 }
 
 Launch launch_of(const core::Step& step) {
@@ -61,7 +56,8 @@ Launch launch_of(const core::Step& step) {
 }  // namespace
 
 std::optional<core::Plan> run_plan(const core::Variant& variant, const gemmdock_call& call,
-                                   const gemmdock_device& device, Order order) {
+                                   const gemmdock_device& device, Order order, KernelBinder bind) {
+  if (bind == nullptr) bind = kernel_of;
   const core::Canonical canonical = core::canonicalize(call);
   const core::Candidate candidate = core::query(variant, canonical.problem, device);
   if (!candidate.accepts()) return std::nullopt;
@@ -70,7 +66,7 @@ std::optional<core::Plan> run_plan(const core::Variant& variant, const gemmdock_
   std::fill(workspace.begin(), workspace.end(), std::numeric_limits<float>::quiet_NaN());
   core::Plan plan;
   plan.record(variant, canonical.problem, device, canonical.operands, workspace.begin());
-  for (const core::Step& step : plan.steps()) run(launch_of(step), order, kernel_of(plan, step));
+  for (const core::Step& step : plan.steps()) run(launch_of(step), order, bind(plan, step));
   return plan;
 }
 
