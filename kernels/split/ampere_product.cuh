@@ -1,0 +1,116 @@
+// Multiplies packed operands with cp.async and mma.sync, which every GPU from Ampere on has. Two stages of half a slab
+// each keep it within the 99 KiB of shared memory that the smallest of them offer.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/ptx/async_copy.cuh"
+#include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/ptx/hints.cuh"
+#include "kernels/ptx/shared_memory.cuh"
+#include "kernels/ptx/warp_mma.cuh"
+#include "kernels/split/arguments.hpp"
+#include "kernels/split/patch.cuh"
+#include "kernels/split/schedule.cuh"
+
+namespace gemmdock::kernels::split {
+
+// 32 values of k. Pieces 0 to 3 of a line are its high part and 4 to 7 its low part, swizzled by the line's number.
+struct HalfSlab {
+  uint4 pieces[kSlabLines][8];
+
+  __device__ __forceinline__ void copy(const uint8_t* slabs, uint32_t step) {
+    constexpr int kLineStep = kAmpereThreads / 8;
+    const uint32_t piece = threadIdx.x % 8;
+    const uint32_t line = threadIdx.x / 8;
+    const uint8_t* source = slabs + uint64_t{step / 2} * kSlabBytes + line / 8 * kGroupBytes + piece / 4 * kLowOffset +
+                            line % 8 * kLineBytes + ((step % 2 * 4 + piece % 4) ^ line % 8) * 16;
+#pragma unroll
+    for (int i = 0; i < kSlabLines; i += kLineStep) {
+      ptx::copy_async_or_zero<16>(&pieces[line + i][piece ^ line % 8], source + i / 8 * kGroupBytes, true);
+    }
+  }
+
+  // This lane names one line and piece; `first_line` is a multiple of 8.
+  __device__ __forceinline__ void load(uint32_t (&fragments)[4], uint32_t first_line, uint32_t piece) const {
+    const uint32_t line = threadIdx.x % 8;
+    ptx::load_matrices(fragments, &pieces[first_line + line][piece ^ line]);
+  }
+};
+
+struct AmpereStage {
+  HalfSlab a[2], b;
+};
+static_assert(2 * sizeof(AmpereStage) == kAmpereSharedBytes);
+
+// Ampere's tensor cores truncate more than Hopper's, so each adds only 16 of the large terms.
+__device__ __forceinline__ void multiply_stage(PatchSums& sums, const AmpereStage& stage, uint32_t patch, int columns) {
+  const uint32_t matrix = threadIdx.x % 32 / 8;
+  uint32_t a[2][4][4];  // [half][high 0, high 1, low 0, low 1]
+#pragma unroll
+  for (int i = 0; i < 8; ++i) stage.a[i / 4].load(a[i / 4][i % 4], 16 * patch + matrix % 2 * 8, i % 4 * 2 + matrix / 2);
+#pragma unroll
+  for (int j = 0; j < kTileColumns / 8; j += 2) {
+    // Besides sparing work at C's edge, the branch keeps the assembler from hoisting loads until it spills.
+    if (j % 4 == 0 && 8 * j >= columns) return;
+    uint32_t b[2][2][4];  // [piece of columns][high, low]
+#pragma unroll
+    for (int i = 0; i < 4; ++i) stage.b.load(b[i / 2][i % 2], 8 * (j + i / 2), i % 2 * 4 + matrix);
+
+    // Four independent chains hide a multiply's latency.
+    using Chains = float[4][4];
+    const auto multiply = [&](Chains& chains, int a_part, int b_part, int step) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const uint32_t* pair = &b[i / 2][b_part][2 * step];
+        ptx::warp_multiply_fp16(chains[i], a[i % 2][2 * a_part + step], pair[0], pair[1]);
+      }
+    };
+    Chains first = {};
+    Chains cross = {};
+    Chains second = {};
+    multiply(first, 0, 0, 0);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) multiply(cross, i % 2, 1 - i % 2, i / 2);
+    multiply(second, 0, 0, 1);
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      float& sum = sums[i / 4 % 2][4 * (j + i / 8) + i % 4];
+      sum += fmaf(cross[i / 4][i % 4], 1 / kLowScale, first[i / 4][i % 4]) + second[i / 4][i % 4];
+    }
+  }
+}
+
+__device__ __forceinline__ void ampere_product(const Panel& panel, const Schedule& schedule) {
+  auto* stages = reinterpret_cast<AmpereStage*>(ptx::dynamic_shared_floats());
+  const uint32_t patch = __shfl_sync(~0U, threadIdx.x / 32, 0);
+  ptx::launch_dependents();
+  ptx::wait_for_prior_grids();
+  for (uint32_t index = blockIdx.x; index < unit_count(schedule); index += gridDim.x) {
+    const Unit unit = unit_at(schedule, panel.depth_slabs, index, 0);
+    const uint8_t* a = slabs_of(panel.a, panel.depth_slabs, unit.matrix, unit.tile_row * kTileRows);
+    const uint8_t* b = slabs_of(panel.b, panel.depth_slabs, unit.matrix, unit.tile_column * kTileColumns);
+    const auto copy_step = [&](uint32_t step) {
+      stages[step % 2].a[0].copy(a, step);
+      stages[step % 2].a[1].copy(a + uint64_t{panel.depth_slabs} * kSlabBytes, step);
+      stages[step % 2].b.copy(b, step);
+      ptx::commit_copies();
+    };
+
+    // The unit before this one ended on stage 1, which slower warps may still be reading.
+    copy_step(2 * unit.first_slab);
+    const auto columns = static_cast<int>(min(panel.gemm.n - PatchPlace(panel, unit, patch).column, int64_t{kTileColumns}));
+    PatchSums sums = {};
+#pragma unroll 1
+    for (uint32_t step = 2 * unit.first_slab; step < 2 * unit.end_slab; ++step) {
+      ptx::wait_for_copies<0>();
+      __syncthreads();
+      if (step + 1 < 2 * unit.end_slab) copy_step(step + 1);
+      multiply_stage(sums, stages[step % 2], patch, columns);
+    }
+    const Unit finished = unit_at(schedule, panel.depth_slabs, ptx::afresh(index), 0);
+    finish_patch(sums, PatchScales(panel, finished, patch), panel, schedule, finished, patch);
+  }
+}
+
+}  // namespace gemmdock::kernels::split

@@ -1,0 +1,96 @@
+// What the launch policies and the kernels of the FP16 split agree on: the packed layout and the argument blocks.
+//
+// A "line" is a row of op(A) or a column of op(B). Each is scaled by a power of two, and each of its values v is stored
+// as two FP16 numbers with v = high + low / 2^11.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/gemm.hpp"
+
+namespace gemmdock::kernels::split {
+
+// The packed operand is [matrix][128 lines][64 values of k] slabs, each an image of the shared memory that wgmma reads:
+// [16 groups][high, low][8 lines][64 halves], with a line's 16-byte pieces swizzled by the line's number.
+constexpr int kSlabLines = 128;
+constexpr int kSlabDepth = 64;
+constexpr int kLineBytes = kSlabDepth * 2;
+constexpr int kLowOffset = 8 * kLineBytes;
+constexpr int kGroupBytes = 2 * kLowOffset;
+constexpr int kSlabBytes = kSlabLines / 8 * kGroupBytes;
+constexpr float kLowScale = 2048;
+
+// A block of threads multiplies a tile of C, and each of its eight multiplying warps owns one patch.
+constexpr int kTileRows = 2 * kSlabLines;
+constexpr int kTileColumns = kSlabLines;
+constexpr int kPatchRows = 32;
+constexpr int kPatchElements = kPatchRows * kTileColumns;
+constexpr int kPatchesPerTile = kTileRows / kPatchRows;
+
+// Hopper's block: a warpgroup that loads and two that multiply; rings of slabs, their barriers, and room to align.
+constexpr int kHopperThreads = 384;
+constexpr int kHopperSlabsOfA = 4;
+constexpr int kHopperSlabsOfB = 3;
+constexpr int kHopperSharedBytes = (kHopperSlabsOfA + kHopperSlabsOfB) * (kSlabBytes + 16) + 1024;
+
+constexpr int kAmpereThreads = 32 * kPatchesPerTile;
+constexpr int kAmpereSharedBytes = 3 * kSlabBytes;
+
+constexpr int kStripLines = 16;  // What one warp of the pre-pass packs.
+constexpr int kMaxPackWarps = 16;
+constexpr int kJoinThreads = 256;
+constexpr int kRepairStages = 3;
+constexpr int kRepairSharedBytes = kRepairStages * 23552;
+constexpr int kRepairThreads = 128;
+constexpr int kRepairBlocksPerMultiprocessor = 3;
+
+struct alignas(8) LineScale {
+  // A square root of the factor that undoes the scaling; the product of two never leaves FP32's range. It is the
+  // negative root if the line's values may all have one sign.
+  float root;
+  // A scaled sum below its row's limit plus its column's may have lost bits. Zero on ordinary lines.
+  float limit;
+};
+
+struct PackedOperand {
+  uint8_t* slabs;
+  LineScale* scales;
+  int64_t first_line;     // Of this panel, in the whole operand.
+  uint32_t padded_lines;  // For each matrix.
+  uint32_t matrices;      // 1 when the whole batch shares the operand.
+};
+
+// The elements of one patch that the range guard refused.
+struct FlaggedPatch {
+  int64_t batch, row, column;
+  uint32_t rows_of_column[kTileColumns];
+};
+
+// The part of the problem that fits the workspace, which is usually all of it.
+struct Panel {
+  Gemm gemm;
+  PackedOperand a, b;
+  int64_t first_batch;
+  uint32_t depth_slabs;
+  uint32_t* flagged_count;
+  FlaggedPatch* flagged;
+};
+
+struct PackGeometry {
+  uint32_t depth_warps;     // Warps of a block that share a strip; a power of two.
+  uint32_t cluster_blocks;  // Blocks that share it.
+  uint32_t prefetch_lines;  // How far ahead of its own lines a warp asks L2 to read.
+  float limit;  // For lines with values too small to split exactly.
+};
+
+// Workers take units in turn. The first `whole_tiles` units are tiles. The other tiles would leave the last wave
+// partly idle, so each is cut along k into `slices` units. A worker is a cluster, whose tiles lie side by side.
+struct Schedule {
+  uint32_t tile_rows, tile_columns;
+  uint32_t whole_tiles, sliced_tiles, slices;
+  uint32_t cluster_blocks;
+  uint32_t stagger_cycles, group_cycles;
+  float* slice_sums;  // [tile][patch][slice][column][row]
+};
+
+}  // namespace gemmdock::kernels::split

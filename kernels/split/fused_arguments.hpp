@@ -1,0 +1,43 @@
+// What the launch policy and the kernels of hopper_fused agree on.
+//
+// The kernel multiplies a "wide" operand, which feeds the tensor cores from registers, by a "narrow" one, which feeds
+// them from shared memory. Either may be A.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/gemm.hpp"
+
+namespace gemmdock::kernels::split {
+
+constexpr int kFusedDepth = 32;
+
+struct FusedShape {
+  int wide_lines, narrow_lines;
+  int stages;
+  int blocks_per_multiprocessor;
+
+  [[nodiscard]] constexpr int threads() const { return 256 + 2 * wide_lines; }
+  // The wide tile as it lies, padded; and the narrow tile's two parts.
+  [[nodiscard]] constexpr int stage_bytes() const { return (wide_lines * 36 + narrow_lines * 2 * kFusedDepth) * 4; }
+  // With the barriers, and room to align.
+  [[nodiscard]] constexpr int shared_bytes() const { return stages * (stage_bytes() + 32) + 1024; }
+};
+
+constexpr FusedShape kFused128x128{128, 128, 4, 1};
+constexpr FusedShape kFused128x64{128, 64, 6, 1};
+constexpr FusedShape kFused128x32{128, 32, 8, 1};
+constexpr FusedShape kFused64x64{64, 64, 4, 2};
+constexpr FusedShape kFused64x32{64, 32, 6, 2};
+
+// A unit is one tile and one slice of k. With several slices, gemm.c is a batch of partial sums: slice s of matrix b
+// goes to its matrix b * slices + s.
+struct FusedProblem {
+  Gemm gemm;
+  uint32_t b_is_wide;
+  uint32_t wide_tiles, narrow_tiles, slices, units;
+  int64_t slice_depth;             // A multiple of kFusedDepth.
+  unsigned long long* recomputed;  // May be null.
+};
+
+}  // namespace gemmdock::kernels::split

@@ -1,0 +1,20 @@
+// The kernels of hopper_fused: FP32 from three TF32 products, in one launch, or two when k is cut into slices.
+#include "kernels/fp32/add_parts.cuh"
+#include "kernels/split/fused_product.cuh"
+
+namespace gemmdock::kernels::split {
+
+#define GEMMDOCK_FUSED(name, shape)                                                                    \
+  constexpr int name##_threads = (shape).threads();                                                    \
+  constexpr int name##_stage_bytes = (shape).stage_bytes();                                            \
+  extern "C" __global__ __launch_bounds__(name##_threads, (shape).blocks_per_multiprocessor) void name( \
+      const __grid_constant__ FusedProblem problem) {                                                  \
+    fused_product<(shape).wide_lines, (shape).narrow_lines, (shape).stages, name##_stage_bytes>(problem); \
+  }
+GEMMDOCK_FUSED(fused_128x128, kFused128x128)
+GEMMDOCK_FUSED(fused_128x64, kFused128x64)
+GEMMDOCK_FUSED(fused_128x32, kFused128x32)
+GEMMDOCK_FUSED(fused_64x64, kFused64x64)
+GEMMDOCK_FUSED(fused_64x32, kFused64x32)
+
+}  // namespace gemmdock::kernels::split

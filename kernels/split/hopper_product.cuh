@@ -1,0 +1,176 @@
+// Multiplies packed operands on Hopper's tensor cores: persistent blocks, each with one thread that feeds shared
+// memory by TMA and two warpgroups that multiply.
+//
+// A tile is two slabs of A by one of B. A warpgroup takes 64 lines of each slab of A in turn. While it adds one partial
+// product to its sums, the other warpgroup keeps the tensor cores busy.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/ptx/hopper_barrier.cuh"
+#include "kernels/ptx/hopper_cluster.cuh"
+#include "kernels/ptx/hopper_wgmma.cuh"
+#include "kernels/split/arguments.hpp"
+#include "kernels/split/patch.cuh"
+#include "kernels/split/ring.cuh"
+#include "kernels/split/schedule.cuh"
+
+namespace gemmdock::kernels::split {
+
+struct SlabRings {
+  uint32_t a_slabs, b_slabs;
+  Ring<kHopperSlabsOfA> a;
+  Ring<kHopperSlabsOfB> b;
+
+  __device__ __forceinline__ explicit SlabRings(uint32_t base)
+      : a_slabs(base),
+        b_slabs(base + kHopperSlabsOfA * kSlabBytes),
+        a(b_slabs + kHopperSlabsOfB * kSlabBytes),
+        b(b_slabs + kHopperSlabsOfB * kSlabBytes + Ring<kHopperSlabsOfA>::kBytes) {}
+
+  [[nodiscard]] __device__ __forceinline__ uint32_t a_slab() const { return a_slabs + a.slot() * kSlabBytes; }
+  [[nodiscard]] __device__ __forceinline__ uint32_t b_slab() const { return b_slabs + b.slot() * kSlabBytes; }
+};
+
+// The blocks of a cluster need the same A: each reads a share of it, for all of them.
+template <int ClusterBlocks>
+__device__ __forceinline__ void load_unit(SlabRings& rings, const Panel& panel, const Unit& unit, uint32_t rank) {
+  constexpr uint32_t kShareBytes = kSlabBytes / ClusterBlocks;
+  const uint8_t* a = slabs_of(panel.a, panel.depth_slabs, unit.matrix, unit.tile_row * kTileRows) + rank * kShareBytes;
+  const uint8_t* b = slabs_of(panel.b, panel.depth_slabs, unit.matrix, unit.tile_column * kTileColumns);
+#pragma unroll 1
+  for (uint32_t slab = unit.first_slab; slab < unit.end_slab; ++slab) {
+    rings.b.wait_until_emptied();
+    ptx::arrive_expecting(rings.b.filled(), kSlabBytes);
+    ptx::bulk_copy(rings.b_slab(), b + uint64_t{slab} * kSlabBytes, kSlabBytes, rings.b.filled());
+    rings.b.advance();
+#pragma unroll
+    for (uint32_t half = 0; half < 2; ++half) {
+      const uint8_t* source = a + uint64_t{half * panel.depth_slabs + slab} * kSlabBytes;
+      rings.a.wait_until_emptied();
+      ptx::arrive_expecting(rings.a.filled(), kSlabBytes);
+      if constexpr (ClusterBlocks == 1) {
+        ptx::bulk_copy(rings.a_slab(), source, kSlabBytes, rings.a.filled());
+      } else {
+        ptx::bulk_multicast(rings.a_slab() + rank * kShareBytes, source, kShareBytes, rings.a.filled(),
+                            (1 << ClusterBlocks) - 1);
+      }
+      rings.a.advance();
+    }
+  }
+}
+
+using SlabOperand = ptx::SharedOperand<kGroupBytes>;
+constexpr int kStepBytes = 32;  // One wgmma covers 16 halves of each line.
+
+// Adds one slab's product to `sums`. The tensor core truncates as it adds, so it only ever adds `Run` values of k of
+// the large high x high terms; the FP32 units, which round, add the rest.
+template <int Run, class Release>
+__device__ __forceinline__ void multiply_slab(float (&sums)[64], float (&partial)[64], SlabOperand a, SlabOperand b,
+                                              Release release) {
+  ptx::multiply_and_wait(partial, [&] {
+#pragma unroll
+    for (int at = 0; at < kLineBytes; at += kStepBytes) {
+      ptx::multiply_fp16(partial, a.at(kLowOffset + at), b.at(at), at != 0);
+      ptx::multiply_fp16(partial, a.at(at), b.at(kLowOffset + at), true);
+    }
+  });
+#pragma unroll
+  for (int i = 0; i < 64; ++i) partial[i] *= 1 / kLowScale;
+
+  constexpr int kRunBytes = 2 * Run;
+#pragma unroll
+  for (int first = 0; first < kLineBytes; first += kRunBytes) {
+    ptx::multiply_and_wait(partial, [&] {
+#pragma unroll
+      for (int at = first; at < first + kRunBytes; at += kStepBytes) {
+        ptx::multiply_fp16(partial, a.at(at), b.at(at), first == 0 || at != first);
+      }
+    });
+    if (first + kRunBytes == kLineBytes) release();
+#pragma unroll
+    for (int i = 0; i < 64; ++i) sums[i] += partial[i];
+  }
+}
+
+template <int ClusterBlocks, int Run>
+__device__ __forceinline__ void multiply_slabs(PatchSums& sums, SlabRings& rings, uint32_t slabs, uint32_t group) {
+  const uint32_t lane = threadIdx.x % 32;
+  float partial[64];
+#pragma unroll 1
+  for (; slabs > 0; --slabs) {
+    rings.b.wait_until_filled();
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      rings.a.wait_until_filled();
+      const SlabOperand a(rings.a_slab() + group * (kSlabBytes / 2));
+      multiply_slab<Run>(sums[half], partial, a, SlabOperand(rings.b_slab()), [&] {
+        if constexpr (ClusterBlocks == 1) {
+          if (lane == 0) ptx::arrive(rings.a.emptied());
+        } else {
+          if (lane < ClusterBlocks) ptx::arrive_in_block(rings.a.emptied(), lane);
+        }
+        if (half == 1 && lane == 0) ptx::arrive(rings.b.emptied());
+      });
+      rings.a.advance();
+    }
+    rings.b.advance();
+  }
+}
+
+template <int ClusterBlocks>
+__device__ __forceinline__ void hopper_product(const Panel& panel, const Schedule& schedule) {
+  extern __shared__ uint8_t slab_memory[];
+  SlabRings rings((ptx::shared_address(slab_memory) + 1023) & ~1023U);
+  if (threadIdx.x == 0) {
+    rings.a.init(1, kPatchesPerTile * ClusterBlocks);
+    rings.b.init(1, kPatchesPerTile);
+    ptx::fence_for_async_units();
+  }
+  if constexpr (ClusterBlocks == 1) {
+    __syncthreads();
+  } else {
+    ptx::cluster_arrive();
+    ptx::cluster_wait();
+  }
+  ptx::launch_dependents();
+  ptx::wait_for_prior_grids();
+
+  const uint32_t rank = blockIdx.x % ClusterBlocks;
+  const auto for_each_unit = [&](auto work) {
+    for (uint32_t i = blockIdx.x / ClusterBlocks; i < unit_count(schedule); i += gridDim.x / ClusterBlocks) {
+      work(unit_at(schedule, panel.depth_slabs, i, rank));
+    }
+    // The other block may still be arriving at this one's barriers.
+    if constexpr (ClusterBlocks > 1) ptx::cluster_leave(), ptx::cluster_wait();
+  };
+  // The shuffle tells the compiler that a warp agrees on this, which keeps the descriptors in uniform registers.
+  const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+  if (warp >= kPatchesPerTile) {
+    ptx::release_registers<40>();
+    for_each_unit([&](const Unit& unit) {
+      if (threadIdx.x == 32 * kPatchesPerTile) load_unit<ClusterBlocks>(rings, panel, unit, rank);
+      __syncwarp();
+    });
+  } else {
+    ptx::claim_registers<232>();
+    for (const uint32_t start = clock(); static_cast<uint32_t>(clock()) - start < blockIdx.x / ClusterBlocks % 4 * schedule.stagger_cycles + warp / 4 * schedule.group_cycles;) {}
+    for_each_unit([&](const Unit& unit) {
+      const PatchScales scales(panel, unit, warp);
+      PatchSums sums = {};
+      // Truncation errors cancel among terms of both signs. Among terms of one sign they add up, to about 10u in runs
+      // of 64 and half that in runs of 32, which take 7% longer. The first slab hides the wait for the scales.
+      uint32_t slabs = unit.end_slab - unit.first_slab;
+      for (uint32_t careful = 1; careful > 0;) {
+        multiply_slabs<ClusterBlocks, 32>(sums, rings, careful, warp / 4);
+        slabs -= careful;
+        careful = ptx::any_in_warpgroup(1 + warp / 4, scales.has_row_and_column_of_one_sign()) ? slabs : 0;
+      }
+      multiply_slabs<ClusterBlocks, 64>(sums, rings, slabs, warp / 4);
+      finish_patch(sums, scales, panel, schedule, unit, warp);
+    });
+  }
+}
+
+}  // namespace gemmdock::kernels::split

@@ -1,0 +1,59 @@
+// Finishes the tiles that were cut along k: adds their slices in a fixed order, guards, and stores. A block takes one
+// patch, which spreads over the whole GPU what would hold up a few multiplying blocks.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/split/arguments.hpp"
+#include "kernels/split/range_guard.cuh"
+#include "kernels/split/schedule.cuh"
+
+namespace gemmdock::kernels::split {
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
+extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const __grid_constant__ Panel panel,
+                                                                      const __grid_constant__ Schedule schedule) {
+  constexpr int kColumns = kTileColumns * 32 / kJoinThreads;  // For each warp.
+  __shared__ uint32_t flagged_index;
+  ptx::launch_dependents();
+  const uint32_t lane = threadIdx.x % 32;
+  const uint32_t first_column = threadIdx.x / 32 * kColumns;
+  const uint32_t patch = blockIdx.x % kPatchesPerTile;
+  const Unit unit = unit_at(schedule, panel.depth_slabs, schedule.whole_tiles + blockIdx.y, blockIdx.x / kPatchesPerTile);
+  const PatchPlace place(panel, unit, patch);
+  ptx::wait_for_prior_grids();
+  if (!place.touches(panel.gemm)) return;
+
+  const LineScale row = row_scales(panel, unit)[patch * kPatchRows + lane];
+  const LineScale own_column = column_scales(panel, unit)[first_column + lane % kColumns];
+  const float* slice = slice_sums_of(schedule, unit, patch) + first_column * kPatchRows + lane;
+  float sums[kColumns] = {};
+#pragma unroll 1
+  for (uint32_t first = 0; first < schedule.slices; first += 3, slice += 3 * kPatchElements) {
+    float terms[3][kColumns];
+#pragma unroll
+    for (int i = 0; i < 3 * kColumns; ++i) {
+      const bool exists = first + i / kColumns < schedule.slices;
+      terms[i / kColumns][i % kColumns] = exists ? slice[i / kColumns * kPatchElements + i % kColumns * kPatchRows] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < kColumns; ++i) sums[i] += terms[0][i] + terms[1][i] + terms[2][i];
+  }
+
+  bool refused = false;
+#pragma unroll
+  for (int i = 0; i < kColumns; ++i) {
+    refused |= guard(sums[i], row.limit, __shfl_sync(~0U, own_column.limit, i));
+    unscale(sums[i], row.root, __shfl_sync(~0U, own_column.root, i));
+  }
+  uint32_t* refused_rows = nullptr;
+  if (__syncthreads_or(refused ? 1 : 0) != 0) {
+    if (threadIdx.x == 0) flagged_index = flag_patch(panel, place);
+    __syncthreads();
+    refused_rows = panel.flagged[flagged_index].rows_of_column + first_column;
+  }
+  store_row(panel.gemm, place.batch, place.row, place.column + first_column, sums, refused_rows);
+}
+
+}  // namespace gemmdock::kernels::split

@@ -1,0 +1,237 @@
+// The pre-pass: finds each line's range, scales it into FP16's, and writes its two parts as slabs.
+//
+// A warp holds 16 lines x 64 values of k in registers, whatever the operand's layout. Enough warps share a strip of 16
+// lines to hold all of k at once, so an operand is read only once. Past that depth, the rest is read twice.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include <cstdint>
+
+#include "kernels/common/matrix.cuh"
+#include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/ptx/hints.cuh"
+#include "kernels/ptx/hopper_cluster.cuh"
+#include "kernels/ptx/shared_memory.cuh"
+#include "kernels/split/arguments.hpp"
+#include "kernels/split/line_range.cuh"
+
+#ifndef PACK_LOAD
+#define PACK_LOAD __ldg
+#endif
+namespace gemmdock::kernels::split {
+
+// A thread's share: 4 consecutive lines x 8 consecutive values of k.
+using Share = float[4][8];
+
+struct ShareSource {
+  const float* first;  // The share's first line, at k = 0.
+  int64_t leading;     // The stride that is not 1.
+  int lines;           // How many of the four exist.
+  bool depth_major, aligned;
+};
+
+// Reads Runs runs of Length consecutive floats, with zeros past `runs` and `length`, and hands each to `put`.
+template <int Runs, int Length, class Put>
+__device__ __forceinline__ void load_runs(const float* run, const ShareSource& source, int runs, int length, Put put) {
+  if (source.aligned && runs >= Runs && length >= Length) {
+#pragma unroll
+    for (int i = 0; i < Runs; ++i, run += source.leading) {
+#pragma unroll
+      for (int j = 0; j < Length; j += 4) {
+        const float4 four = PACK_LOAD(reinterpret_cast<const float4*>(run + j));
+        put(i, j, four.x), put(i, j + 1, four.y), put(i, j + 2, four.z), put(i, j + 3, four.w);
+      }
+    }
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < Runs; ++i, run += source.leading) {
+#pragma unroll
+    for (int j = 0; j < Length; ++j) put(i, j, i < runs && j < length ? __ldg(run + j) : 0.0F);
+  }
+}
+
+__device__ __forceinline__ void load_share(Share& share, const ShareSource& source, int64_t depth, int64_t k) {
+  const auto depths = static_cast<int>(min(k - depth, int64_t{8}));
+  if (source.depth_major) {
+    load_runs<4, 8>(source.first + depth, source, source.lines, depths,
+                    [&](int line, int p, float value) { share[line][p] = value; });
+  } else {
+    load_runs<8, 4>(source.first + depth * source.leading, source, depths, source.lines,
+                    [&](int p, int line, float value) { share[line][p] = value; });
+  }
+}
+
+// Asks L2 for the share that lies `lines` further on, so that memory stays busy while blocks are in their other phases.
+__device__ __forceinline__ void prefetch_share(const ShareSource& source, uint32_t lines, int64_t depth, int64_t k) {
+  if (depth + 8 > k) return;
+  const uint32_t lane = threadIdx.x % 32;
+  const float* first = source.depth_major ? source.first + (lines + lane % 2 * 2) * source.leading + depth
+                                          : source.first + lines + (depth + lane / 8 * 2) * source.leading;
+  ptx::prefetch_to_l2(first);
+  ptx::prefetch_to_l2(first + source.leading);
+}
+
+// A bit for each of the strip's lines.
+__device__ __forceinline__ uint32_t lines_with_both_signs(const Share& share) {
+  uint32_t signs = 0;
+#pragma unroll
+  for (int i = 0; i < 32; ++i) {
+    const float value = share[i / 8][i % 8];
+    signs |= (value > 0 ? 1U : 0U) << i / 8 | (value < 0 ? 0x10000U : 0U) << i / 8;
+  }
+  signs = __reduce_or_sync(~0U, signs << threadIdx.x % 32 / 8 * 4);
+  return signs & signs >> 16;
+}
+
+__device__ __forceinline__ void store_split(uint8_t* high_part, const float (&values)[8], float scale) {
+  alignas(16) __half2 high[4];
+  alignas(16) __half2 low[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const float2 scaled{values[2 * i] * scale, values[2 * i + 1] * scale};
+    high[i] = __float22half2_rn(scaled);
+    const float2 kept = __half22float2(high[i]);
+    low[i] = __floats2half2_rn((scaled.x - kept.x) * kLowScale, (scaled.y - kept.y) * kLowScale);
+  }
+  *reinterpret_cast<uint4*>(high_part) = *reinterpret_cast<const uint4*>(high);
+  *reinterpret_cast<uint4*>(high_part + kLowOffset) = *reinterpret_cast<const uint4*>(low);
+}
+
+// Deals a tile's rows to its two slabs so that a multiplying thread ends up with four consecutive rows of C: row
+// 32 patch + 4g + 2 slab + s is line 16 patch + 8s + g of that slab.
+__device__ __forceinline__ uint32_t dealt_row(uint32_t row) {
+  return row / kTileRows * kTileRows + row / 2 % 2 * kSlabLines + row % kTileRows / kPatchRows * 16 + row % 2 * 8 +
+         row / 4 % 8;
+}
+
+// Merges the ranges of all who share the strip. Lane l gets that of line l % 16.
+__device__ __forceinline__ LineRange merge_strip(LineRange (&ranges)[4], const PackGeometry& geometry) {
+  __shared__ LineRange of_warp[kMaxPackWarps][kStripLines];
+  const uint32_t lane = threadIdx.x % 32;
+  const uint32_t warp = threadIdx.x / 32;
+#pragma unroll
+  for (int line = 0; line < 4; ++line) {
+#pragma unroll
+    for (int distance = 1; distance < 8; distance *= 2) ranges[line].merge_with_lane(distance);
+    if (lane % 8 == 0) of_warp[warp][lane / 8 * 4 + line] = ranges[line];
+  }
+  __syncthreads();
+
+  const uint32_t first_warp = warp & ~(geometry.depth_warps - 1);
+  LineRange range = LineRange::empty();
+  for (uint32_t i = lane / 16; i < geometry.depth_warps; i += 2) range.merge(of_warp[first_warp + i][lane % 16]);
+  range.merge_with_lane(16);
+
+#if __CUDA_ARCH__ >= 900
+  if (geometry.cluster_blocks > 1) {
+    __shared__ LineRange of_block[kMaxPackWarps][kStripLines];
+    if (warp == first_warp && lane < 16) of_block[warp][lane] = range;
+    ptx::cluster_arrive();
+    ptx::cluster_wait();
+#pragma unroll 4
+    for (uint32_t rank = lane / 16; rank < geometry.cluster_blocks; rank += 2) {
+      const auto* local = reinterpret_cast<const float*>(&of_block[first_warp][lane % 16]);
+      range.merge(*reinterpret_cast<const LineRange*>(ptx::in_cluster_block(local, static_cast<int>(rank))));
+    }
+    range.merge_with_lane(16);
+    ptx::cluster_leave();  // The kernel waits at its end: a block must outlive the reads of its shared memory.
+  }
+#endif
+  return range;
+}
+
+// With OnePass, no warp has more than one share, which takes far fewer registers.
+template <bool OnePass>
+__device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geometry) {
+  ptx::launch_dependents();
+  const uint32_t lane = threadIdx.x % 32;
+  const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);  // Lets what follows from it use uniform registers.
+
+  // Find this warp's strip. Those of A come first.
+  const uint32_t strips_per_block = blockDim.x / 32 / geometry.depth_warps;
+  uint32_t strip = blockIdx.x / geometry.cluster_blocks * strips_per_block + warp / geometry.depth_warps;
+  const uint32_t a_strips = panel.a.padded_lines / kStripLines * panel.a.matrices;
+  const bool is_a = strip < a_strips;
+  if (!is_a) strip -= a_strips;
+  const PackedOperand& packed = is_a ? panel.a : panel.b;
+  const Input& input = is_a ? panel.gemm.a : panel.gemm.b;
+  const uint32_t matrix = strip / (packed.padded_lines / kStripLines);
+  const bool exists = matrix < packed.matrices;
+  const int64_t line = packed.first_line + (strip * kStripLines - matrix * packed.padded_lines + lane / 8 * 4);
+  const uint32_t first_slab = blockIdx.x % geometry.cluster_blocks * geometry.depth_warps + warp % geometry.depth_warps;
+  const uint32_t slab_step = geometry.cluster_blocks * geometry.depth_warps;
+  const uint32_t end_slab = exists ? panel.depth_slabs : 0;
+
+  ptx::wait_for_prior_grids();
+  if (blockIdx.x == 0 && threadIdx.x == 0) *panel.flagged_count = 0;
+  const float* first = matrix_of(input, panel.first_batch + (exists ? matrix : 0)) + line * input.line_stride;
+  const int64_t leading = input.depth_stride == 1 ? input.line_stride : input.depth_stride;
+  const auto lines = static_cast<int>(min((is_a ? panel.gemm.m : panel.gemm.n) - line, int64_t{4}));
+  const ShareSource source{first, leading, lines, input.depth_stride == 1, is_aligned<4>(first) && leading % 4 == 0};
+  const auto depth_of = [&](uint32_t slab) { return int64_t{slab} * kSlabDepth + lane % 8 * 8; };
+
+  const bool prefetches = geometry.prefetch_lines != 0 && line + geometry.prefetch_lines + 4 <= (is_a ? panel.gemm.m : panel.gemm.n);
+
+  // Measure.
+  uint32_t mixed = 0;
+  Share share;
+  LineRange ranges[4] = {LineRange::empty(), LineRange::empty(), LineRange::empty(), LineRange::empty()};
+  uint32_t slab = first_slab;
+#pragma unroll 1
+  while (slab < end_slab) {
+    load_share(share, source, depth_of(slab), panel.gemm.k);
+    if (prefetches) prefetch_share(source, geometry.prefetch_lines, depth_of(slab), panel.gemm.k);
+    if (slab == 0) mixed = lines_with_both_signs(share);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+#pragma unroll
+      for (int p = 0; p < 8; ++p) ranges[i].add(share[i][p]);
+    }
+    slab += slab_step;
+    if (OnePass) break;
+  }
+  const LineRange range = merge_strip(ranges, geometry);
+  if (exists && first_slab == 0 && lane < kStripLines) {
+    packed.scales[strip * kStripLines + lane] = range.line_scale(geometry.limit, (mixed >> lane & 1) != 0);
+  }
+  float scales[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) scales[i] = __shfl_sync(~0U, range.scale(), lane / 8 * 4 + i);
+
+  const uint32_t own_line = ptx::afresh(strip) * kStripLines + lane / 8 * 4;
+
+  // Split, backwards: the last share is still in registers, and those before it are the likeliest to be in L2.
+#pragma unroll 1
+  while (slab != first_slab) {
+    slab -= slab_step;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const uint32_t place = is_a ? dealt_row(own_line + i) : own_line + i;
+      const uint32_t in_slab =
+          place % kSlabLines / 8 * kGroupBytes + place % 8 * kLineBytes + ((lane ^ place) % 8) * 16;
+      const uint64_t index = uint64_t{place / kSlabLines} * panel.depth_slabs + slab;
+      store_split(packed.slabs + index * kSlabBytes + in_slab, share[i], scales[i]);
+    }
+    if (OnePass || slab == first_slab) break;
+    load_share(share, source, depth_of(slab - slab_step), panel.gemm.k);
+  }
+#if __CUDA_ARCH__ >= 900
+  if (geometry.cluster_blocks > 1) ptx::cluster_wait();
+#endif
+}
+
+// NOLINTBEGIN(misc-definitions-in-headers): each plugin is one unit, and needs these kernels among its own.
+extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps, 2) void split_pack(const __grid_constant__ Panel panel,
+                                                                               const PackGeometry geometry) {
+  pack<true>(panel, geometry);
+}
+
+extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps, 1) void split_pack_deep(const __grid_constant__ Panel panel,
+                                                                               const PackGeometry geometry) {
+  pack<false>(panel, geometry);
+}
+// NOLINTEND(misc-definitions-in-headers)
+
+}  // namespace gemmdock::kernels::split

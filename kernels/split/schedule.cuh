@@ -1,0 +1,87 @@
+// Which part of the product a unit of the schedule stands for.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/split/arguments.hpp"
+
+namespace gemmdock::kernels::split {
+
+struct Unit {
+  uint32_t matrix, tile_row, tile_column;  // Within the panel.
+  uint32_t first_slab, end_slab;
+  bool sliced;
+  uint32_t sliced_tile, slice;
+};
+
+__device__ __forceinline__ uint32_t unit_count(const Schedule& schedule) {
+  return schedule.whole_tiles + schedule.sliced_tiles * schedule.slices;
+}
+
+// The unit of block `rank` in a cluster.
+__device__ __forceinline__ Unit unit_at(const Schedule& schedule, uint32_t depth_slabs, uint32_t index, uint32_t rank) {
+  Unit unit{};
+  unit.end_slab = depth_slabs;
+  unit.sliced = index >= schedule.whole_tiles;
+  uint32_t tile = index;
+  if (unit.sliced) {
+    const uint32_t offset = index - schedule.whole_tiles;
+    unit.slice = offset / schedule.sliced_tiles;
+    tile = schedule.whole_tiles + offset % schedule.sliced_tiles;
+    unit.sliced_tile = (tile - schedule.whole_tiles) * schedule.cluster_blocks + rank;
+    const uint32_t each = depth_slabs / schedule.slices;
+    const uint32_t longer = depth_slabs % schedule.slices;
+    unit.first_slab = unit.slice * each + min(unit.slice, longer);
+    unit.end_slab = unit.first_slab + each + (unit.slice < longer ? 1 : 0);
+  }
+  const uint32_t tiles_per_matrix = schedule.tile_rows * schedule.tile_columns;
+  unit.matrix = tile / tiles_per_matrix;
+  tile %= tiles_per_matrix;
+
+  // Bands of tile rows make a wave nearly square, so that it finds most of its operands in L2.
+  constexpr uint32_t kBandRows = 8;
+  const uint32_t band = tile / (kBandRows * schedule.tile_columns);
+  const uint32_t in_band = tile % (kBandRows * schedule.tile_columns);
+  const uint32_t rows = min(kBandRows, schedule.tile_rows - band * kBandRows);
+  unit.tile_row = band * kBandRows + in_band % rows;
+  unit.tile_column = in_band / rows * schedule.cluster_blocks + rank;
+  return unit;
+}
+
+// The place, among all of an operand's packed lines, of a matrix's line.
+__device__ __forceinline__ uint32_t packed_line(const PackedOperand& operand, uint32_t matrix, uint32_t line) {
+  return (operand.matrices == 1 ? 0 : matrix * operand.padded_lines) + line;
+}
+
+// The slab at k = 0 that starts with this line.
+__device__ __forceinline__ const uint8_t* slabs_of(const PackedOperand& operand, uint32_t depth_slabs, uint32_t matrix,
+                                                   uint32_t line) {
+  return operand.slabs + uint64_t{packed_line(operand, matrix, line) / kSlabLines} * depth_slabs * kSlabBytes;
+}
+
+__device__ __forceinline__ const LineScale* row_scales(const Panel& panel, const Unit& unit) {
+  return panel.a.scales + packed_line(panel.a, unit.matrix, unit.tile_row * kTileRows);
+}
+
+__device__ __forceinline__ const LineScale* column_scales(const Panel& panel, const Unit& unit) {
+  return panel.b.scales + packed_line(panel.b, unit.matrix, unit.tile_column * kTileColumns);
+}
+
+// The first slice of a sliced patch.
+__device__ __forceinline__ float* slice_sums_of(const Schedule& schedule, const Unit& unit, uint32_t patch) {
+  return schedule.slice_sums + uint64_t{unit.sliced_tile * kPatchesPerTile + patch} * schedule.slices * kPatchElements;
+}
+
+// Where a patch starts in C.
+struct PatchPlace {
+  int64_t batch, row, column;
+
+  __device__ __forceinline__ PatchPlace(const Panel& panel, const Unit& unit, uint32_t patch)
+      : batch(panel.first_batch + unit.matrix),
+        row(panel.a.first_line + unit.tile_row * kTileRows + patch * kPatchRows),
+        column(panel.b.first_line + unit.tile_column * kTileColumns) {}
+
+  [[nodiscard]] __device__ __forceinline__ bool touches(const Gemm& gemm) const { return row < gemm.m && column < gemm.n; }
+};
+
+}  // namespace gemmdock::kernels::split

@@ -1,0 +1,22 @@
+// Splits an FP32 value into two TF32 parts. TF32 has FP32's exponents, so this needs no knowledge of the value's line.
+#pragma once
+
+namespace gemmdock::kernels::split {
+
+// Both parts are stored times 2^23, which makes them normal numbers even for a subnormal value. So the one way to lose
+// range is to overflow, and that shows as a sum that is not finite.
+constexpr float kTf32Scale = 0x1p23F;
+constexpr float kTf32Unscale = 0x1p-46F;
+
+struct Tf32Parts {
+  float high, low;
+};
+
+// Adding the value to 2^13 times itself rounds it to 11 bits, as in Veltkamp's split.
+__device__ __forceinline__ Tf32Parts split_tf32(float value) {
+  constexpr float kShifted = kTf32Scale * 0x1p13F;
+  const float high = __fmaf_rn(value, -kShifted, __fmul_rn(value, kShifted + kTf32Scale));
+  return {high, __fmaf_rn(value, kTf32Scale, -high)};
+}
+
+}  // namespace gemmdock::kernels::split

@@ -1,0 +1,43 @@
+// FP32 from three FP16 products, for the tensor cores of every GPU from Ampere on. Its estimate follows the device's
+// FP16 rate, so it loses the selection where that is under about four times the FP32 rate.
+#include <gemmdock/plugin.hpp>
+
+#include <array>
+
+#include "kernels/split/arguments.hpp"
+#include "plugins/common/cost_model.hpp"
+#include "plugins/common/split_policy.hpp"
+
+namespace gemmdock::plugin {
+namespace {
+
+// mma.sync reaches only part of the peak on the GPUs that have a wider instruction for it.
+split::Method method_for(const Device& device) {
+  const bool has_wider_instruction = device.compute_capability >= 90 && device.compute_capability < 120;
+  return {.kernel = "split_product",
+          .cluster_blocks = 1,
+          .threads = kernels::split::kAmpereThreads,
+          .shared_bytes = kernels::split::kAmpereSharedBytes,
+          .has_clusters = false,
+          .tensor_share = has_wider_instruction ? 0.45 : 0.7};
+}
+
+struct AmpereSplit {
+  static Answer query(const Problem& problem, const Device& device, const Variant& /*variant*/) {
+    if (device.compute_capability < 80 || device.fp16_tensor_flops <= 0) {
+      return decline("needs the tensor cores of compute capability 8.0 or later");
+    }
+    if (device.shared_bytes_per_block < kernels::split::kAmpereSharedBytes) return decline("too little shared memory");
+    return split::query(problem, device, method_for(device));
+  }
+
+  static void record(const Call& call, Recorder& recorder) { split::record(call, method_for(call.device), recorder); }
+};
+
+constexpr std::array kVariants{
+    variant("256x128", GEMMDOCK_CLASS_FP32, {.parameters = "tile 256x128x32, 2 stages", .features = kEpilogueFeatures})};
+
+}  // namespace
+}  // namespace gemmdock::plugin
+
+GEMMDOCK_CUDA_PLUGIN(gemmdock::plugin::AmpereSplit, "ampere_split", "1.0", gemmdock::plugin::kVariants)

@@ -1,0 +1,116 @@
+// The launch policy that the FP16-split plugins share: panels that fit the workspace, and three launches for each.
+#pragma once
+
+#include <gemmdock/plugin.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+
+#include "kernels/split/arguments.hpp"
+#include "plugins/common/gemm_arguments.hpp"
+#include "plugins/common/split_plan.hpp"
+
+namespace gemmdock::plugin::split {
+
+// Shares a strip of lines among enough warps to hold all of k in registers, or as much of it as they can.
+inline void record_pack(const Device& device, const Method& method, const kernels::split::Panel& panel,
+                        Recorder& recorder) {
+  using kernels::split::kStripLines;
+  const int64_t slabs = panel.depth_slabs;
+  const int64_t most_blocks = method.has_clusters ? knob("PC", 8) : 1;
+  const int64_t usual_warps = knob("PW", 8);
+  const int64_t warps = slabs > usual_warps * most_blocks ? knob("PM", kernels::split::kMaxPackWarps) : usual_warps;
+  const int64_t wanted = knob("PD", 0) ? std::max<int64_t>(knob("PD", 0), ceil_div(slabs, most_blocks)) : slabs;
+  const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(std::min(wanted, slabs))));
+  const int64_t cluster_blocks = std::min(most_blocks, ceil_div(slabs, depth_warps));
+  const int64_t strips =
+      (int64_t{panel.a.padded_lines} * panel.a.matrices + int64_t{panel.b.padded_lines} * panel.b.matrices) /
+      kStripLines;
+  (void)device;
+
+  // A value too small to split exactly moves a scaled product by at most 2^-18. With this limit, k of them stay within
+  // 4u of the sum as a root of squares, and within (k / 2)u even if they all push the same way.
+  const float limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(panel.gemm.k)));
+  recorder.launch({.kernel = slabs <= depth_warps * cluster_blocks ? "split_pack" : "split_pack_deep",
+                   .grid = ceil_div(strips, warps / depth_warps) * cluster_blocks,
+                   .block = 32 * warps,
+                   .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
+                   .dependent = true},
+                  panel,
+                  kernels::split::PackGeometry{static_cast<uint32_t>(depth_warps),
+                                               static_cast<uint32_t>(cluster_blocks), static_cast<uint32_t>(knob("PF", 0)), limit});
+}
+
+inline void record_panel(const Call& call, const Method& method, const Extent& origin, const PanelPlan& plan,
+                         Recorder& recorder) {
+  const auto place = [&]<class T>(T*& pointer, int64_t offset) {
+    pointer = reinterpret_cast<T*>(call.workspace + offset);
+  };
+  kernels::split::Panel panel{.gemm = gemm_of(call),
+                              .a = plan.a,
+                              .b = plan.b,
+                              .first_batch = origin.batch,
+                              .depth_slabs = plan.depth_slabs,
+                              .flagged_count = nullptr,
+                              .flagged = nullptr};
+  panel.a.first_line = origin.rows;
+  panel.b.first_line = origin.columns;
+  kernels::split::Schedule schedule = plan.schedule;
+  place(panel.a.slabs, plan.offsets.a_slabs);
+  place(panel.b.slabs, plan.offsets.b_slabs);
+  place(panel.a.scales, plan.offsets.a_scales);
+  place(panel.b.scales, plan.offsets.b_scales);
+  place(panel.flagged_count, plan.offsets.flagged_count);
+  place(panel.flagged, plan.offsets.flagged);
+  place(schedule.slice_sums, plan.offsets.slice_sums);
+
+  record_pack(call.device, method, panel, recorder);
+  recorder.launch({.kernel = method.kernel,
+                   .grid = plan.workers * method.cluster_blocks,
+                   .block = method.threads,
+                   .shared_bytes = method.shared_bytes,
+                   .cluster = method.cluster_blocks > 1 ? Dim3{method.cluster_blocks} : Dim3{0, 0, 0},
+                   .dependent = true},
+                  panel, schedule);
+  if (schedule.sliced_tiles > 0) {
+    recorder.launch({.kernel = "split_join",
+                     .grid = {kPatchesPerTile * method.cluster_blocks, schedule.sliced_tiles},
+                     .block = kernels::split::kJoinThreads,
+                     .dependent = true},
+                    panel, schedule);
+  }
+  gemmdock_counters* const counters = call.operands.counters;
+  recorder.launch({.kernel = "split_repair",
+                   .grid = std::min<int64_t>(plan.patches, kernels::split::kRepairBlocksPerMultiprocessor * int64_t{call.device.multiprocessors}),
+                   .block = kernels::split::kRepairThreads,
+                   .shared_bytes = kernels::split::kRepairSharedBytes,
+                   .dependent = true},
+                  panel, counters == nullptr ? nullptr : &counters->recomputed_elements);
+}
+
+inline Answer query(const Problem& problem, const Device& device, const Method& method) {
+  const std::optional<Plan> plan = make_plan(problem, device, method);
+  if (!plan) return decline("one tile's operands need more workspace than the cap allows");
+  return accept(plan->seconds, plan->workspace_bytes);
+}
+
+inline void record(const Call& call, const Method& method, Recorder& recorder) {
+  const Problem& problem = call.problem;
+  const Plan plan = make_plan(problem, call.device, method).value();
+  for (Extent origin{}; origin.batch < problem.batch; origin.batch += plan.panel.batch) {
+    for (origin.rows = 0; origin.rows < problem.m; origin.rows += plan.panel.rows) {
+      for (origin.columns = 0; origin.columns < problem.n; origin.columns += plan.panel.columns) {
+        const Extent extent{std::min(plan.panel.rows, problem.m - origin.rows),
+                            std::min(plan.panel.columns, problem.n - origin.columns),
+                            std::min(plan.panel.batch, problem.batch - origin.batch)};
+        record_panel(call, method, origin, plan_panel(problem, call.device, method, extent, plan.workspace_bytes),
+                     recorder);
+      }
+    }
+  }
+}
+
+}  // namespace gemmdock::plugin::split

@@ -1,0 +1,182 @@
+// Runs the FP16 split's real launch policy and kernel source on the CPU, with an emulated tensor core.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+#include <vector>
+
+#include "core/registry/registry.hpp"
+#include "core/verify/families.hpp"
+#include "tests/shim/run_plan.hpp"
+#include "tests/shim/trial.hpp"
+#include "tests/split/emulated_kernels.hpp"
+#include "tests/support/gpu_models.hpp"
+#include "tests/support/paths.hpp"
+
+namespace gemmdock::shim {
+namespace {
+
+constexpr double kUnit = 0x1p-24;
+
+// Few multiprocessors, so that a block takes several units.
+gemmdock_device small_gpu(uint32_t multiprocessors, uint64_t workspace_cap = uint64_t{1} << 30) {
+  gemmdock_device device = testing::kA100;
+  device.fp16_tensor_flops *= 1.0 * multiprocessors / device.multiprocessors;
+  device.multiprocessors = multiprocessors;
+  device.workspace_cap = workspace_cap;
+  return device;
+}
+
+size_t launches_of(const core::Plan& plan, std::string_view kernel) {
+  return std::ranges::count_if(plan.steps(), [&](const core::Step& step) { return step.kernel == kernel; });
+}
+
+struct Outcome {
+  double worst_units = 0;  // Against |A||B|, after the allowance for underflow.
+  uint64_t recomputed = 0;
+};
+
+class SplitOnCpu : public ::testing::Test {
+ protected:
+  core::Plan run(const gemmdock_call& call, const gemmdock_device& device) {
+    const core::Variant& variant = registry_.load(testing::plugin_folder() / "ampere_split.so").variants.front();
+    order_ = order_ == Order::kForward ? Order::kBackward : Order::kForward;
+    return run_plan(variant, call, device, order_, bind_split_kernel).value();
+  }
+
+  core::Plan check(const Case& spec, const gemmdock_device& device = small_gpu(1), double tolerance = 0) {
+    Trial trial(spec);
+    core::Plan plan = run(trial.fresh_call(), device);
+    EXPECT_EQ(trial.fault(tolerance), "") << to_string(spec);
+    return plan;
+  }
+
+  // Multiplies column-major matrices, on a C of ones with beta = 0 or 1, and compares with FP64.
+  Outcome multiply(const std::vector<float>& a, const std::vector<float>& b, int64_t k, float beta = 0,
+                   const gemmdock_device& device = small_gpu(1)) {
+    Outcome outcome;
+    gemmdock_call call{};
+    call.size = sizeof(call);
+    call.m = call.lda = call.ldc = static_cast<int64_t>(a.size()) / k;
+    call.n = static_cast<int64_t>(b.size()) / k;
+    call.k = call.ldb = k;
+    std::vector<float> c(call.m * call.n, 1);
+    call.a = a.data(), call.b = b.data(), call.c = c.data();
+    call.alpha = 1, call.beta = beta;
+    call.recomputed_elements = &outcome.recomputed;
+    run(call, device);
+    for (int64_t i = 0; i < call.m * call.n; ++i) {
+      double truth = beta;
+      double magnitude = beta;
+      for (int64_t p = 0; p < k; ++p) {
+        const double term = double{a[p * call.m + i % call.m]} * b[i / call.m * k + p];
+        truth += term, magnitude += std::abs(term);
+      }
+      if (c[i] == truth || (std::isnan(c[i]) && std::isnan(truth))) continue;
+      const double error = std::abs(c[i] - truth) - static_cast<double>(k + 2) * 0x1p-149;
+      if (error <= 0) continue;
+      const double units = error / magnitude / kUnit;
+      outcome.worst_units = std::max(outcome.worst_units, std::isnan(units) ? HUGE_VAL : units);
+    }
+    return outcome;
+  }
+
+  Outcome multiply(const verify::Family& family, int64_t k, const gemmdock_device& device = small_gpu(1)) {
+    constexpr int64_t kSide = 32;
+    std::vector<float> a(kSide * k);
+    std::vector<float> b(kSide * k);
+    verify::generate(family, 1,
+                     {{a.data(), kSide, k, 1, 1, kSide}, {b.data(), k, kSide, 1, 1, k}, {nullptr, kSide, kSide}});
+    return multiply(a, b, k, 0, device);
+  }
+
+  core::Registry registry_;
+  Order order_ = Order::kForward;
+};
+
+TEST_F(SplitOnCpu, IsExactOnEveryEdgeTransposeAndAlignment) {
+  for (const bool transposed : {false, true}) {
+    check({.m = 36, .n = 20, .k = 72, .transpose_a = transposed, .transpose_b = transposed, .padding = 4});
+    check({.m = 37, .n = 19, .k = 35, .transpose_a = transposed, .transpose_b = !transposed, .padding = 2, .slack = 1});
+  }
+  check({});
+  check({.m = 260, .n = 132, .k = 8});
+  check({.m = 2310, .n = 3, .k = 3}, small_gpu(2));  // Two bands of tiles.
+}
+
+TEST_F(SplitOnCpu, AppliesScalarsBiasAndActivation) {
+  check({.m = 32, .n = 128, .k = 9, .alpha = -2});
+  check({.m = 33, .n = 35, .k = 9, .alpha = -2, .beta = 3, .device_scalars = true});
+  check({.m = 33, .n = 35, .k = 9, .alpha = 0, .beta = 2, .device_scalars = true, .data = Data::kNan});
+  check({.m = 33, .n = 35, .k = 9, .batch = 2, .beta = 1, .row_bias = true, .activation = GEMMDOCK_ACTIVATION_RELU});
+  check({.m = 33, .n = 35, .k = 9, .alpha = 0.0625F, .column_bias = true, .activation = GEMMDOCK_ACTIVATION_GELU},
+        small_gpu(1), 8 * kUnit);
+}
+
+TEST_F(SplitOnCpu, FindsEveryMatrixOfABatchAndOffsetsPast32Bits) {
+  check({.m = 35, .n = 7, .k = 5, .batch = 3, .backward_a = true, .shared_b = true});
+  check({.m = 8, .n = 9, .k = 4, .batch = 2, .batch_gap = 2, .backward_a = true, .beta = 1, .pointer_arrays = true});
+  check({.m = 12, .n = 12, .k = 20, .padding = int64_t{1} << 29});
+}
+
+TEST_F(SplitOnCpu, JoinsSlicesAndPacksDeepLines) {
+  const core::Plan plan = check({.m = 40, .n = 9, .k = 1100, .alpha = 2, .beta = -1}, small_gpu(4));
+  EXPECT_EQ(launches_of(plan, "split_join"), 1U);
+  EXPECT_EQ(launches_of(plan, "split_pack_deep"), 1U);
+}
+
+TEST_F(SplitOnCpu, WorksInPanelsUnderACap) {
+  constexpr uint64_t kOneTile = 120 << 10;
+  const core::Plan plan = check({.m = 270, .n = 130, .k = 6, .beta = 2, .row_bias = true}, small_gpu(1, kOneTile));
+  EXPECT_EQ(launches_of(plan, "split_product"), 4U);
+  EXPECT_EQ(launches_of(check({.m = 5, .n = 6, .k = 6, .batch = 2}, small_gpu(1, kOneTile)), "split_product"), 2U);
+}
+
+TEST_F(SplitOnCpu, KeepsTheElementBoundOnEveryFamily) {
+  constexpr int64_t kDepth = 48;
+  for (const verify::Family& family : verify::families()) {
+    const Outcome outcome = multiply(family, kDepth);
+    EXPECT_LE(outcome.worst_units, family.kind == verify::FamilyKind::kHard ? kDepth + 32 : 32) << family.name;
+    if (family.name == "opposed_scales" || family.name == "infinite") {
+      EXPECT_EQ(outcome.recomputed, 32U * 32) << family.name;
+    }
+    if (family.name == "normal" || family.name == "relu" || family.name == "outliers" || family.name == "triangular") {
+      EXPECT_EQ(outcome.recomputed, 0U) << family.name;
+    }
+  }
+}
+
+TEST_F(SplitOnCpu, GuardsSlicedTilesToo) {
+  const Outcome outcome = multiply(*verify::find_family("opposed_scales"), 384, small_gpu(3));
+  EXPECT_LE(outcome.worst_units, 32);
+  EXPECT_EQ(outcome.recomputed, 32U * 32);
+}
+
+// Only the one element that rests on a lost value is recomputed, and beta reaches it once.
+TEST_F(SplitOnCpu, RecomputesSingleElements) {
+  const std::vector<float> a{0x1p40F, 3, 1.5F, 4};  // Rows (2^40, 1.5) and (3, 4).
+  const std::vector<float> b{0, 1 + 0x1p-11F, 1, 1};
+  const Outcome outcome = multiply(a, b, 2, 1);
+  EXPECT_LE(outcome.worst_units, 1);
+  EXPECT_EQ(outcome.recomputed, 1U);
+}
+
+// Each row holds a maximum that meets zero, and a value some powers of two below it: the guard must take over before
+// the split starts to lose it. The maxima run over the top of a binade, where a scaled value could round to Inf.
+TEST_F(SplitOnCpu, HasNoGapBetweenTheSplitAndTheGuard) {
+  constexpr int kRows = 128;
+  std::vector<float> a(2 * kRows);
+  for (int row = 0; row < kRows; ++row) {
+    a[row] = std::ldexp(2 - std::ldexp(1.0F, -8 - row % 5), row % 2);
+    a[kRows + row] = std::ldexp(0x1.5a5a5ap0F, -row / 2);
+  }
+  const Outcome outcome = multiply(a, {0, 0x1.7ffefep0F, 1, 1}, 2);
+  EXPECT_LE(outcome.worst_units, 12);
+  EXPECT_GT(outcome.recomputed, 0U);
+  EXPECT_LT(outcome.recomputed, kRows);
+}
+
+}  // namespace
+}  // namespace gemmdock::shim

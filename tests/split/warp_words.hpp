@@ -1,0 +1,81 @@
+// The CUDA words that the split kernels use beyond those of the shim: integer vectors, bit casts and warp collectives.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "tests/shim/cuda_words.hpp"
+
+namespace gemmdock::kernels {
+
+struct alignas(16) uint4 {
+  uint32_t x, y, z, w;
+};
+
+using std::isnan;
+
+inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }
+inline float __uint_as_float(uint32_t bits) { return std::bit_cast<float>(bits); }
+inline float __int_as_float(int bits) { return std::bit_cast<float>(bits); }
+inline int __popc(uint32_t bits) { return std::popcount(bits); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
+
+template <class Counter>
+Counter atomicAdd(Counter* counter, uint32_t amount) {
+  return std::exchange(*counter, *counter + amount);
+}
+
+// What each lane of this warp gives. Two buffers take turns, so one barrier is enough.
+template <class Value>
+std::span<const Value, 32> from_all_lanes(const Value& own) {
+  static std::array<std::array<Value, 1024>, 2> buffers;
+  static std::array<uint8_t, 1024> turns;
+  const uint32_t thread = threadIdx.x;
+  std::array<Value, 1024>& buffer = buffers[turns[thread] ^= 1];
+  buffer[thread] = own;
+  shim::sync_warp();
+  return std::span<const Value, 32>(&buffer[thread / 32 * 32], 32);
+}
+
+template <class Value>
+Value __shfl_sync(unsigned /*lanes*/, Value value, uint32_t lane) {
+  return from_all_lanes(value)[lane % 32];
+}
+
+template <class Value>
+Value __shfl_xor_sync(unsigned /*lanes*/, Value value, int lane_mask) {
+  return from_all_lanes(value)[threadIdx.x % 32 ^ lane_mask];
+}
+
+inline uint32_t __reduce_add_sync(unsigned /*lanes*/, uint32_t value) {
+  uint32_t sum = 0;
+  for (const uint32_t term : from_all_lanes(value)) sum += term;
+  return sum;
+}
+
+inline uint32_t __reduce_or_sync(unsigned /*lanes*/, uint32_t value) {
+  uint32_t bits = 0;
+  for (const uint32_t more : from_all_lanes(value)) bits |= more;
+  return bits;
+}
+
+inline uint32_t __ballot_sync(unsigned lanes, bool vote) {
+  return __reduce_or_sync(lanes, vote ? 1U << threadIdx.x % 32 : 0);
+}
+
+inline bool __any_sync(unsigned lanes, bool vote) { return __ballot_sync(lanes, vote) != 0; }
+
+inline int __syncthreads_or(int vote) {
+  static std::array<int, 1024> votes;
+  votes[threadIdx.x] = vote;
+  __syncthreads();
+  const bool any = std::any_of(votes.begin(), votes.begin() + blockDim.x, [](int one) { return one != 0; });
+  __syncthreads();
+  return any ? 1 : 0;
+}
+
+}  // namespace gemmdock::kernels
