@@ -17,6 +17,14 @@ std::string message_or(const char* buffer, const char* otherwise) {
   return *buffer != '\0' ? std::string(buffer, strnlen(buffer, GEMMDOCK_MESSAGE_BYTES)) : otherwise;
 }
 
+// A cubin for sm_90 that was assembled from older PTX has no griddepcontrol.wait, so it must not start early.
+bool can_wait_for_prior_grids(const Plugin& plugin, const gemmdock_image& loaded) {
+  return std::ranges::any_of(plugin.images, [&](const gemmdock_image& image) {
+    return image.kind == GEMMDOCK_IMAGE_PTX && image.compute_capability >= kFirstWithClusters &&
+           image.compute_capability <= loaded.compute_capability;
+  });
+}
+
 }  // namespace
 
 LoadedPlugin::LoadedPlugin(const Plugin& plugin, const gemmdock_device& device, const cuda::JitOptions& jit)
@@ -53,7 +61,7 @@ void LoadedPlugin::load_module(const cuda::JitOptions& jit) {
     constexpr int kFirstToCaptureDependents = 12030;
     int version = 0;
     cuda::driver().version(&version);
-    launches_dependents_ = image.compute_capability >= kFirstWithClusters;
+    launches_dependents_ = can_wait_for_prior_grids(plugin_, image);
     captures_dependents_ = launches_dependents_ && version >= kFirstToCaptureDependents;
     return;
   }

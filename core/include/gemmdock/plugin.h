@@ -124,7 +124,7 @@ typedef struct gemmdock_argument {
 
 enum {
   /* The kernel may start before the work ahead of it on the stream ends, and runs griddepcontrol.wait before it touches
-   * global memory. Ignored unless the loaded image targets compute capability 9.0 or later. */
+   * global memory. Ignored unless the loaded image is, or was assembled from, PTX for compute_90 or later. */
   GEMMDOCK_LAUNCH_DEPENDENT = 1
 };
 
