@@ -3,7 +3,11 @@ function(gemmdock_add_builtin_plugin name)
   if("KERNELS" IN_LIST ARGN AND NOT GEMMDOCK_HAS_CUDA)
     return()
   endif()
-  gemmdock_add_plugin(${name} SOURCES ${name}.cpp ${ARGN} INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} FORBID_SPILLS)
+  # Another toolkit may spill a few bytes, which should fail our builds and not a user's.
+  if(GEMMDOCK_WARNINGS_AS_ERRORS)
+    list(APPEND ARGN FORBID_SPILLS)
+  endif()
+  gemmdock_add_plugin(${name} SOURCES ${name}.cpp ${ARGN} INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
 endfunction()
 
 gemmdock_add_subfolders(${CMAKE_CURRENT_SOURCE_DIR})

@@ -68,12 +68,18 @@ struct FlaggedPatch {
 
 // The part of the problem that fits the workspace, which is usually all of it.
 struct Panel {
-  Gemm gemm;
+  Gemm gemm;  // Its k is where this panel ends.
   PackedOperand a, b;
-  int64_t first_batch;
+  int64_t first_batch, first_depth;
   uint32_t depth_slabs;
   uint32_t* flagged_count;
   FlaggedPatch* flagged;
+};
+
+// Panels that follow each other along k each count for their share of an element.
+struct RepairCounter {
+  unsigned long long* elements;  // May be null.
+  uint32_t share, shares;
 };
 
 struct PackGeometry {

@@ -52,8 +52,8 @@ __device__ __forceinline__ void load_runs(const float* run, const ShareSource& s
   }
 }
 
-__device__ __forceinline__ void load_share(Share& share, const ShareSource& source, int64_t depth, int64_t k) {
-  const auto depths = static_cast<int>(min(k - depth, int64_t{8}));
+__device__ __forceinline__ void load_share(Share& share, const ShareSource& source, int depth, int k) {
+  const int depths = k - depth;
   if (source.depth_major) {
     load_runs<4, 8>(source.first + depth, source, source.lines, depths,
                     [&](int line, int p, float value) { share[line][p] = value; });
@@ -64,7 +64,7 @@ __device__ __forceinline__ void load_share(Share& share, const ShareSource& sour
 }
 
 // Asks L2 for the share that lies `lines` further on, so that memory stays busy while blocks are in their other phases.
-__device__ __forceinline__ void prefetch_share(const ShareSource& source, uint32_t lines, int64_t depth, int64_t k) {
+__device__ __forceinline__ void prefetch_share(const ShareSource& source, uint32_t lines, int depth, int k) {
   if (depth + 8 > k) return;
   const uint32_t lane = threadIdx.x % 32;
   const float* first = source.depth_major ? source.first + (lines + lane % 2 * 2) * source.leading + depth
@@ -166,11 +166,12 @@ __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geo
 
   ptx::wait_for_prior_grids();
   if (blockIdx.x == 0 && threadIdx.x == 0) *panel.flagged_count = 0;
-  const float* first = matrix_of(input, panel.first_batch + (exists ? matrix : 0)) + line * input.line_stride;
+  const float* first = matrix_of(input, panel.first_batch + (exists ? matrix : 0)) + line * input.line_stride + panel.first_depth * input.depth_stride;
   const int64_t leading = input.depth_stride == 1 ? input.line_stride : input.depth_stride;
   const auto lines = static_cast<int>(min((is_a ? panel.gemm.m : panel.gemm.n) - line, int64_t{4}));
   const ShareSource source{first, leading, lines, input.depth_stride == 1, is_aligned<4>(first) && leading % 4 == 0};
-  const auto depth_of = [&](uint32_t slab) { return int64_t{slab} * kSlabDepth + lane % 8 * 8; };
+  const auto k = static_cast<int>(panel.gemm.k - panel.first_depth);
+  const auto depth_of = [&](uint32_t slab) { return static_cast<int>(slab * kSlabDepth + lane % 8 * 8); };
 
   const bool prefetches = geometry.prefetch_lines != 0 && line + geometry.prefetch_lines + 4 <= (is_a ? panel.gemm.m : panel.gemm.n);
 
@@ -181,8 +182,8 @@ __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geo
   uint32_t slab = first_slab;
 #pragma unroll 1
   while (slab < end_slab) {
-    load_share(share, source, depth_of(slab), panel.gemm.k);
-    if (prefetches) prefetch_share(source, geometry.prefetch_lines, depth_of(slab), panel.gemm.k);
+    load_share(share, source, depth_of(slab), k);
+    if (prefetches) prefetch_share(source, geometry.prefetch_lines, depth_of(slab), k);
     if (slab == 0) mixed = lines_with_both_signs(share);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -215,15 +216,22 @@ __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geo
       store_split(packed.slabs + index * kSlabBytes + in_slab, share[i], scales[i]);
     }
     if (OnePass || slab == first_slab) break;
-    load_share(share, source, depth_of(slab - slab_step), panel.gemm.k);
+    load_share(share, source, depth_of(slab - slab_step), k);
   }
 #if __CUDA_ARCH__ >= 900
   if (geometry.cluster_blocks > 1) ptx::cluster_wait();
 #endif
 }
 
+// Two full blocks on a multiprocessor leave 64 registers a thread, which older targets exceed.
+#if __CUDA_ARCH__ >= 900
+constexpr int kFullPackBlocks = 2;
+#else
+constexpr int kFullPackBlocks = 1;
+#endif
+
 // NOLINTBEGIN(misc-definitions-in-headers): each plugin is one unit, and needs these kernels among its own.
-extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps, 2) void split_pack(const __grid_constant__ Panel panel,
+extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps, kFullPackBlocks) void split_pack(const __grid_constant__ Panel panel,
                                                                                const PackGeometry geometry) {
   pack<true>(panel, geometry);
 }

@@ -22,13 +22,14 @@ struct RepairStage {
 static_assert(kRepairStages * sizeof(RepairStage) == kRepairSharedBytes);
 
 // One dot product in FP64, by the whole block.
-__device__ __forceinline__ void repair_element(const Gemm& gemm, int64_t batch, int64_t row, int64_t column) {
+__device__ __forceinline__ void repair_element(const Panel& panel, int64_t batch, int64_t row, int64_t column) {
+  const Gemm& gemm = panel.gemm;
   __shared__ double of_warp[kRepairThreads / 32];
   const float* a = matrix_of(gemm.a, batch) + row * gemm.a.line_stride;
   const float* b = matrix_of(gemm.b, batch) + column * gemm.b.line_stride;
   constexpr int kInFlight = 16;
   double sum = 0;
-  for (int64_t first = threadIdx.x; first < gemm.k; first += kInFlight * kRepairThreads) {
+  for (int64_t first = panel.first_depth + threadIdx.x; first < gemm.k; first += kInFlight * kRepairThreads) {
     float2 pairs[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
@@ -103,18 +104,19 @@ using ExactSums = Fp32Sums;
 #endif
 
 // Multiplies the whole patch, and stores its flagged elements.
-__device__ __forceinline__ void repair_patch(const Gemm& gemm, const FlaggedPatch& patch) {
+__device__ __forceinline__ void repair_patch(const Panel& panel, const FlaggedPatch& patch) {
+  const Gemm& gemm = panel.gemm;
   auto* stages = reinterpret_cast<RepairStage*>(ptx::dynamic_shared_floats());
   const int thread = threadIdx.x;
   const int g = thread % 32 / 4;
   const int t = thread % 4;
   const int warp_column = thread / 32 * 32;
-  Window a = Window::on(gemm.a, patch.batch, patch.row, gemm.m, kPatchRows, 0, gemm.k);
-  Window b = Window::on(gemm.b, patch.batch, patch.column, gemm.n, kTileColumns, 0, gemm.k);
+  Window a = Window::on(gemm.a, patch.batch, patch.row, gemm.m, kPatchRows, panel.first_depth, gemm.k);
+  Window b = Window::on(gemm.b, patch.batch, patch.column, gemm.n, kTileColumns, panel.first_depth, gemm.k);
   const int b_line_stride = RawTile<kTileColumns>::line_stride(b.depth_major);
 
   ExactSums total;
-  const auto steps = static_cast<int>((gemm.k + kRawDepth - 1) / kRawDepth);
+  const int steps = (a.depth_left + kRawDepth - 1) / kRawDepth;
 #pragma unroll 1
   for (int step = 1 - kRepairStages; step < steps; ++step) {
     ptx::wait_for_copies<kRepairStages - 2>();
@@ -155,7 +157,7 @@ __device__ __forceinline__ void repair_patch(const Gemm& gemm, const FlaggedPatc
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
 extern "C" __global__ __launch_bounds__(kRepairThreads, kRepairBlocksPerMultiprocessor) void split_repair(
-    const __grid_constant__ Panel panel, unsigned long long* recomputed) {
+    const __grid_constant__ Panel panel, const RepairCounter counter) {
   // A dot product reads 32-byte sectors for single floats, so about this many cost as much as a whole patch.
   constexpr uint32_t kMostSingleElements = 16;
   ptx::launch_dependents();
@@ -167,16 +169,18 @@ extern "C" __global__ __launch_bounds__(kRepairThreads, kRepairBlocksPerMultipro
     uint32_t count = 0;
     for (int column = 0; column < kTileColumns; column += 32) count += __popc(patch.rows_of_column[column + lane]);
     count = __reduce_add_sync(~0U, count);
-    if (threadIdx.x == 0 && recomputed != nullptr) atomicAdd(recomputed, count);
+    if (threadIdx.x == 0 && counter.elements != nullptr) {
+      atomicAdd(counter.elements, (count + counter.share) / counter.shares);
+    }
 
     if (count > kMostSingleElements) {
-      repair_patch(panel.gemm, patch);
+      repair_patch(panel, patch);
       continue;
     }
 #pragma unroll 1
     for (int column = 0; column < kTileColumns; ++column) {
       for (uint32_t rows = patch.rows_of_column[column]; rows != 0; rows &= rows - 1) {
-        repair_element(panel.gemm, patch.batch, patch.row + __ffs(static_cast<int>(rows)) - 1, patch.column + column);
+        repair_element(panel, patch.batch, patch.row + __ffs(static_cast<int>(rows)) - 1, patch.column + column);
       }
     }
   }

@@ -18,7 +18,7 @@ split::Method method_for(const Device& device) {
           .cluster_blocks = 1,
           .threads = kernels::split::kAmpereThreads,
           .shared_bytes = kernels::split::kAmpereSharedBytes,
-          .has_clusters = false,
+          .is_hopper = false,
           .tensor_share = has_wider_instruction ? 0.45 : 0.7};
 }
 

@@ -32,4 +32,10 @@ constexpr kernels::Gemm gemm_of(const Call& call) {
        static_cast<kernels::Activation>(operands.activation)}};
 }
 
+// In the type that atomicAdd takes. Null unless the caller asked for statistics.
+inline unsigned long long* recomputed_counter(const Call& call) {
+  gemmdock_counters* const counters = call.operands.counters;
+  return counters == nullptr ? nullptr : reinterpret_cast<unsigned long long*>(&counters->recomputed_elements);
+}
+
 }  // namespace gemmdock::plugin

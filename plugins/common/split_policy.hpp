@@ -20,7 +20,7 @@ inline void record_pack(const Device& device, const Method& method, const kernel
                         Recorder& recorder) {
   using kernels::split::kStripLines;
   const int64_t slabs = panel.depth_slabs;
-  const int64_t most_blocks = method.has_clusters ? knob("PC", 8) : 1;
+  const int64_t most_blocks = method.is_hopper ? knob("PC", 8) : 1;
   const int64_t usual_warps = knob("PW", 8);
   const int64_t warps = slabs > usual_warps * most_blocks ? knob("PM", kernels::split::kMaxPackWarps) : usual_warps;
   const int64_t wanted = knob("PD", 0) ? std::max<int64_t>(knob("PD", 0), ceil_div(slabs, most_blocks)) : slabs;
@@ -33,7 +33,7 @@ inline void record_pack(const Device& device, const Method& method, const kernel
 
   // A value too small to split exactly moves a scaled product by at most 2^-18. With this limit, k of them stay within
   // 4u of the sum as a root of squares, and within (k / 2)u even if they all push the same way.
-  const float limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(panel.gemm.k)));
+  const float limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(panel.gemm.k - panel.first_depth)));
   recorder.launch({.kernel = slabs <= depth_warps * cluster_blocks ? "split_pack" : "split_pack_deep",
                    .grid = ceil_div(strips, warps / depth_warps) * cluster_blocks,
                    .block = 32 * warps,
@@ -44,16 +44,32 @@ inline void record_pack(const Device& device, const Method& method, const kernel
                                                static_cast<uint32_t>(cluster_blocks), static_cast<uint32_t>(knob("PF", 0)), limit});
 }
 
-inline void record_panel(const Call& call, const Method& method, const Extent& origin, const PanelPlan& plan,
+// A panel after the first along k adds to C, and only the last applies the bias and the activation.
+inline kernels::Gemm gemm_of_panel(const Call& call, int64_t first_depth, int64_t end_depth) {
+  kernels::Gemm gemm = gemm_of(call);
+  if (first_depth > 0) gemm.c.beta = 1, gemm.c.device_beta = nullptr;
+  if (end_depth < gemm.k) gemm.c.bias = {}, gemm.c.activation = kernels::Activation::kNone;
+  gemm.k = end_depth;
+  return gemm;
+}
+
+inline void record_panel(const Call& call, const Method& method, const Plan& whole, const Extent& origin,
                          Recorder& recorder) {
+  const Problem& problem = call.problem;
+  const Extent extent{std::min(whole.panel.rows, problem.m - origin.rows),
+                      std::min(whole.panel.columns, problem.n - origin.columns),
+                      std::min(whole.panel.depth, problem.k - origin.depth),
+                      std::min(whole.panel.batch, problem.batch - origin.batch)};
+  const PanelPlan plan = plan_panel(problem, call.device, method, extent, whole.workspace_bytes, false);
   const auto place = [&]<class T>(T*& pointer, int64_t offset) {
     pointer = reinterpret_cast<T*>(call.workspace + offset);
   };
-  kernels::split::Panel panel{.gemm = gemm_of(call),
+  kernels::split::Panel panel{.gemm = gemm_of_panel(call, origin.depth, origin.depth + extent.depth),
                               .a = plan.a,
                               .b = plan.b,
                               .first_batch = origin.batch,
-                              .depth_slabs = plan.depth_slabs,
+                              .first_depth = origin.depth,
+                              .depth_slabs = static_cast<uint32_t>(plan.depth_slabs),
                               .flagged_count = nullptr,
                               .flagged = nullptr};
   panel.a.first_line = origin.rows;
@@ -77,18 +93,20 @@ inline void record_panel(const Call& call, const Method& method, const Extent& o
                   panel, schedule);
   if (schedule.sliced_tiles > 0) {
     recorder.launch({.kernel = "split_join",
-                     .grid = {kPatchesPerTile * method.cluster_blocks, schedule.sliced_tiles},
+                     .grid = {kernels::split::kPatchesPerTile * method.cluster_blocks, schedule.sliced_tiles},
                      .block = kernels::split::kJoinThreads,
                      .dependent = true},
                     panel, schedule);
   }
-  gemmdock_counters* const counters = call.operands.counters;
+  const kernels::split::RepairCounter counter{recomputed_counter(call),
+                                              static_cast<uint32_t>(origin.depth / whole.panel.depth),
+                                              static_cast<uint32_t>(ceil_div(problem.k, whole.panel.depth))};
   recorder.launch({.kernel = "split_repair",
                    .grid = std::min<int64_t>(plan.patches, kernels::split::kRepairBlocksPerMultiprocessor * int64_t{call.device.multiprocessors}),
                    .block = kernels::split::kRepairThreads,
                    .shared_bytes = kernels::split::kRepairSharedBytes,
                    .dependent = true},
-                  panel, counters == nullptr ? nullptr : &counters->recomputed_elements);
+                  panel, counter);
 }
 
 inline Answer query(const Problem& problem, const Device& device, const Method& method) {
@@ -103,11 +121,9 @@ inline void record(const Call& call, const Method& method, Recorder& recorder) {
   for (Extent origin{}; origin.batch < problem.batch; origin.batch += plan.panel.batch) {
     for (origin.rows = 0; origin.rows < problem.m; origin.rows += plan.panel.rows) {
       for (origin.columns = 0; origin.columns < problem.n; origin.columns += plan.panel.columns) {
-        const Extent extent{std::min(plan.panel.rows, problem.m - origin.rows),
-                            std::min(plan.panel.columns, problem.n - origin.columns),
-                            std::min(plan.panel.batch, problem.batch - origin.batch)};
-        record_panel(call, method, origin, plan_panel(problem, call.device, method, extent, plan.workspace_bytes),
-                     recorder);
+        for (origin.depth = 0; origin.depth < problem.k; origin.depth += plan.panel.depth) {
+          record_panel(call, method, plan, origin, recorder);
+        }
       }
     }
   }

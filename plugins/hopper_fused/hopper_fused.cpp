@@ -101,7 +101,6 @@ struct HopperFused {
     const FusedPlanner planner(problem, call.device, kernel);
     const FusedPlan plan = planner.best();
     const int64_t units = plan.wide_tiles * plan.narrow_tiles * problem.batch * plan.slices;
-    gemmdock_counters* const counters = call.operands.counters;
 
     const kernels::Gemm gemm = gemm_of(call);
     kernels::split::FusedProblem fused{gemm,
@@ -111,7 +110,7 @@ struct HopperFused {
                                        static_cast<uint32_t>(plan.slices),
                                        static_cast<uint32_t>(units),
                                        plan.slice_steps * kFusedDepth,
-                                       counters == nullptr ? nullptr : reinterpret_cast<unsigned long long*>(&counters->recomputed_elements)};
+                                       recomputed_counter(call)};
     auto* parts = reinterpret_cast<float*>(call.workspace);
     const int64_t column_stride = part_column_stride(problem);
     if (plan.slices > 1) fused.gemm.c = {parts, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};

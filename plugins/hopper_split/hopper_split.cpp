@@ -12,8 +12,8 @@ namespace {
 using kernels::split::kHopperSharedBytes;
 using kernels::split::kHopperThreads;
 
-constexpr split::Method kSingle{"split_single", 1, kHopperThreads, kHopperSharedBytes, true, 0.70};
-constexpr split::Method kPair{"split_pair", 2, kHopperThreads, kHopperSharedBytes, true, 0.72};
+constexpr split::Method kSingle{"split_single", 1, kHopperThreads, kHopperSharedBytes, true, 0.742};
+constexpr split::Method kPair{"split_pair", 2, kHopperThreads, kHopperSharedBytes, true, 0.746};
 
 struct HopperSplit {
   static Answer query(const Problem& problem, const Device& device, const Variant& variant) {
@@ -26,13 +26,10 @@ struct HopperSplit {
   }
 };
 
-constexpr uint32_t kFeatures =
-    GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION | GEMMDOCK_FEATURE_POINTER_ARRAYS;
-
 constexpr std::array kVariants{
     variant("pair", GEMMDOCK_CLASS_FP32,
-            {.parameters = "tile 256x128x64, two blocks share A", .data = &kPair, .features = kFeatures}),
-    variant("single", GEMMDOCK_CLASS_FP32, {.parameters = "tile 256x128x64", .data = &kSingle, .features = kFeatures})};
+            {.parameters = "tile 256x128x64, two blocks share A", .data = &kPair, .features = kEpilogueFeatures}),
+    variant("single", GEMMDOCK_CLASS_FP32, {.parameters = "tile 256x128x64", .data = &kSingle, .features = kEpilogueFeatures})};
 
 }  // namespace
 }  // namespace gemmdock::plugin

@@ -134,6 +134,15 @@ TEST_F(SplitOnCpu, WorksInPanelsUnderACap) {
   EXPECT_EQ(launches_of(check({.m = 5, .n = 6, .k = 6, .batch = 2}, small_gpu(1, kOneTile)), "split_product"), 2U);
 }
 
+TEST_F(SplitOnCpu, CutsDepthUnderACapAndAppliesBetaAndBiasOnce) {
+  const Case spec{.m = 9, .n = 7, .k = 150, .alpha = 2, .beta = 3, .device_scalars = true, .row_bias = true,
+                  .activation = GEMMDOCK_ACTIVATION_RELU};
+  EXPECT_EQ(launches_of(check(spec, small_gpu(1, 120 << 10)), "split_product"), 3U);
+  const Outcome outcome = multiply(*verify::find_family("opposed_scales"), 128, small_gpu(1, 120 << 10));
+  EXPECT_LE(outcome.worst_units, 32);
+  EXPECT_EQ(outcome.recomputed, 32U * 32);
+}
+
 TEST_F(SplitOnCpu, KeepsTheElementBoundOnEveryFamily) {
   constexpr int64_t kDepth = 48;
   for (const verify::Family& family : verify::families()) {

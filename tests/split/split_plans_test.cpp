@@ -60,7 +60,7 @@ TEST_F(SplitPlans, KeepTheWorkspacePromise) {
       EXPECT_LE(candidate.workspace_bytes, 1.1 * operands + 0x1p26) << problem.m << ' ' << problem.n << ' ' << problem.k;
     }
   }
-  EXPECT_GT(accepted, 750);
+  EXPECT_EQ(accepted, 2 * 6 * 6 * 6 * 2);
 }
 
 TEST_F(SplitPlans, UsePanelsUnderACapAndThenDecline) {
