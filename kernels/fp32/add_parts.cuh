@@ -14,7 +14,6 @@ namespace gemmdock::kernels::fp32 {
 // NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
 extern "C" __global__ void __launch_bounds__(kAddPartsThreads)
     sgemm_add_parts(const __grid_constant__ Gemm gemm, const Parts parts) {
-  ptx::launch_dependents();
   const int lanes = 1 << parts.lane_bits;
   const int lane = threadIdx.x % lanes;
   const uint32_t column_vectors = parts.column_stride / 4;
@@ -24,6 +23,7 @@ extern "C" __global__ void __launch_bounds__(kAddPartsThreads)
   const uint32_t vector = team % matrix_vectors;
   const bool inside = batch < gemm.batch;
   ptx::wait_for_prior_grids();
+  ptx::launch_dependents();  // Only now, so that the next grid finds the multiprocessors evenly free.
 
   float4 sum{};
   if (inside) {

@@ -15,7 +15,7 @@ template <class Tile>
 __device__ __forceinline__ void add_along_depth(typename Tile::Sums& tile, const float* large, const float* small) {
   using Sums = typename Tile::Sums;
   static_assert(Tile::kGroupDepth % 4 == 0, "each group reads whole vectors");
-#pragma unroll
+#pragma unroll 1
   for (int depth = 0; depth < Tile::kGroupDepth; depth += 4) {
     float a[4][Sums::kRows];
 #pragma unroll
@@ -42,7 +42,7 @@ __device__ __forceinline__ void multiply_skinny(const Gemm& gemm, const Schedule
   using PanelB = typename Tile::PanelB;
 
   // Schedule.
-  ptx::launch_dependents();
+  if (schedule.releases_early) ptx::launch_dependents();
   const bool transposed = schedule.transposed != 0;
   const Work work = work_of_block<Tile>(transposed ? gemm.n : gemm.m, transposed ? gemm.m : gemm.n, gemm.k, schedule);
   typename Tile::Sums tile(Tile::thread_in_group());

@@ -46,7 +46,10 @@ struct Schedule {
   TileGrid grid;
   int32_t slice_depth;
   int32_t block_columns;  // How many columns of a pass each block of a cluster adds and stores.
-  int32_t transposed;     // When 1, a tile's rows run along the columns of C. Only the skinny kernels read it.
+  bool transposed;        // Whether a tile's rows run along the columns of C. Only the skinny kernels read it.
+  // Whether the next dependent launch may start at once. That hides its latency, but its blocks take whatever places
+  // are free, and a grid that fills only some of a multiprocessor's places then lands unevenly.
+  bool releases_early;
 };
 
 // Where the parts lie for the kernel that adds them: dense matrices whose columns are padded to whole vectors.

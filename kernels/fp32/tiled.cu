@@ -10,6 +10,12 @@ extern "C" __global__ void __launch_bounds__(Tile<kTile128x256>::kThreads, Tile<
   multiply_tiled<Tile<kTile128x256>>(gemm, schedule);
 }
 
+extern "C" __global__ void __launch_bounds__(Tile<kTile128x128Strict>::kThreads,
+                                             Tile<kTile128x128Strict>::kResidentBlocks)
+    sgemm_tile_128x128_strict(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile128x128Strict>>(gemm, schedule);
+}
+
 extern "C" __global__ void __launch_bounds__(Tile<kTile128x128>::kThreads, Tile<kTile128x128>::kResidentBlocks)
     sgemm_tile_128x128(const __grid_constant__ Gemm gemm, const Schedule schedule) {
   multiply_tiled<Tile<kTile128x128>>(gemm, schedule);
@@ -30,14 +36,24 @@ extern "C" __global__ void __launch_bounds__(Tile<kTile32x32>::kThreads, Tile<kT
   multiply_tiled<Tile<kTile32x32>>(gemm, schedule);
 }
 
+extern "C" __global__ void __launch_bounds__(Tile<kTile32x32Deep>::kThreads, Tile<kTile32x32Deep>::kResidentBlocks)
+    sgemm_tile_32x32_deep(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile32x32Deep>>(gemm, schedule);
+}
+
 extern "C" __global__ void __launch_bounds__(Tile<kTile16x16>::kThreads, Tile<kTile16x16>::kResidentBlocks)
     sgemm_tile_16x16(const __grid_constant__ Gemm gemm, const Schedule schedule) {
   multiply_tiled<Tile<kTile16x16>>(gemm, schedule);
 }
 
-extern "C" __global__ void __launch_bounds__(Tile<kShallowTile>::kThreads, Tile<kShallowTile>::kResidentBlocks)
-    sgemm_shallow_tile(const __grid_constant__ Gemm gemm, const Schedule schedule) {
-  multiply_tiled<Tile<kShallowTile>>(gemm, schedule);
+extern "C" __global__ void __launch_bounds__(Tile<kShallow8>::kThreads, Tile<kShallow8>::kResidentBlocks)
+    sgemm_shallow_8(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kShallow8>>(gemm, schedule);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kShallow16>::kThreads, Tile<kShallow16>::kResidentBlocks)
+    sgemm_shallow_16(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kShallow16>>(gemm, schedule);
 }
 
 }  // namespace gemmdock::kernels::fp32

@@ -8,7 +8,7 @@ namespace {
 
 constexpr LadderKernel kKernel{.name = "sgemm_coalesced",
                                .level = kernels::ladder::kCoalesced,
-                               .share_of_peak = 0.09,
+                               .share_of_peak = 0.054,
                                .waiting_cycles_per_step = 150};
 constexpr std::array kVariants{ladder_variant(kKernel, "one element a thread, lanes along the rows")};
 

@@ -36,6 +36,11 @@ constexpr double multiply_adds_per_cycle(const Device& device) {
   return device.fp32_flops / 2 / device.multiprocessors / device.clock_hz;
 }
 
+// Whether every column of every matrix of an operand starts at a multiple of 16 bytes.
+constexpr bool has_aligned_columns(uint32_t alignment, int64_t leading, int64_t batch_stride) {
+  return alignment >= 16 && leading % 4 == 0 && batch_stride % 4 == 0;
+}
+
 // The least that must cross the memory bus: each operand once, and C twice when it is read.
 constexpr double input_bytes(const Problem& problem) {
   return sizeof(float) * real(problem.k) * (real(problem.m) + real(problem.n)) * real(problem.batch);
@@ -45,7 +50,7 @@ constexpr double output_bytes(const Problem& problem) {
 }
 
 constexpr double memory_seconds(const Problem& problem, const Device& device) {
-  constexpr double kReachableShare = 0.9;
+  constexpr double kReachableShare = 0.85;
   return (input_bytes(problem) + output_bytes(problem)) / (kReachableShare * device.memory_bytes_per_second);
 }
 

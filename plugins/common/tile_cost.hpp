@@ -1,4 +1,7 @@
 // The cost model of the tiled and the skinny kernels, and the choice of a split over k that it leads to.
+//
+// A launch takes the longest of three times: the work of the busiest multiprocessor, the chain of latencies through one
+// block after another, and the traffic to memory. The constants were fitted to timings of random shapes on an H200.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
@@ -13,10 +16,11 @@
 
 namespace gemmdock::plugin {
 
-// What was measured of one kernel.
+// What was fitted for one kernel.
 struct TileSpeed {
-  double share_of_peak;  // What its main loop reaches of the FP32 rate, on a full multiprocessor.
-  double block_cycles;   // What each block takes from its multiprocessor outside the main loop.
+  double share_of_peak;   // What its main loop reaches of the FP32 rate, copies aside.
+  double block_cycles;    // What a block takes from its multiprocessor outside the main loop.
+  double latency_cycles;  // What a block spends waiting outside the main loop.
 };
 
 // A problem as one kernel tiles it.
@@ -26,10 +30,13 @@ struct Tiling {
   uint32_t shared_bytes;
   int64_t rows, columns;  // Of the matrix, as the tiles see it.
   double tiles;
+  int scalar_lines;  // The lines of a stage that arrive float by float rather than in vectors.
+  bool scalar_stores;
 };
 
 struct SplitChoice {
   int64_t slice_depth, cluster_blocks, parts;
+  bool releases_early;  // See Schedule.
   double seconds;
 };
 
@@ -42,14 +49,21 @@ constexpr double part_bytes(const Problem& problem) {
 class TileCost {
  public:
   TileCost(const Problem& problem, const Device& device, const Tiling& tiling)
-      : problem_(problem), device_(device), tiling_(tiling), stages_(ceil_div(problem.k, tiling.shape.depth)) {
-    constexpr uint32_t kReservedBytes = 1024;  // The driver's own, for each block.
-    const auto by_memory =
-        static_cast<int>(device.shared_bytes_per_multiprocessor / (tiling.shared_bytes + kReservedBytes));
-    resident_ = std::clamp(by_memory, 1, tiling.shape.resident_blocks);
-  }
+      : problem_(problem),
+        device_(device),
+        tiling_(tiling),
+        shape_(tiling.shape),
+        stages_(ceil_div(problem.k, shape_.depth)),
+        resident_(std::clamp<int>(device.shared_bytes_per_multiprocessor / (tiling.shared_bytes + kDriverSharedBytes),
+                                  1, shape_.resident_blocks)),
+        filled_rows_(real(tiling.rows) / real(ceil_div(tiling.rows, shape_.rows))),
+        filled_columns_(real(tiling.columns) / real(ceil_div(tiling.columns, shape_.columns))),
+        stage_cycles_(shape_.depth *
+                      (shape_.rows * shape_.columns / (tiling.speed.share_of_peak * multiply_adds_per_cycle(device)) +
+                       kScalarCopyCycles * tiling.scalar_lines)),
+        memory_seconds_(memory_seconds(problem, device)) {}
 
-  // Empty when a slice would be too deep for the kernels' 32-bit count.
+  // Empty when every slice would be too deep for the kernels' 32-bit count.
   [[nodiscard]] std::optional<SplitChoice> best_split() const {
     std::optional<SplitChoice> best;
     const auto consider = [&](int64_t cluster_blocks, int64_t wanted_parts) {
@@ -57,52 +71,91 @@ class TileCost {
       if (choice && (!best || choice->seconds < best->seconds)) best = choice;
     };
     consider(1, 1);
-    const double places = real(device_.multiprocessors) * resident_;
-    if (tiling_.tiles >= 4 * places) return best;
+    const double multiprocessors = device_.multiprocessors;
+    const double places = multiprocessors * resident_;
+    if (stages_ == 1 || tiling_.tiles >= 3 * places) return best;
 
     if (has_clusters(device_)) {
-      for (const int cluster_blocks : {2, 3, 4, 6, kernels::fp32::kMostClusterBlocks}) consider(cluster_blocks, 1);
+      for (const int cluster_blocks : {2, 3, 4, kernels::fp32::kMostClusterBlocks}) consider(cluster_blocks, 1);
     }
-    for (const double blocks : {0.5 * device_.multiprocessors, real(device_.multiprocessors), places, 2 * places}) {
-      if (blocks >= 2 * tiling_.tiles) consider(1, static_cast<int64_t>(blocks / tiling_.tiles));
+    int64_t last_parts = 1;
+    for (const double blocks :
+         {multiprocessors / 2, multiprocessors, 2 * multiprocessors, places, 2 * places, 3 * places, 5 * places}) {
+      const int64_t parts = std::min(static_cast<int64_t>(blocks / tiling_.tiles), stages_);
+      if (parts > last_parts) consider(1, last_parts = parts);
     }
     return best;
   }
 
  private:
+  static constexpr uint32_t kDriverSharedBytes = 1024;  // For each block.
+  static constexpr int64_t kMostSliceDepth = int64_t{1} << 30;
+
+  // Cycles of a multiprocessor for each float.
+  static constexpr double kLoadCycles = 0.079;
+  static constexpr double kScalarCopyCycles = 0.060;  // On top of the load.
+  static constexpr double kStoreCycles = 0.108;       // Twice as many for scalar stores.
+  static constexpr double kClusterSumCycles = 0.26;
+
+  // Latencies in cycles.
+  static constexpr double kFirstLoadLatency = 1550;
+  static constexpr double kRefillLatency = 1180;  // Of a copy that is started once its stage is free.
+  static constexpr double kBarrierLatency = 97;
+  static constexpr double kClusterLatency = 2490;
+  static constexpr double kAddPartsLatency = 3450;
+  static constexpr double kEarlyReleaseGain = 2000;
+
+  // Clusters of more than two blocks cannot use every multiprocessor of a group.
+  static constexpr double kShareUsableByClusters = 0.88;
+  // A multiprocessor has four schedulers, and a warp runs on one.
+  static constexpr double kThreadsAtFullRate = 128;
+
   [[nodiscard]] std::optional<SplitChoice> split(int64_t cluster_blocks, int64_t wanted_parts) const {
-    constexpr int64_t kMostSliceDepth = int64_t{1} << 30;
     const int64_t slice_stages = ceil_div(stages_, cluster_blocks * wanted_parts);
     const int64_t slices = ceil_div(stages_, slice_stages);
     const int64_t parts = ceil_div(slices, cluster_blocks);
-    if (slices < cluster_blocks || slice_stages > kMostSliceDepth / tiling_.shape.depth) return std::nullopt;
-    if (parts > 1 && real(parts) * part_bytes(problem_) > static_cast<double>(device_.workspace_cap)) {
-      return std::nullopt;
-    }
-    return SplitChoice{slice_stages * tiling_.shape.depth, cluster_blocks, parts,
-                       seconds(real(slice_stages), real(cluster_blocks), real(parts))};
+    const bool fits = parts == 1 || real(parts) * part_bytes(problem_) <= static_cast<double>(device_.workspace_cap);
+    if (!fits || slices < cluster_blocks || slice_stages > kMostSliceDepth / shape_.depth) return std::nullopt;
+    return estimate({slice_stages * shape_.depth, cluster_blocks, parts, false, 0}, real(slice_stages));
   }
 
-  [[nodiscard]] double seconds(double slice_stages, double cluster_blocks, double parts) const {
-    const kernels::fp32::TileShape& shape = tiling_.shape;
-    const double blocks_in_turn = std::ceil(tiling_.tiles * cluster_blocks * parts / device_.multiprocessors);
-    const double stage_cycles =
-        shape.rows * shape.columns * shape.depth / (tiling_.speed.share_of_peak * multiply_adds_per_cycle(device_));
-    const double busy = blocks_in_turn * (slice_stages * stage_cycles + tiling_.speed.block_cycles);
-    const double waiting = std::ceil(blocks_in_turn / resident_) * slice_stages * 1000 / (shape.stages - 1);
-    const double cycles = 2000 + (cluster_blocks > 1 ? 1200 : 0);
-    const double adding = parts > 1 ? launch_seconds(device_, true) + 1e-6 +
-                                          parts * part_bytes(problem_) / device_.memory_bytes_per_second
-                                    : 0;
-    return launch_seconds(device_, true) + cycles / device_.clock_hz +
-           overlapped(overlapped(busy, waiting) / device_.clock_hz, memory_seconds(problem_, device_)) + adding;
+  [[nodiscard]] SplitChoice estimate(SplitChoice split, double stages) const {
+    const bool clustered = split.cluster_blocks > 1;
+    const double multiprocessors = device_.multiprocessors * (split.cluster_blocks > 2 ? kShareUsableByClusters : 1);
+    const double blocks = std::ceil(tiling_.tiles * real(split.cluster_blocks * split.parts) / multiprocessors);
+
+    // The work of one block.
+    const double loads = kLoadCycles * real(std::min(split.slice_depth, problem_.k)) * (filled_rows_ + filled_columns_);
+    const double stores = kStoreCycles * (tiling_.scalar_stores && split.parts == 1 ? 2 : 1) * filled_rows_ *
+                              filled_columns_ / real(split.cluster_blocks) +
+                          (clustered ? kClusterSumCycles * shape_.rows * shape_.columns : 0);
+    const double work = tiling_.speed.block_cycles + stages * stage_cycles_ + loads + stores;
+
+    // The life of one block, were it alone.
+    const double stages_in_flight = shape_.stages - 1;
+    const double life = tiling_.speed.latency_cycles + (clustered ? kClusterLatency : 0) + stores +
+                        stages * (stage_cycles_ * kThreadsAtFullRate / shape_.threads() + kBarrierLatency) +
+                        std::max(stages / stages_in_flight - 1, 0.0) * kRefillLatency;
+
+    const double cycles = overlapped(blocks * work, std::ceil(blocks / resident_) * life);
+    split.seconds = launch_seconds(device_, true) + kFirstLoadLatency / device_.clock_hz +
+                    overlapped(cycles / device_.clock_hz, memory_seconds_);
+    if (split.parts > 1) {
+      split.seconds += launch_seconds(device_, true) + kAddPartsLatency / device_.clock_hz +
+                       2 * real(split.parts) * part_bytes(problem_) / device_.memory_bytes_per_second;
+    }
+    split.releases_early = split.parts > 1 || blocks >= resident_ || work < kEarlyReleaseGain;
+    return split;
   }
 
   const Problem& problem_;
   const Device& device_;
-  Tiling tiling_;
+  const Tiling& tiling_;
+  const kernels::fp32::TileShape& shape_;
   int64_t stages_;
   int resident_;
+  double filled_rows_, filled_columns_;  // Of a tile, on average.
+  double stage_cycles_, memory_seconds_;
 };
 
 }  // namespace gemmdock::plugin

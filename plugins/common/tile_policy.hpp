@@ -3,8 +3,8 @@
 
 #include <gemmdock/plugin.hpp>
 
-#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "kernels/fp32/tile_shape.hpp"
 #include "plugins/common/add_parts_launch.hpp"
@@ -57,18 +57,19 @@ class TilePolicy {
 
     const kernels::PanelOrder order = row_order(problem, kernel);
     const int pass_columns = kernel.shape.columns / kernel.shape.store_passes(order);
-    recorder.launch(
-        {.kernel = order == kernels::PanelOrder::kDepthAdjacent ? kernel.depth_major_name : kernel.name,
-         .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks, split.parts},
-         .block = kernel.shape.threads(),
-         .shared_bytes = tiling.shared_bytes,
-         .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
-         .dependent = true},
-        first_pass,
-        kernels::fp32::Schedule{
-            kernels::tile_grid(tiling.rows, tiling.columns, kernel.shape.rows, kernel.shape.columns),
-            static_cast<int32_t>(split.slice_depth), static_cast<int32_t>(ceil_div(pass_columns, split.cluster_blocks)),
-            is_transposed(problem, kernel) ? 1 : 0});
+    const kernels::fp32::Schedule schedule{
+        .grid = kernels::tile_grid(tiling.rows, tiling.columns, kernel.shape.rows, kernel.shape.columns),
+        .slice_depth = static_cast<int32_t>(split.slice_depth),
+        .block_columns = static_cast<int32_t>(ceil_div(pass_columns, split.cluster_blocks)),
+        .transposed = is_transposed(problem, kernel),
+        .releases_early = split.releases_early};
+    recorder.launch({.kernel = order == kernels::PanelOrder::kDepthAdjacent ? kernel.depth_major_name : kernel.name,
+                     .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks, split.parts},
+                     .block = kernel.shape.threads(),
+                     .shared_bytes = tiling.shared_bytes,
+                     .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
+                     .dependent = true},
+                    first_pass, schedule);
     if (split.parts > 1) record_adding(gemm, {parts, column_stride, static_cast<int32_t>(split.parts), 0}, recorder);
   }
 
@@ -85,12 +86,29 @@ class TilePolicy {
   }
 
   static Tiling tiling_of(const Problem& problem, const TileKernel& kernel) {
+    struct Side {
+      int64_t lines;
+      bool depth_major, aligned;
+    };
+    Side rows{problem.m, a_is_depth_major(problem),
+              has_aligned_columns(problem.alignment_a, problem.lda, problem.stride_a)};
+    Side columns{problem.n, b_is_depth_major(problem),
+                 has_aligned_columns(problem.alignment_b, problem.ldb, problem.stride_b)};
     const bool transposed = is_transposed(problem, kernel);
-    const int64_t rows = transposed ? problem.n : problem.m;
-    const int64_t columns = transposed ? problem.m : problem.n;
-    return {
-        kernel.shape, kernel.speed, kernel.shape.shared_bytes(row_order(problem, kernel)),
-        rows,         columns,      tile_count(rows, columns, problem.batch, kernel.shape.rows, kernel.shape.columns)};
+    if (transposed) std::swap(rows, columns);
+
+    const kernels::fp32::TileShape& shape = kernel.shape;
+    const bool row_vectors = rows.aligned && (is_skinny(kernel) || !rows.depth_major);
+    const bool column_vectors = columns.aligned && !columns.depth_major;
+    return {.shape = shape,
+            .speed = kernel.speed,
+            .shared_bytes = shape.shared_bytes(row_order(problem, kernel)),
+            .rows = rows.lines,
+            .columns = columns.lines,
+            .tiles = tile_count(rows.lines, columns.lines, problem.batch, shape.rows, shape.columns),
+            .scalar_lines = (row_vectors ? 0 : shape.rows) + (column_vectors ? 0 : shape.columns),
+            .scalar_stores = transposed || problem.m % 4 != 0 ||
+                             !has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c)};
   }
 };
 

@@ -7,7 +7,7 @@ namespace gemmdock::plugin {
 namespace {
 
 constexpr LadderKernel kKernel{
-    .name = "sgemm_naive", .level = kernels::ladder::kNaive, .share_of_peak = 0.01, .waiting_cycles_per_step = 150};
+    .name = "sgemm_naive", .level = kernels::ladder::kNaive, .share_of_peak = 0.0075, .waiting_cycles_per_step = 150};
 constexpr std::array kVariants{ladder_variant(kKernel, "one element a thread")};
 
 }  // namespace

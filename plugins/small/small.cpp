@@ -2,6 +2,7 @@
 #include <gemmdock/plugin.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "kernels/fp32/small_shape.hpp"
@@ -14,53 +15,96 @@ namespace {
 
 namespace fp32 = kernels::fp32;
 
-double elements(const Problem& problem) { return real(problem.m) * real(problem.n) * real(problem.batch); }
-
-struct Direct {
-  // Teams grow until each lane has one batch of loads, or the GPU is full.
-  static int lane_bits(const Problem& problem, const Device& device) {
-    const double most_threads = real(device.multiprocessors) * fp32::kMostTeamThreads;
-    int bits = 0;
-    while ((1 << bits) < fp32::kMostTeamThreads && (int64_t{fp32::kLoadsInFlight} << bits) < problem.k &&
-           elements(problem) * (2 << bits) <= most_threads) {
-      ++bits;
-    }
-    return bits;
-  }
-
-  static int block_threads(int lane_bits) { return std::max(128, 1 << lane_bits); }
-
+// The constants of both models count cycles, and were fitted to timings of random shapes on an H200.
+class Direct {
+ public:
   static Answer query(const Problem& problem, const Device& device) {
-    const int bits = lane_bits(problem, device);
-    const double rounds = real(ceil_div(problem.k, fp32::kLoadsInFlight << bits));
-    const double blocks = std::ceil(elements(problem) * (1 << bits) / block_threads(bits));
-    const double warps_in_turn = std::ceil(blocks / device.multiprocessors) * block_threads(bits) / 32;
-    const double cycles = 1000 + rounds * 1000 + warps_in_turn * (60 + rounds * 80);
-    return accept(launch_seconds(device, true) + overlapped(cycles / device.clock_hz, memory_seconds(problem, device)));
+    return accept(best_team(problem, device).seconds);
   }
 
   static void record(const Call& call, Recorder& recorder) {
-    const int bits = lane_bits(call.problem, call.device);
-    const double blocks = std::ceil(elements(call.problem) * (1 << bits) / block_threads(bits));
+    const int lane_bits = best_team(call.problem, call.device).lane_bits;
     recorder.launch({.kernel = "sgemm_direct",
-                     .grid = static_cast<int64_t>(std::min(blocks, real(kMostBlocks))),
-                     .block = block_threads(bits),
+                     .grid = static_cast<int64_t>(std::min(blocks(call.problem, lane_bits), real(kMostBlocks))),
+                     .block = block_threads(lane_bits),
                      .dependent = true},
-                    gemm_of(call), fp32::Teams{bits});
+                    gemm_of(call), fp32::Teams{lane_bits});
+  }
+
+ private:
+  static constexpr double kWarpCycles = 90;    // Of a multiprocessor: for a warp's indices and its store,
+  static constexpr double kRoundCycles = 19;   // for each round of loads,
+  static constexpr double kLineCycles = 0.67;  // and for each cache line that a load touches.
+  static constexpr double kStartLatency = 550;
+  static constexpr double kRoundLatency = 1440;
+  static constexpr double kShuffleLatency = 62;
+  static constexpr double kWarpLanes = 32;
+  static constexpr double kResidentWarps = 32;
+
+  struct Team {
+    int lane_bits;
+    double seconds;
+  };
+
+  static int block_threads(int lane_bits) { return std::max(128, 1 << lane_bits); }
+
+  static double blocks(const Problem& problem, int lane_bits) {
+    return std::ceil(real(problem.m) * real(problem.n) * real(problem.batch) * (1 << lane_bits) /
+                     block_threads(lane_bits));
+  }
+
+  // The largest team worth trying gives each lane one round of loads.
+  static Team best_team(const Problem& problem, const Device& device) {
+    const auto rounds = static_cast<uint64_t>(ceil_div(problem.k, fp32::kLoadsInFlight));
+    const int most_bits = std::bit_width(std::min<uint64_t>(rounds, fp32::kMostTeamThreads) - 1);
+    Team best{most_bits, seconds(problem, device, most_bits)};
+    for (int lane_bits = most_bits - 1; lane_bits >= 0; --lane_bits) {
+      const Team smaller{lane_bits, seconds(problem, device, lane_bits)};
+      if (smaller.seconds < best.seconds) best = smaller;
+    }
+    return best;
+  }
+
+  static double seconds(const Problem& problem, const Device& device, int lane_bits) {
+    const double terms = real(ceil_div(problem.k, 1 << lane_bits));
+    const double rounds = std::ceil(terms / fp32::kLoadsInFlight);
+    const double warps =
+        std::ceil(blocks(problem, lane_bits) / device.multiprocessors) * block_threads(lane_bits) / kWarpLanes;
+
+    // A warp's lanes spread along k first, then along the rows, and then along the columns.
+    const double depth_lanes = std::min<double>(1 << lane_bits, kWarpLanes);
+    const double row_lanes = std::min(kWarpLanes / depth_lanes, real(problem.m));
+    const double column_lanes = kWarpLanes / depth_lanes / row_lanes;
+    const double lines = lines_touched(a_is_depth_major(problem) ? row_lanes : depth_lanes, problem.lda) +
+                         lines_touched(b_is_depth_major(problem) ? column_lanes : depth_lanes, problem.ldb);
+
+    const double work = warps * (kWarpCycles + rounds * kRoundCycles + terms * lines * kLineCycles);
+    const double waiting = std::ceil(warps / kResidentWarps) * (rounds * kRoundLatency + lane_bits * kShuffleLatency);
+    return launch_seconds(device, true) + kStartLatency / device.clock_hz +
+           overlapped(std::sqrt(work * work + waiting * waiting) / device.clock_hz, memory_seconds(problem, device));
+  }
+
+  // By lanes that are one leading dimension apart.
+  static double lines_touched(double lanes, int64_t leading) {
+    constexpr double kLineFloats = 32;
+    return std::max(1.0, lanes * std::min(1.0, real(leading) / kLineFloats));
   }
 };
 
 template <int Size>
-struct WarpTiles {
-  static int64_t blocks(const Problem& problem) { return ceil_div(problem.batch, fp32::kWarpTilesPerBlock); }
-
+class WarpTiles {
+ public:
   static Answer query(const Problem& problem, const Device& device) {
     if (std::max(problem.m, problem.n) > Size) return decline("m or n is larger than the tile");
     if (problem.k > fp32::kRunTerms) return decline("k is over 128");
     if (blocks(problem) > kMostBlocks) return decline("the batch needs more blocks than a grid has");
+
     const double steps = real(ceil_div(problem.k, fp32::kWarpTileDepth));
-    const double cycles = 1500 + steps * 1200 + real(problem.batch) / device.multiprocessors * (80 + steps * 80);
-    return accept(launch_seconds(device, true) + overlapped(cycles / device.clock_hz, memory_seconds(problem, device)));
+    const double step_cycles = Size * Size * fp32::kWarpTileDepth / (kShareOfPeak * multiply_adds_per_cycle(device));
+    const double work = real(ceil_div(problem.batch, device.multiprocessors)) * (kWarpCycles + steps * step_cycles);
+    const double life = kFixedLatency + steps * (kStepLatency + kSchedulers * step_cycles);
+    return accept(launch_seconds(device, true) +
+                  overlapped(overlapped(work, life) / device.clock_hz, memory_seconds(problem, device)));
   }
 
   static void record(const Call& call, Recorder& recorder) {
@@ -70,6 +114,15 @@ struct WarpTiles {
                      .dependent = true},
                     gemm_of(call));
   }
+
+ private:
+  static constexpr double kShareOfPeak = 0.43;
+  static constexpr double kWarpCycles = 5.7 * Size;
+  static constexpr double kFixedLatency = 80.0 * Size;
+  static constexpr double kStepLatency = 1060;
+  static constexpr double kSchedulers = 4;  // Of a multiprocessor; a warp runs on one.
+
+  static int64_t blocks(const Problem& problem) { return ceil_div(problem.batch, fp32::kWarpTilesPerBlock); }
 };
 
 struct SmallKernel {

@@ -7,7 +7,7 @@ namespace gemmdock::plugin {
 namespace {
 
 constexpr LadderKernel kKernel{
-    .name = "sgemm_tiled", .level = kernels::ladder::kTiled, .share_of_peak = 0.14, .waiting_cycles_per_step = 1000};
+    .name = "sgemm_tiled", .level = kernels::ladder::kTiled, .share_of_peak = 0.13, .waiting_cycles_per_step = 1000};
 constexpr std::array kVariants{ladder_variant(kKernel, "tile 32x32x32")};
 
 }  // namespace

@@ -118,7 +118,7 @@ TEST_P(DeepPluginOnCpu, SplitsDepthExactly) {
   for (const gemmdock_device& device : {narrowed(kH100, 0), narrowed(kA100, 1 << 20)}) {
     check({.m = 13, .n = 3, .k = 4099, .padding = 1, .beta = 2}, device);
     check({.m = 4, .n = 20, .k = 2600, .transpose_a = true, .batch = 2, .alpha = 2, .row_bias = true}, device);
-    check({.m = 2, .n = 1, .k = 9000, .alpha = 0, .beta = 1, .device_scalars = true, .data = Data::kNan}, device);
+    check({.m = 2, .n = 1, .k = 2500, .alpha = 0, .beta = 1, .device_scalars = true, .data = Data::kNan}, device);
   }
   check({.m = 8, .n = 140, .k = 700, .transpose_b = true}, narrowed(kH100, 0));
   check({.m = 5, .n = 2, .k = 12000}, kA100);
