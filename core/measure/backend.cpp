@@ -25,19 +25,25 @@ constexpr int64_t kFloatsPerTask = 1 << 19;
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-// Faulting pages in is the slow part of a large allocation, so it uses huge pages and every core.
-Floats map_host_memory(int64_t count) {
+[[noreturn]] void fail_to_allocate(int64_t count) {
+  core::fail(GEMMDOCK_OUT_OF_MEMORY, "cannot allocate {} of host memory", core::format_bytes(count * sizeof(float)));
+}
+
+Floats map_pages(int64_t count, int flags) {
   const size_t bytes = std::max<int64_t>(count, 1) * sizeof(float);
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  const bool fits = bytes / page < static_cast<size_t>(sysconf(_SC_PHYS_PAGES));
-  void* address = fits ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : MAP_FAILED;
-  if (address == MAP_FAILED) {
-    core::fail(GEMMDOCK_OUT_OF_MEMORY, "cannot allocate {} of host memory", core::format_bytes(bytes));
-  }
-  madvise(address, bytes, MADV_HUGEPAGE);
-  Floats memory(static_cast<float*>(address), [bytes](float* data) { munmap(data, bytes); });
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  if (address == MAP_FAILED) fail_to_allocate(count);
+  madvise(address, bytes, (flags & MAP_NORESERVE) != 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+  return {static_cast<float*>(address), [bytes](float* data) { munmap(data, bytes); }};
+}
+
+// Faulting pages in is the slow part of a large allocation, so it uses every core.
+Floats map_host_memory(int64_t count) {
+  const int64_t page_floats = sysconf(_SC_PAGESIZE) / static_cast<int64_t>(sizeof(float));
+  if (count / page_floats > sysconf(_SC_PHYS_PAGES)) fail_to_allocate(count);
+  Floats memory = map_pages(count, 0);
   verify::parallel_ranges(count, kFloatsPerTask, [&](int64_t first, int64_t last) {
-    for (int64_t i = first; i < last; i += static_cast<int64_t>(page / sizeof(float))) memory.get()[i] = 0;
+    for (int64_t i = first; i < last; i += page_floats) memory.get()[i] = 0;
   });
   return memory;
 }
@@ -46,6 +52,7 @@ class CpuBackend final : public Backend {
  public:
   Floats allocate(int64_t count) override { return map_host_memory(count); }
   Floats allocate_host(int64_t count) override { return map_host_memory(count); }
+  Floats allocate_sparse(int64_t count) override { return map_pages(count, MAP_NORESERVE); }
 
   void copy(float* destination, const float* source, int64_t count) override {
     verify::parallel_ranges(count, kFloatsPerTask, [&](int64_t first, int64_t last) {

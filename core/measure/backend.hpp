@@ -21,9 +21,11 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Both throw GEMMDOCK_OUT_OF_MEMORY, naming the size.
+  // These throw GEMMDOCK_OUT_OF_MEMORY, naming the size.
   virtual Floats allocate(int64_t count) = 0;
   virtual Floats allocate_host(int64_t count) = 0;
+  // For device memory of which little will be touched.
+  virtual Floats allocate_sparse(int64_t count) { return allocate(count); }
 
   virtual void copy(float* destination, const float* source, int64_t count) = 0;
   virtual void fill(float* destination, uint32_t word, int64_t count) = 0;

@@ -116,16 +116,15 @@ std::optional<core::Error> Bench::attempt(const Contender& contender, const Work
   return failure;
 }
 
-core::Outcome Bench::call(const Contender& contender, int64_t copy, bool count_recomputed) {
+gemmdock_call Bench::arguments(int64_t copy) const {
   const auto address = [&](size_t index) {
     return on_device(layout_.operands[index].region, copy) + layout_.operands[index].first;
   };
-  gemmdock_call arguments = call_;
-  arguments.a = address(kA);
-  arguments.b = address(kB);
-  arguments.c = address(kC);
-  if (count_recomputed) arguments.recomputed_elements = reinterpret_cast<uint64_t*>(scalars_.get() + kCounter);
-  return multiply(engine_, contender, arguments);
+  gemmdock_call placed = call_;
+  placed.a = address(kA);
+  placed.b = address(kB);
+  placed.c = address(kC);
+  return placed;
 }
 
 const float* Bench::execute(const Work& work, Order order, uint32_t prefill) {
@@ -147,7 +146,9 @@ Execution Bench::execute(const Contender& contender, Order order, uint32_t prefi
   Execution execution;
   const Work counted_call = [&] {
     backend_->fill(scalars_.get() + kCounter, 0, kCounterWords);
-    execution.outcome = call(contender, 0, true);
+    gemmdock_call counted = arguments();
+    counted.recomputed_elements = reinterpret_cast<uint64_t*>(scalars_.get() + kCounter);
+    execution.outcome = multiply(engine_, contender, counted);
     backend_->copy(host_scalars_.get() + kCounter, scalars_.get() + kCounter, kCounterWords);
   };
   execution.c = execute(counted_call, order, prefill);

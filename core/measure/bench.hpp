@@ -66,8 +66,11 @@ class Bench {
 
   // Makes the device hold this many copies of the operands.
   void replicate(int64_t copies);
+  gemmdock_call arguments(int64_t copy = 0) const;
   // Only queues the call.
-  core::Outcome call(const Contender& contender, int64_t copy = 0, bool count_recomputed = false);
+  core::Outcome call(const Contender& contender, int64_t copy = 0) {
+    return multiply(engine_, contender, arguments(copy));
+  }
 
  private:
   class Buffer {

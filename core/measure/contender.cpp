@@ -5,18 +5,6 @@
 namespace gemmdock::measure {
 namespace {
 
-template <class Test>
-std::vector<Contender> listed_variants(core::Engine& engine, const core::Device& device, const Test& test) {
-  std::vector<Contender> found;
-  for (const core::Plugin* plugin : engine.registry().plugins()) {
-    if (plugin->descriptor.backend != device.traits.backend) continue;
-    for (const core::Variant& variant : plugin->variants) {
-      if (test(variant)) found.push_back(contender_of(variant));
-    }
-  }
-  return found;
-}
-
 std::vector<Contender> match(core::Engine& engine, const core::Device& device, const std::string& choice) {
   const core::Accuracy usual = engine.settings().accuracy;
   const std::string word = choice.substr(0, choice.find(':'));
@@ -57,6 +45,18 @@ Contender contender_of(const core::Variant& variant) {
   return {.name = variant.name, .variant = &variant, .may_decline = true};
 }
 
+std::vector<Contender> listed_variants(core::Engine& engine, const core::Device& device,
+                                       const std::function<bool(const core::Variant&)>& test) {
+  std::vector<Contender> found;
+  for (const core::Plugin* plugin : engine.registry().plugins()) {
+    if (plugin->descriptor.backend != device.traits.backend) continue;
+    for (const core::Variant& variant : plugin->variants) {
+      if (test(variant)) found.push_back(contender_of(variant));
+    }
+  }
+  return found;
+}
+
 std::vector<Contender> find_contenders(core::Engine& engine, const core::Device& device, const std::string& choice) {
   std::vector<Contender> found = match(engine, device, choice);
   if (found.empty()) {
@@ -67,6 +67,7 @@ std::vector<Contender> find_contenders(core::Engine& engine, const core::Device&
 }
 
 core::Outcome multiply(core::Engine& engine, const Contender& contender, gemmdock_call call) {
+  if (contender.lacks_alpha && call.alpha != 1) core::fail(GEMMDOCK_NOT_SUPPORTED, "{} has no alpha", contender.name);
   call.accuracy = static_cast<gemmdock_accuracy>(contender.accuracy);
   if (contender.variant != nullptr) return engine.multiply(call, *contender.variant);
   if (contender.plugin != nullptr) return engine.multiply(call, *contender.plugin);

@@ -1,6 +1,7 @@
 // What a user names to be validated or timed.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,12 +17,18 @@ struct Contender {
   core::Accuracy accuracy = core::Accuracy::kFp32;
   bool may_decline = false;  // It came from a pattern, not from its own name.
 
+  bool lacks_alpha = false;  // A bare kernel with no such argument, which its query cannot see.
+
   bool is_automatic() const { return variant == nullptr && plugin == nullptr; }
   const core::Plugin* owner() const { return variant != nullptr ? variant->plugin : plugin; }
   bool is_baseline() const;
 };
 
 Contender contender_of(const core::Variant& variant);
+
+// The variants in the plugin folders that are for the device's backend, and pass the test.
+std::vector<Contender> listed_variants(core::Engine& engine, const core::Device& device,
+                                       const std::function<bool(const core::Variant&)>& test);
 
 // Reads "auto", "all" (every variant that auto chooses from), either with ":CLASS" after it, "baseline", "PLUGIN",
 // "PLUGIN/VARIANT" or "PLUGIN/*", where PLUGIN is a name or a path. Never empty: throws GEMMDOCK_INVALID_ARGUMENT.

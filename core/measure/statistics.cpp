@@ -19,6 +19,8 @@ size_t lower_rank(size_t n) {
 
 }  // namespace
 
+bool is_enough_for_confidence(int64_t samples) { return std::pow(0.5, samples) <= (1 - kConfidence) / 2; }
+
 Estimate median_of(std::vector<double> samples) {
   if (samples.empty()) return {};
   std::sort(samples.begin(), samples.end());

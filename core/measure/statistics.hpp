@@ -1,6 +1,7 @@
 // Medians and their intervals, from order statistics: timings are skewed, and have outliers.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 namespace gemmdock::measure {
@@ -15,6 +16,8 @@ struct Estimate {
 
   double relative_width() const { return (high - low) / value; }
 };
+
+bool is_enough_for_confidence(int64_t samples);
 
 Estimate median_of(std::vector<double> samples);
 

@@ -107,6 +107,7 @@ constexpr Key kKeys[] = {
     {"offset_b", set_offset<&Workload::b>},
     {"offset_c", set_offset<&Workload::c>},
     {"device_scalars", [](Workload& w, const Field& f) { w.device_scalars = f.boolean(); }},
+    {"gpu_only", [](Workload& w, const Field& f) { w.gpu_only = f.boolean(); }},
     {"one_array", [](Workload& w, const Field& f) { w.one_array = f.boolean(); }},
 };
 

@@ -31,6 +31,8 @@ struct Workload {
   bool device_scalars = false;
   bool one_array = false;  // A, B and C are blocks of one matrix, as in an LU update.
 
+  bool gpu_only = false;  // Too large for a quick run on a CPU.
+
   double flops() const { return 2.0 * m * n * k * batch; }
   // What the call must read and write at the least.
   double bytes() const { return 4.0 * batch * (1.0 * m * k + 1.0 * k * n + (beta == 0 ? 1.0 : 2.0) * m * n); }

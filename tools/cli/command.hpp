@@ -27,6 +27,8 @@ class Command {
   virtual ~Command() = default;
 
   virtual Options options() = 0;
+  // Where the words after "--" go, untouched by the parser. If the first word is no option, all of them go there.
+  virtual std::vector<std::string>* verbatim_words() { return nullptr; }
   virtual std::string examples() const = 0;
   // Returns the exit status. A core::Error is printed, and its status decides the exit status.
   virtual int run() = 0;
@@ -36,5 +38,8 @@ std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_plugins_command();
 std::unique_ptr<Command> make_devices_command();
 std::unique_ptr<Command> make_explain_command();
+std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_check_command();
+std::unique_ptr<Command> make_exec_command();
 
 }  // namespace gemmdock::cli

@@ -18,7 +18,8 @@ Enum choice_flag(const char* kind, const std::string& text, const std::array<con
   throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name(kind, text, {names.begin(), names.end()}));
 }
 
-// Each value may list several, unless it names a file that has a comma in its name.
+}  // namespace
+
 std::vector<std::string> listed(const std::vector<std::string>& values) {
   std::vector<std::string> all;
   for (const std::string& value : values) {
@@ -30,8 +31,6 @@ std::vector<std::string> listed(const std::vector<std::string>& values) {
   }
   return all;
 }
-
-}  // namespace
 
 double number_flag(const char* flag, const std::string& text, double least, double most) {
   const auto value = core::parse_number(text);
@@ -45,6 +44,12 @@ int64_t integer_flag(const char* flag, const std::string& text, int64_t least, i
   if (value && *value >= least && *value <= most) return *value;
   core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is {}, but must be a whole number from {} to {}", flag, core::quote(text),
              least, most);
+}
+
+void add_default_problems(formats::RunConfig& config) {
+  if (!config.problems.empty()) return;
+  for (const char* shape : {"1024", "4096,gpu_only=true"})
+    formats::add_problems({verify::parse_workload(shape, config.defaults)}, config);
 }
 
 void check_writable(const std::filesystem::path& file) {

@@ -44,9 +44,15 @@ class Flags {
   bool json_ = false, jit_log_ = false, in_process_ = false, details_ = false;
 };
 
+// Each value may list several, unless it names a file that has a comma in its name.
+std::vector<std::string> listed(const std::vector<std::string>& values);
+
 // Throws GEMMDOCK_INVALID_ARGUMENT, naming the flag.
 double number_flag(const char* flag, const std::string& text, double least, double most);
 int64_t integer_flag(const char* flag, const std::string& text, int64_t least, int64_t most);
+
+// Only if the config has none.
+void add_default_problems(formats::RunConfig& config);
 
 // Fails now, not after an hour of measuring, if the file's folder cannot take it.
 void check_writable(const std::filesystem::path& file);

@@ -21,6 +21,9 @@ constexpr Entry kCommands[] = {
     {"plugins", "List the plugins, and the files that were rejected", make_plugins_command},
     {"devices", "List the devices", make_devices_command},
     {"explain", "Show which variant a problem gets, why, and its plan", make_explain_command},
+    {"compare", "Tell whether B is faster than A, with a confidence interval", make_compare_command},
+    {"check", "Run the conformance suite on plugins", make_check_command},
+    {"exec", "Run a program with the drop-ins preloaded", make_exec_command},
 };
 
 std::string overview() {
@@ -61,7 +64,7 @@ void declare(CLI::App& parser, const Option& option) {
     added = parser.add_option(option.names, CLI::callback_t(store))->type_name(option.value_name);
     if (!std::holds_alternative<std::string*>(option.target)) {
       added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-      if (option.names.front() != '-') added->expected(1, -1);
+      if (option.names.front() != '-') added->expected(1, -1)->allow_extra_args();
     }
   }
   added->description(option.help)->required(option.required);
@@ -72,6 +75,12 @@ int run_command(const Entry& entry, std::vector<std::string> arguments) {
   CLI::App parser(entry.summary, std::string("gemmdock ") + entry.name);
   parser.footer("Examples:\n" + command->examples());
   for (const Option& option : command->options()) declare(parser, option);
+  if (std::vector<std::string>* words = command->verbatim_words(); words != nullptr && !arguments.empty()) {
+    const bool has_options = arguments.front().starts_with('-');
+    const auto end = has_options ? std::find(arguments.begin(), arguments.end(), "--") : arguments.begin();
+    words->assign(has_options && end != arguments.end() ? end + 1 : end, arguments.end());
+    arguments.erase(end, arguments.end());
+  }
   try {
     parser.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::CallForHelp&) {

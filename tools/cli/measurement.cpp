@@ -170,6 +170,7 @@ void work(const Job& job, const Observer& observer, bool first_is_baseline, meas
   };
   if (!link.is_resumed()) send_notes();
   const Field field = gather_field(job, session, first_is_baseline);
+  session.require_backend(field.contenders);
   if (job.config.timing.mode == measure::Mode::kGraph && !session.device().is_gpu()) {
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "the graph mode needs a GPU");
   }
@@ -184,6 +185,7 @@ void work(const Job& job, const Observer& observer, bool first_is_baseline, meas
   }
   for (size_t i = link.first_item(); i < job.config.problems.size(); ++i) {
     const Workload& workload = job.config.problems[i];
+    if (workload.gpu_only && !session.device().is_gpu()) continue;
     if (observer.should_skip && observer.should_skip(workload, session.device().name)) continue;
     link.begin_item(i);
     const Json rows = measure_problem(job, bench, clocks, field, workload, first_findings(link, field.contenders));

@@ -69,6 +69,11 @@ std::string describe_details(const Json& row) {
   return text;
 }
 
+void report_failure(const Json& row) {
+  if (!row["valid"].is_true())
+    say(fmt::format("{} on {}: {}", row["plugin"].text(), row["shape"].text(), row["cause"].text()));
+}
+
 std::vector<Table::Column> problem_columns(const Job& job) {
   constexpr size_t kWidest = 48;
   std::vector<Table::Column> columns{{""}, {"problem"}};

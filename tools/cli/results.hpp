@@ -20,6 +20,9 @@ std::string format_time(const formats::Json& seconds);
 // Indented lines on the row's kernels and its share of the roofs; empty unless details were measured.
 std::string describe_details(const formats::Json& row);
 
+// For when no table shows it: says why a row is not valid.
+void report_failure(const formats::Json& row);
+
 // The first columns of a table, as wide as the job's problems need.
 std::vector<Table::Column> problem_columns(const Job& job);
 

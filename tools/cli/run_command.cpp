@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/support/error.hpp"
 #include "tools/cli/measurement.hpp"
 #include "tools/cli/results.hpp"
 
@@ -67,7 +68,7 @@ class RunCommand final : public Command {
     Job job = flags_.job();
     formats::RunConfig& config = job.config;
     if (config.plugins.empty()) config.plugins = {config.own_choice, {"baseline", ""}};
-    if (config.problems.empty()) formats::add_problems({verify::parse_workload("1024", config.defaults)}, config);
+    add_default_problems(config);
     check_outputs(config.outputs);
     const bool prints_details = std::exchange(job.with_details, job.with_details || !config.outputs.html.empty());
 
@@ -84,18 +85,19 @@ class RunCommand final : public Command {
       for (const Json& row : more) {
         if (!flags_.json()) {
           print(run_line(table, row, &row == more.data()) + (prints_details ? describe_details(row) : ""));
-        } else if (!row["valid"].is_true()) {
-          say(fmt::format("{} on {}: {}", row["plugin"].text(), row["shape"].text(), row["cause"].text()));
+        } else {
+          report_failure(row);
         }
       }
     };
     measure_job(job, {begin, add_rows});
 
+    if (rows.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "every problem needs a GPU");
     document.set("summary", summarize(rows)).set("results", rows);
     write_outputs(config.outputs, document, rows);
     if (flags_.json()) {
       print(document.dump(1) + "\n");
-    } else if (config.problems.size() > 1) {
+    } else if (rows.front()["shape"].text() != rows.back()["shape"].text()) {
       print("\n" + summary_table(document["summary"], document["baseline"].text()));
     }
     return exit_status_of(rows);

@@ -2,19 +2,66 @@
 
 #include <algorithm>
 
+#include "core/bare/bare_plugin.hpp"
+
 namespace gemmdock::cli {
+
+namespace {
 
 using formats::Json;
 using measure::Contender;
 
-Session::Session(const Job& job) : job_(job), engine_(job.settings), device_(core::choose_device(job.settings)) {
-  if (job.settings.device.kind == core::DeviceChoice::Kind::kAuto && !device_.is_gpu()) {
+// Left to choose, a job that names CPU plugins and no others means the CPU.
+bool names_only_cpu_plugins(const Job& job) {
+  core::Engine engine(job.settings);
+  bool any = false;
+  for (const formats::Choice& choice : job.config.plugins) {
+    if (choice.text == "baseline") continue;
+    try {
+      const std::string name =
+          choice.text.ends_with("/*") ? choice.text.substr(0, choice.text.size() - 2) : choice.text;
+      if (engine.registry().resolve(name).front()->plugin->descriptor.backend != GEMMDOCK_BACKEND_CPU) return false;
+    } catch (const core::Error&) {
+      return false;  // A pattern, a bare kernel, or a mistake that is reported later.
+    }
+    any = true;
+  }
+  return any;
+}
+
+core::Device device_for(const Job& job) {
+  const bool is_free = job.settings.device.kind == core::DeviceChoice::Kind::kAuto;
+  return is_free && names_only_cpu_plugins(job) ? core::cpu_device(job.settings) : core::choose_device(job.settings);
+}
+
+core::Settings bound_to(const core::Device& device, core::Settings settings) {
+  if (!device.is_gpu()) settings.device = device.id;
+  return settings;
+}
+
+}  // namespace
+
+Session::Session(const Job& job) : job_(job), device_(device_for(job)), engine_(bound_to(device_, job.settings)) {
+  if (job.settings.device.kind == core::DeviceChoice::Kind::kAuto && !core::why_no_gpu().empty()) {
     add_note(fmt::format("no GPU, so running on the CPU ({})", core::why_no_gpu()));
   }
 }
 
 std::vector<Contender> Session::find(const std::string& choice) {
-  return measure::find_contenders(engine_, device_, choice);
+  const auto bare_choice = bare::as_bare_choice(choice);
+  if (!bare_choice) return measure::find_contenders(engine_, device_, choice);
+  const auto settings =
+      job_.config.kernels.find(std::filesystem::weakly_canonical(std::filesystem::absolute(bare_choice->file)));
+  const bare::Loaded loaded = bare::load(engine_.registry(), *bare_choice,
+                                         settings == job_.config.kernels.end() ? "" : settings->second, device_.traits);
+  for (const std::string& note : loaded.notes) add_note(note);
+  std::vector<Contender> contenders;
+  for (const auto& [variant, takes_alpha] : loaded.variants) {
+    const std::string name = loaded.is_sweep ? bare_choice->file.string() + "/" + variant->traits.name : choice;
+    contenders.push_back(
+        {.name = name, .variant = variant, .may_decline = loaded.is_sweep, .lacks_alpha = !takes_alpha});
+  }
+  return contenders;
 }
 
 std::vector<Contender> Session::resolve(const formats::Choice& choice) {
@@ -29,11 +76,22 @@ std::vector<Contender> Session::resolve(const formats::Choice& choice) {
 Contender Session::resolve_one(const formats::Choice& choice) {
   std::vector<Contender> found = resolve(choice);
   if (found.size() > 1) {
-    core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} stands for {} variants, but one is needed here", core::quote(choice.text),
-               found.size());
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} stands for {} variants; name one, such as {}", core::quote(choice.text),
+               found.size(), found.front().name);
   }
   found.front().may_decline = false;
   return std::move(found.front());
+}
+
+void Session::require_backend(const std::vector<Contender>& contenders) const {
+  for (const Contender& contender : contenders) {
+    if (contender.is_automatic() || contender.owner()->descriptor.backend == device_.traits.backend) continue;
+    if (const std::string why = core::why_no_gpu(); !why.empty()) {
+      core::fail(GEMMDOCK_NO_DEVICE, "{} needs a GPU: {}", contender.name, why);
+    }
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is for the {} backend, but the device is {}; see --device",
+               contender.name, core::backend_name(contender.owner()->descriptor.backend), core::to_string(device_.id));
+  }
 }
 
 std::vector<std::string> Session::new_notes() {

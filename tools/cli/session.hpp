@@ -23,6 +23,9 @@ class Session {
   // Exactly one.
   measure::Contender resolve_one(const formats::Choice& choice);
 
+  // Throws unless each contender can run on the device.
+  void require_backend(const std::vector<measure::Contender>& contenders) const;
+
   // Each note that has not been returned before: a missing GPU, rejected files, JIT logs.
   std::vector<std::string> new_notes();
   void add_note(std::string note) { own_notes_.push_back(std::move(note)); }
@@ -31,8 +34,8 @@ class Session {
   std::vector<measure::Contender> find(const std::string& choice);
 
   const Job& job_;
-  core::Engine engine_;
   core::Device device_;
+  core::Engine engine_;
   std::vector<std::string> own_notes_, told_;
 };
 

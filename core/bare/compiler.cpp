@@ -1,0 +1,137 @@
+#include "core/bare/compiler.hpp"
+
+#include <dlfcn.h>
+
+#include <memory>
+
+#include "core/support/error.hpp"
+#include "core/support/text.hpp"
+
+namespace gemmdock::bare {
+namespace {
+
+// Kernels are written for nvcc, and so include host headers, which NVRTC lacks. These stand in for them.
+constexpr std::array kStandInNames{"cuda_runtime.h",
+                                   "cuda_runtime_api.h",
+                                   "device_launch_parameters.h",
+                                   "cuda.h",
+                                   "cublas_v2.h",
+                                   "algorithm",
+                                   "assert.h",
+                                   "cassert",
+                                   "cmath",
+                                   "math.h",
+                                   "cstddef",
+                                   "stddef.h",
+                                   "cstdint",
+                                   "stdint.h",
+                                   "cstdio",
+                                   "stdio.h",
+                                   "cstdlib",
+                                   "stdlib.h",
+                                   "iostream",
+                                   "gemmdock_prelude.h"};
+
+constexpr const char* kStandIn = R"(#ifndef GEMMDOCK_PRELUDE
+#define GEMMDOCK_PRELUDE
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned uint32_t;
+typedef unsigned long long uint64_t;
+typedef unsigned long long uintptr_t;
+typedef unsigned uint;
+namespace std {
+using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t;
+}
+#endif
+)";
+
+std::vector<std::filesystem::path> toolkit_folders() {
+  std::vector<std::filesystem::path> folders;
+  for (const char* variable : {"CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH"}) {
+    if (const auto folder = core::environment(variable)) folders.emplace_back(*folder);
+  }
+  folders.emplace_back("/usr/local/cuda");
+  return folders;
+}
+
+void* open_nvrtc() {
+  std::vector<std::filesystem::path> folders{""};
+  for (const auto& toolkit : toolkit_folders()) folders.push_back(toolkit / "lib64");
+  for (const auto& folder : folders) {
+    for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}) {
+      if (void* library = dlopen((folder / name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+    }
+  }
+  core::fail(GEMMDOCK_SYSTEM_ERROR, "a .cu file needs NVRTC: install the CUDA Toolkit, or set CUDA_HOME to its folder");
+}
+
+// Every function returns 0 on success.
+template <class... Arguments>
+int nvrtc(const char* name, Arguments... arguments) {
+  static void* const library = open_nvrtc();
+  const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name));
+  if (function == nullptr) core::fail(GEMMDOCK_SYSTEM_ERROR, "this NVRTC has no {}", name);
+  return function(arguments...);
+}
+
+std::string fetch(void* program, const char* size_function, const char* content_function) {
+  size_t bytes = 0;
+  nvrtc(size_function, program, &bytes);
+  std::string content(bytes, '\0');
+  if (bytes > 0) nvrtc(content_function, program, content.data());
+  return content;
+}
+
+std::vector<std::string> compiler_options(const std::filesystem::path& file, const Launch& launch,
+                                          uint32_t capability) {
+  constexpr uint32_t kFirstWithOwnFeatures = 90;
+  std::vector<std::string> options{
+      fmt::format("--gpu-architecture=sm_{}{}", capability, capability >= kFirstWithOwnFeatures ? "a" : ""),
+      "--std=c++20", "--device-as-default-execution-space", "--pre-include=gemmdock_prelude.h",
+      "--include-path=" + std::filesystem::absolute(file).parent_path().string()};
+  for (const auto& toolkit : toolkit_folders()) {
+    for (const char* folder : {"include", "include/cccl"})
+      options.push_back("--include-path=" + (toolkit / folder).string());
+  }
+  for (const auto& [name, value] : launch.macros) options.push_back(fmt::format("-D{}={}", name, value));
+  return options;
+}
+
+}  // namespace
+
+Compiled compile(const std::string& source, const std::filesystem::path& file, const Launch& launch,
+                 uint32_t compute_capability) {
+  std::array<const char*, kStandInNames.size()> stand_ins{};
+  stand_ins.fill(kStandIn);
+  void* program = nullptr;
+  if (nvrtc("nvrtcCreateProgram", &program, source.c_str(), file.c_str(), static_cast<int>(stand_ins.size()),
+            stand_ins.data(), kStandInNames.data()) != 0) {
+    core::fail(GEMMDOCK_SYSTEM_ERROR, "{}: NVRTC cannot start", file.string());
+  }
+  const std::shared_ptr<void> owner(program, [](void* handle) { nvrtc("nvrtcDestroyProgram", &handle); });
+  const bool is_instance = launch.kernel.find('<') != std::string::npos;
+  if (is_instance) nvrtc("nvrtcAddNameExpression", program, launch.kernel.c_str());
+
+  const std::vector<std::string> options = compiler_options(file, launch, compute_capability);
+  std::vector<const char*> words;
+  words.reserve(options.size());
+  for (const std::string& option : options) words.push_back(option.c_str());
+  const int status = nvrtc("nvrtcCompileProgram", program, static_cast<int>(words.size()), words.data());
+
+  Compiled compiled;
+  compiled.warnings = core::trim(fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog").c_str());
+  if (status != 0) core::fail(GEMMDOCK_PLUGIN_ERROR, "{} does not compile:\n{}", file.string(), compiled.warnings);
+  compiled.ptx = fetch(program, "nvrtcGetPTXSize", "nvrtcGetPTX");
+  compiled.cubin = fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN");
+  const char* symbol = nullptr;
+  if (is_instance && nvrtc("nvrtcGetLoweredName", program, launch.kernel.c_str(), &symbol) == 0)
+    compiled.symbol = symbol;
+  return compiled;
+}
+
+}  // namespace gemmdock::bare

@@ -1,0 +1,22 @@
+// Compiles CUDA C++ with NVRTC, which is opened on first use and needs no GPU.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "core/bare/launch_line.hpp"
+
+namespace gemmdock::bare {
+
+struct Compiled {
+  std::string ptx, cubin;
+  std::string symbol;  // Of a kernel that was named as an instance of a template.
+  std::string warnings;
+};
+
+// Throws GEMMDOCK_PLUGIN_ERROR with the compiler's messages, and GEMMDOCK_SYSTEM_ERROR if there is no NVRTC.
+Compiled compile(const std::string& source, const std::filesystem::path& file, const Launch& launch,
+                 uint32_t compute_capability);
+
+}  // namespace gemmdock::bare

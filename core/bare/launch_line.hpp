@@ -1,0 +1,52 @@
+// How to launch a bare kernel, as its author states it: `// gemmdock: block=16,16 tile=BM,BN -DBM=64,128 -DBN=64`.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace gemmdock::bare {
+
+constexpr size_t kMostCombinations = 256;
+
+enum class Argument { kA, kB, kC, kM, kN, kK, kLda, kLdb, kLdc, kAlpha, kBeta };
+inline constexpr std::array kArgumentNames{"A", "B", "C", "M", "N", "K", "lda", "ldb", "ldc", "alpha", "beta"};
+
+// What the x and y of a block's index count.
+enum class Grid { kColumnsRows, kRowsColumns, kFlat };
+
+using Macros = std::vector<std::pair<std::string, int64_t>>;
+
+// For one combination of the swept macros. Rows and columns are those of the kernel's row-major C.
+struct Launch {
+  Macros macros;
+  std::string kernel;  // Empty for the file's only one.
+  std::array<int64_t, 3> block{1, 1, 1};
+  std::array<int64_t, 2> tile{1, 1};  // Rows and columns for each block.
+  Grid grid = Grid::kColumnsRows;
+  int64_t shared_bytes = 0;
+  std::array<int64_t, 3> multiple{1, 1, 1};  // Of M, N and K.
+  int64_t alignment = 4;                     // In bytes, of the matrices and their rows.
+  std::vector<Argument> arguments;
+  uint32_t accuracy_classes = 0;
+  bool repeatable = true;
+
+  bool takes(Argument argument) const;
+  // "BM64_BN64", or "default".
+  std::string variant_name() const;
+};
+
+// Settings with where they were written.
+struct Line {
+  std::string text, location;
+};
+
+// The lines of a source that start with "// gemmdock:".
+std::vector<Line> find_launch_lines(const std::string& source, const std::string& file);
+
+// A later line overrides an earlier one. Throws GEMMDOCK_INVALID_CONFIG.
+std::vector<Launch> parse_launches(const std::vector<Line>& lines, const std::string& file);
+
+}  // namespace gemmdock::bare

@@ -1,0 +1,260 @@
+#include <algorithm>
+
+#include "core/measure/statistics.hpp"
+#include "core/support/error.hpp"
+#include "core/support/files.hpp"
+#include "core/support/text.hpp"
+#include "tools/cli/measurement.hpp"
+#include "tools/cli/results.hpp"
+
+namespace gemmdock::cli {
+namespace {
+
+using formats::Json;
+
+constexpr uint64_t kMostSavedBytes = 32 << 20;
+
+// One side of the comparison: its rows, and the header that says how they were measured.
+struct Side {
+  std::string name;
+  bool is_saved = false;
+  Json header{};
+  std::vector<Json> rows{};
+
+  const Json* row_for(const std::string& shape) const {
+    const auto found =
+        std::find_if(rows.rbegin(), rows.rend(), [&](const Json& row) { return row["shape"].text() == shape; });
+    return found == rows.rend() ? nullptr : &*found;
+  }
+};
+
+// With no name given: the file's only plugin, or the only one that was not its baseline.
+std::string saved_plugin(const Json& document, const std::string& file, const std::string& wanted) {
+  std::vector<std::string> names;
+  for (const Json& name : document["plugins"].items()) names.push_back(name.text());
+  if (std::find(names.begin(), names.end(), wanted) != names.end()) return wanted;
+  if (!wanted.empty())
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "{}: {}", file, core::unknown_name("plugin", wanted, names));
+  if (names.size() == 1 || (names.size() == 2 && document.has("baseline"))) {
+    return names.front() == document["baseline"].text() ? names.back() : names.front();
+  }
+  core::fail(GEMMDOCK_INVALID_ARGUMENT, "{0} holds the plugins {1}; name one as {0}/PLUGIN", file,
+             core::join(names, ", "));
+}
+
+// "FILE.json" and "FILE.json/PLUGIN" are saved results; anything else is measured now.
+Side read_side(const std::string& name) {
+  constexpr std::string_view kEnding = ".json/";
+  const size_t at = (name + "/").find(kEnding);
+  if (at == std::string::npos) return {name};
+  const std::string file = name.substr(0, at + kEnding.size() - 1);
+  Side side{name, true, Json::parse(core::read_file(file, kMostSavedBytes), file)};
+  const Json& document = side.header;
+  if (document["format"].text() != kResultsFormat) {
+    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: not the results of `gemmdock run` or `compare`", file);
+  }
+  if (document["version"].integer() != kResultsVersion) {
+    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: its format has version {}, but this gemmdock reads version {}", file,
+               document["version"].dump(), kResultsVersion);
+  }
+  const std::string plugin = saved_plugin(document, file, name.substr(std::min(file.size() + 1, name.size())));
+  for (const Json& row : document[document.has("measurements") ? "measurements" : "results"].items()) {
+    if (row["plugin"].text() != plugin) continue;
+    if (row["valid"].is_true() &&
+        !(row["seconds_low"].number() > 0 && row["seconds"].number() >= row["seconds_low"].number() &&
+          row["seconds_high"].number() >= row["seconds"].number())) {
+      core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the times of {} are missing or damaged", file,
+                 core::quote(row["shape"].text()));
+    }
+    side.rows.push_back(row);
+  }
+  if (side.rows.empty()) core::fail(GEMMDOCK_INVALID_CONFIG, "{}: no results for {}", file, core::quote(plugin));
+  return side;
+}
+
+std::vector<std::string> differing_conditions(const Side& a, const Side& b) {
+  std::vector<std::string> warnings;
+  const auto contrast = [&](const char* what, const Json& first, const Json& second) {
+    if (first.dump() == second.dump()) return;
+    warnings.push_back(
+        fmt::format("the sides were measured with another {}: {} and {}", what, first.dump(), second.dump()));
+  };
+  contrast("device", a.header["device"]["name"], b.header["device"]["name"]);
+  contrast("number of threads", a.header["device"]["threads"], b.header["device"]["threads"]);
+  contrast("mode", a.header["mode"], b.header["mode"]);
+  return warnings;
+}
+
+measure::Estimate saved_time(const Json& row) {
+  return {row["seconds"].number(), row["seconds_low"].number(), row["seconds_high"].number(),
+          measure::is_enough_for_confidence(row["samples"].integer())};
+}
+
+Json compare_rows(const verify::Workload& workload, const Json& a, const Json& b, bool interleaved) {
+  Json result = describe(workload);
+  const bool valid = a["valid"].is_true() && b["valid"].is_true();
+  result.set("valid", valid);
+  if (valid && !interleaved) {
+    const measure::Estimate speedup = measure::unpaired_ratio(saved_time(a), saved_time(b));
+    result.set("speedup", speedup.value).set("speedup_low", speedup.low).set("speedup_high", speedup.high);
+    result.set("verdict", measure::verdict_of(speedup));
+  } else {
+    for (const char* key : {"speedup", "speedup_low", "speedup_high"}) result.set(key, valid ? b[key] : Json());
+    result.set("verdict", valid ? b["verdict"] : "unclear");
+  }
+  for (const std::string key :
+       {"variant", "seconds", "error", "worst_error", "samples", "throttled_samples", "cause"}) {
+    result.set(key + "_a", a[key]).set(key + "_b", b[key]);
+  }
+  return result.set("throttling", a.has("throttling") ? a["throttling"] : b["throttling"]);
+}
+
+std::string compare_line(const Table& table, const Json& result) {
+  std::string verdict = result["valid"].is_true() ? result["verdict"].text() : "";
+  if (result.has("cause_a")) verdict += "A FAILS: " + result["cause_a"].text() + "  ";
+  if (result.has("cause_b")) verdict += "B FAILS: " + result["cause_b"].text();
+  if (result.has("throttling")) verdict += ", under " + result["throttling"].text();
+  const std::string interval = result.has("speedup") ? fmt::format("{:.3f} to {:.3f}", result["speedup_low"].number(),
+                                                                   result["speedup_high"].number())
+                                                     : "";
+  return table.row({result["class"].text(), result["shape"].text(), format_time(result["seconds_a"]),
+                    format_time(result["seconds_b"]), format_number(result["speedup"], "{:.3f}x"), interval,
+                    format_number(result["error_a"], "{:.1e}"), format_number(result["error_b"], "{:.1e}"), verdict});
+}
+
+class CompareCommand final : public Command {
+ public:
+  Options options() override {
+    Options list{{"A", &name_a_, "", "A plugin, a variant, a .so, .cu or .ptx file, or saved results (.json)", true},
+                 {"B", &name_b_, "", "Likewise; the speed-up is A's time over B's", true},
+                 {"--fail-if-slower", &limit_, "PERCENT", "Exit with 1 if B is surely slower, and by more than this"}};
+    const unsigned groups = Flags::kDevice | Flags::kProblems | Flags::kTiming | Flags::kWorker | Flags::kReports;
+    for (Option& option : flags_.options(groups)) list.push_back(std::move(option));
+    return list;
+  }
+
+  std::string examples() const override {
+    return "  gemmdock compare cublas my_kernel.cu --shape 4096\n"
+           "  gemmdock compare old/tiled.so new/tiled.so --shapes shapes.csv --save tiled.json\n"
+           "  gemmdock compare tiled.json new/tiled.so --fail-if-slower 2";
+  }
+
+  int run() override {
+    if (limit_.ends_with('%')) limit_.pop_back();
+    const double limit = limit_.empty() ? 0 : number_flag("--fail-if-slower", limit_, 0, 1e6);
+    sides_ = {read_side(name_a_), read_side(name_b_)};
+    prepare_job();
+    if (job_.config.plugins.empty()) {
+      begin(sides_[1].header);
+      for (size_t i = 0; i < job_.config.problems.size(); ++i) add_rows(i, {});
+    } else {
+      measure_job(job_,
+                  {[&](const Json& header) { begin(header); }, [&](size_t i, const auto& rows) { add_rows(i, rows); }},
+                  true);
+    }
+    finish();
+
+    int status = exit_status_of(measurements_);
+    for (const Json& result : results_) {
+      const double excess = 100 * (1 / result["speedup"].number() - 1);
+      if (limit_.empty() || result["verdict"].text() != "slower" || excess <= limit) continue;
+      say(fmt::format("B takes {:.1f}% longer on {}, past the limit of {}%", excess, result["shape"].text(), limit));
+      status = kWrongResult;
+    }
+    return status;
+  }
+
+ private:
+  void prepare_job() {
+    job_ = flags_.job();
+    formats::RunConfig& config = job_.config;
+    check_outputs(config.outputs);
+    prints_details_ = job_.with_details;
+    job_.with_details |= !config.outputs.html.empty();
+    constexpr int64_t kLeastSamples = 9;  // Fewer give no interval.
+    config.timing.seconds = config.timing.seconds.value_or(1);
+    config.timing.least_samples = std::max(config.timing.least_samples, kLeastSamples);
+    config.plugins.clear();
+    for (const Side& side : sides_) {
+      if (!side.is_saved) config.plugins.push_back({side.name, ""});
+      if (!side.is_saved || !config.problems.empty()) continue;
+      for (const Json& row : side.rows) {
+        config.problems.push_back(verify::parse_workload(row["shape"].text(), {.label = row["class"].text()}));
+      }
+    }
+    add_default_problems(config);
+    for (const Side& side : sides_) {
+      for (const verify::Workload& workload : config.problems) {
+        if (!side.is_saved || side.row_for(to_string(workload)) != nullptr) continue;
+        core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} has no result for {}", side.name, to_string(workload));
+      }
+    }
+  }
+
+  void begin(const Json& header) {
+    for (Side& side : sides_) {
+      if (!side.is_saved) side.header = header;
+    }
+    for (const std::string& key : header.keys()) {
+      if (key != "results" && key != "measurements" && key != "summary") document_.set(key, header[key]);
+    }
+    const std::vector<std::string> warnings = differing_conditions(sides_[0], sides_[1]);
+    for (const std::string& warning : warnings) say("warning: " + warning);
+    document_.set("plugins", std::vector<Json>{name_a_, name_b_}).set("baseline", name_a_);
+    document_.set("warnings", std::vector<Json>(warnings.begin(), warnings.end()));
+
+    std::vector<Table::Column> columns = problem_columns(job_);
+    columns.insert(columns.end(), {{"time A", 9, true},
+                                   {"time B", 9, true},
+                                   {"speed-up", 0, true},
+                                   {"99% interval", 14, true},
+                                   {"error A", 0, true},
+                                   {"error B", 0, true},
+                                   {"B is"}});
+    table_ = Table(std::move(columns));
+    if (flags_.json()) return;
+    print(fmt::format("{}\nA: {}\nB: {}\n{}", describe_conditions(header), printable(name_a_), printable(name_b_),
+                      table_.heading()));
+  }
+
+  void add_rows(size_t problem, const std::vector<Json>& live) {
+    const verify::Workload& workload = job_.config.problems[problem];
+    Json a = sides_[0].is_saved ? *sides_[0].row_for(to_string(workload)) : live.front();
+    Json b = sides_[1].is_saved ? *sides_[1].row_for(to_string(workload)) : live.back();
+    const Json& result = results_.emplace_back(compare_rows(workload, a, b, live.size() == 2));
+    measurements_.push_back(a.set("plugin", name_a_).set("speedup", a["valid"].is_true() ? Json(1.0) : Json()));
+    measurements_.push_back(b.set("plugin", name_b_).set("speedup", result["speedup"]));
+    if (!flags_.json()) {
+      return print(compare_line(table_, result) + (prints_details_ ? describe_details(a) + describe_details(b) : ""));
+    }
+    for (const Json& row : {a, b}) report_failure(row);
+  }
+
+  void finish() {
+    if (results_.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "every problem needs a GPU");
+    std::vector<double> speedups;
+    for (const Json& result : results_) {
+      if (result.has("speedup")) speedups.push_back(result["speedup"].number());
+    }
+    const Json mean = speedups.size() == results_.size() ? measure::geometric_mean(speedups) : Json();
+    document_.set("geometric_mean", mean).set("results", results_).set("measurements", measurements_);
+    write_outputs(job_.config.outputs, document_, measurements_);
+    if (flags_.json()) return print(document_.dump(1) + "\n");
+    if (speedups.size() == results_.size()) print(fmt::format("Geometric mean: {:.3f}x\n", mean.number()));
+  }
+
+  Flags flags_;
+  std::string name_a_, name_b_, limit_;
+  std::array<Side, 2> sides_;
+  Job job_;
+  bool prints_details_ = false;
+  Table table_;
+  Json document_;
+  std::vector<Json> results_, measurements_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_compare_command() { return std::make_unique<CompareCommand>(); }
+
+}  // namespace gemmdock::cli

@@ -1,0 +1,117 @@
+// `gemmdock exec`: becomes the program, with the drop-ins preloaded. So signals and the exit status are the program's
+// own.
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "core/config/settings.hpp"
+#include "core/registry/registry.hpp"
+#include "core/support/descriptor.hpp"
+#include "core/support/error.hpp"
+#include "tools/cli/command.hpp"
+
+namespace gemmdock::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void set_if_given(const char* variable, const std::string& value) {
+  if (!value.empty() && setenv(variable, value.c_str(), 1) != 0) throw std::bad_alloc();
+}
+
+// The program may change its folder before it first multiplies.
+void make_absolute(const char* variable) {
+  if (const auto path = core::environment(variable)) set_if_given(variable, fs::absolute(*path));
+}
+
+// After what the user preloads, since a sanitizer must come first.
+void append(const char* variable, const std::string& entry) {
+  const auto old = core::environment(variable);
+  set_if_given(variable, old ? *old + ':' + entry : entry);
+}
+
+void preload_drop_ins() {
+  const fs::path folder = core::builtin_plugin_folder().parent_path().parent_path();
+  if (folder.string().find_first_of(":;$") != std::string::npos) {
+    core::fail(GEMMDOCK_SYSTEM_ERROR, "the loader cannot preload from {}: its name holds ':', ';' or '$'",
+               folder.string());
+  }
+  // LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not.
+  const bool by_name = folder.string().find(' ') != std::string::npos;
+  if (by_name) append("LD_LIBRARY_PATH", folder);
+
+  bool found = false;
+  for (const char* name : {"libgemmdock_cublas.so", "libgemmdock_blas.so"}) {
+    if (!fs::exists(folder / name)) continue;  // The first needs the CUDA Toolkit to be built.
+    append("LD_PRELOAD", by_name ? name : folder / name);
+    found = true;
+  }
+  if (!found) core::fail(GEMMDOCK_SYSTEM_ERROR, "{} holds no drop-in library", folder.string());
+}
+
+class ExecCommand final : public Command {
+ public:
+  Options options() override {
+    return {{"--log", &log_, "FILE", "Append each shape, its count and who served it; or `stderr`"},
+            {"--verify", &verify_, "", "Check a sample of the GPU's calls against FP64, beside cuBLAS"},
+            {"--config", &config_, "FILE", "A YAML config"},
+            {"--accuracy", &accuracy_, "CLASS", "strict, fp32 or tf32"},
+            {"--plugin", &plugin_, "NAME", "Use only this plugin or variant"},
+            {"--device", &device_, "DEVICE", "Where BLAS calls on host matrices run: cpu or cuda:N"},
+            {"--workspace-cap", &workspace_cap_, "SIZE", "The most GPU memory that gemmdock may take, such as 512MiB"}};
+  }
+
+  std::vector<std::string>* verbatim_words() override { return &program_; }
+
+  std::string examples() const override {
+    return "  gemmdock exec -- python train.py\n  gemmdock exec --log calls.csv --verify -- ./solver input.dat";
+  }
+
+  int run() override {
+    if (program_.empty())
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "name a program: gemmdock exec -- PROGRAM [ARGUMENT...]");
+    pass_on_flags();
+    preload_drop_ins();
+
+    std::vector<char*> words;
+    words.reserve(program_.size() + 1);
+    for (std::string& word : program_) words.push_back(word.data());
+    words.push_back(nullptr);
+    execvp(words.front(), words.data());
+    const std::string cause = core::errno_text();
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot run {}: {}", core::quote(program_.front()), cause);
+  }
+
+ private:
+  // A mistyped flag stops here. A bad variable or config is left to the drop-ins, which warn and forward.
+  void pass_on_flags() const {
+    if (!accuracy_.empty()) core::parse_accuracy(accuracy_);
+    if (!device_.empty()) core::parse_device(device_);
+    if (!workspace_cap_.empty() && !core::parse_bytes(workspace_cap_)) {
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "--workspace-cap must be a size such as 512MiB, but is {}",
+                 core::quote(workspace_cap_));
+    }
+    set_if_given("GEMMDOCK_LOG", log_);
+    set_if_given("GEMMDOCK_VERIFY", verify_ ? "1" : "");
+    set_if_given("GEMMDOCK_CONFIG", config_);
+    set_if_given("GEMMDOCK_ACCURACY", accuracy_);
+    set_if_given("GEMMDOCK_PLUGIN", plugin_);
+    set_if_given("GEMMDOCK_DEVICE", device_);
+    set_if_given("GEMMDOCK_WORKSPACE_CAP", workspace_cap_);
+
+    make_absolute("GEMMDOCK_CONFIG");
+    if (core::is_plugin_path(core::environment("GEMMDOCK_PLUGIN").value_or(""))) make_absolute("GEMMDOCK_PLUGIN");
+    if (const auto log = core::environment("GEMMDOCK_LOG"); log != "stderr" && log != "1" && log != "0")
+      make_absolute("GEMMDOCK_LOG");
+  }
+
+  std::vector<std::string> program_;
+  std::string log_, config_, accuracy_, plugin_, device_, workspace_cap_;
+  bool verify_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_exec_command() { return std::make_unique<ExecCommand>(); }
+
+}  // namespace gemmdock::cli
