@@ -1,3 +1,5 @@
+gemmdock_add_pytest(exec FILES test_exec.py)
+
 if(NOT GEMMDOCK_HAS_CUDA)
   return()
 endif()

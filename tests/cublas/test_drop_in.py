@@ -28,7 +28,6 @@ def program(run, build):
             "PYTHONPATH": Path(__file__).parent / "programs",
             "LD_PRELOAD": build / "lib/libgemmdock_cublas.so",
             "GEMMDOCK_PLUGIN_PATH": build / "tests/fake_cuda/plugins",
-            "GEMMDOCK_TUNING_FILE": "none",
         }
         return run(sys.executable, "-BSc", f"from mock_world import *\n{code}", **(defaults | variables))
 

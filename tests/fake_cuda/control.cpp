@@ -55,6 +55,8 @@ int64_t calls_of(const char* function) {
   return locked([&](State& fake) { return fake.calls.contains(function) ? fake.calls[function] : 0; });
 }
 
+int64_t dependent_launches() { return calls_of("dependent launch"); }
+
 int64_t live_objects() {
   return locked([](State& fake) {
     return static_cast<int64_t>(fake.objects.size() + fake.pools.size() + fake.blocks.size()) + fake.pushed;

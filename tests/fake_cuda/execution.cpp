@@ -34,6 +34,8 @@ int attribute_of_h100(CUdevice_attribute attribute) {
   return values.contains(attribute) ? values.at(attribute) : 0;
 }
 
+CUfunction typed_kernel() { return reinterpret_cast<CUfunction>(1); }
+
 void drop(UserObject* object) {
   if (--object->references > 0) return;
   object->destroy(object->pointer);
@@ -126,8 +128,12 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
 }
 CUresult cuModuleUnload(CUmodule module) { return destroy(__func__, module); }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  *function = reinterpret_cast<CUfunction>(module);
+  *function = std::strcmp(name, "typed") == 0 ? typed_kernel() : reinterpret_cast<CUfunction>(module);
   return std::strcmp(name, "missing") == 0 ? CUDA_ERROR_NOT_FOUND : use(__func__, module);
+}
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* /*offset*/, size_t* size) {
+  if (function != typed_kernel()) return CUDA_ERROR_NOT_SUPPORTED;
+  return index < 2 ? answer(__func__, size, index == 0 ? 8 : 4) : CUDA_ERROR_INVALID_VALUE;
 }
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction /*function*/) {
   if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) return answer(__func__, value, 512);
@@ -138,6 +144,10 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute /*attribut
 }
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** /*arguments*/, void** /*extra*/) {
   return serve(__func__, [&](State& fake) {
+    for (unsigned i = 0; i < config->numAttrs; ++i) {
+      if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        ++fake.calls["dependent launch"];
+    }
     return fake.use(function) != CUDA_SUCCESS ? CUDA_ERROR_INVALID_HANDLE : fake.use(config->hStream);
   });
 }

@@ -1,5 +1,6 @@
 // Controls a stand-in for libcuda.so.1. It has two Hopper GPUs, whose memory is the host's. Copies and fills happen at
-// once, and kernels do nothing. A program that links it makes gemmdock open it in place of the real driver.
+// once, and kernels do nothing; the one named "typed" takes 8 bytes and then 4, and "missing" does not exist.
+// A program that links it makes gemmdock open it in place of the real driver.
 #pragma once
 
 #include <cstddef>
@@ -17,6 +18,7 @@ void fail_after(int64_t successes, int result = kUnknownError, const char* funct
 const char* failed_function();
 
 int64_t calls_of(const char* function);
+int64_t dependent_launches();
 
 // Memory blocks, pools, modules, streams, events, graphs and pushed contexts.
 int64_t live_objects();

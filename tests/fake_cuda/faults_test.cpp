@@ -14,6 +14,7 @@
 #include "tests/host/allocations.hpp"
 #include "tests/host/exact_product.hpp"
 #include "tests/host/failure.hpp"
+#include "tests/host/scripted_plugin.hpp"
 #include "tests/support/paths.hpp"
 
 namespace gemmdock::testing {
@@ -281,6 +282,49 @@ TEST_F(FakeDriver, DeviceCodeThatCannotLoadIsAnErrorOnlyWhenNamed) {
   product.call.plugin = too_new.c_str();
   EXPECT_THAT(failure_of([&] { engine.multiply(product.call); }),
               FailsWith(GEMMDOCK_PLUGIN_ERROR, "JIT log:\nUnsupported .version 99.0"));
+}
+
+constexpr gemmdock_image image_of(uint32_t kind, uint32_t capability) {
+  return {sizeof(gemmdock_image), kind, capability, 0, "image", 5};
+}
+
+Failure run_script(const std::vector<gemmdock_image>& images, const gemmdock_call& call) {
+  gemmdock_plugin descriptor = Scripted::describe();
+  descriptor.images = images.data();
+  descriptor.image_count = images.size();
+  Engine engine(emulated());
+  return failure_of([&] { engine.multiply(call, engine.registry().add(descriptor, "memory")); });
+}
+
+TEST_F(FakeDriver, OnlyCodeThatCanWaitIsLaunchedEarly) {
+  Scripted::script = [](plugin::Recorder& recorder) { recorder.launch({.kernel = "any", .dependent = true}); };
+  const Product product;
+  for (const uint32_t source : {80, 90}) {
+    const int64_t before = fake::dependent_launches();
+    EXPECT_EQ(
+        run_script({image_of(GEMMDOCK_IMAGE_PTX, source), image_of(GEMMDOCK_IMAGE_CUBIN, 90)}, product.call).message,
+        "");
+    EXPECT_EQ(fake::dependent_launches() - before, source == 90 ? 1 : 0);
+  }
+}
+
+TEST_F(FakeDriver, ALaunchThatItsKernelCannotTakeStopsTheStepsBeforeIt) {
+  const Product product;
+  const auto refusal = [&](const plugin::Launch& launch, const auto&... arguments) {
+    Scripted::script = [&](plugin::Recorder& recorder) {
+      recorder.fill(product.call.c, 0, 1);
+      recorder.launch(launch, arguments...);
+    };
+    return run_script({image_of(GEMMDOCK_IMAGE_PTX, 80)}, product.call);
+  };
+  EXPECT_THAT(refusal({"missing"}),
+              FailsWith(GEMMDOCK_PLUGIN_ERROR, R"(scripted/one: the device code has no kernel named "missing")"));
+  EXPECT_THAT(refusal({"any", {}, {1024}}), FailsWith(GEMMDOCK_PLUGIN_ERROR, "launch bounds allow 512"));
+  EXPECT_THAT(refusal({"typed"}, 1.0), FailsWith(GEMMDOCK_PLUGIN_ERROR, "typed takes 2 arguments, but is given 1"));
+  EXPECT_THAT(refusal({"typed"}, 1.0, 1.0),
+              FailsWith(GEMMDOCK_PLUGIN_ERROR, "argument 2 of typed takes 4 bytes, but is given 8"));
+  EXPECT_TRUE(product.is_untouched());
+  EXPECT_EQ(refusal({"typed"}, 1.0, 1.0F).message, "");
 }
 
 TEST_F(FakeDriver, DevicesHaveTheirPeakRates) {

@@ -4,13 +4,13 @@
 #include <elf.h>
 
 #include <functional>
-#include <gemmdock/plugin.hpp>
 
 #include "core/execute/plan.hpp"
 #include "core/problem/problem.hpp"
 #include "core/support/files.hpp"
 #include "tests/host/failure.hpp"
 #include "tests/host/scratch_folder.hpp"
+#include "tests/host/scripted_plugin.hpp"
 #include "tests/support/gpu_models.hpp"
 #include "tests/support/paths.hpp"
 
@@ -70,22 +70,6 @@ TEST(Registry, EachStrayFileIsSkippedWithItsReasonAndTheRestLoad) {
   EXPECT_NE(second, registry.resolve("cpu_failure").at(0));
   EXPECT_EQ(registry.plugins().size(), 1);
 }
-
-// Records whatever the test says.
-struct Scripted {
-  static inline std::function<void(plugin::Recorder&)> script;
-  static constexpr std::array kVariants{plugin::variant("one", GEMMDOCK_CLASS_FP32),
-                                        plugin::variant("two", GEMMDOCK_CLASS_FP32)};
-
-  static plugin::Answer query(const plugin::Problem& /*problem*/, const plugin::Device& /*device*/,
-                              const plugin::Variant& /*variant*/) {
-    return plugin::accept(1);
-  }
-  static void record(const plugin::Call& /*call*/, plugin::Recorder& recorder) { script(recorder); }
-  static gemmdock_plugin describe() {
-    return plugin::describe<Scripted>("scripted", "1", GEMMDOCK_BACKEND_CUDA, kVariants);
-  }
-};
 
 TEST(Registry, ADescriptorOfNonsenseIsRefused) {
   using Plugin = gemmdock_plugin;

@@ -13,7 +13,7 @@ target_include_directories(cuda_headers SYSTEM INTERFACE ${GEMMDOCK_CUDA_INCLUDE
 add_library(cuda_runtime INTERFACE)
 target_link_libraries(cuda_runtime INTERFACE cuda_headers ${GEMMDOCK_CUDART} Threads::Threads ${CMAKE_DL_LIBS} rt)
 
-gemmdock_add_test(host_gpu_test SOURCES results_test.cpp streams_test.cpp LIBRARIES gemmdock exact_product cuda_runtime
+gemmdock_add_test(host_gpu_test SOURCES results_test.cpp soak_test.cpp streams_test.cpp LIBRARIES gemmdock exact_product cuda_runtime
                   DEPENDS host_mocks cublas GPU)
 
 if(GEMMDOCK_CUBLAS)

@@ -1,0 +1,66 @@
+"""`gemmdock exec`."""
+
+import json
+import shutil
+import signal
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def gemmdock(build):
+    return build / "bin/gemmdock"
+
+
+@pytest.mark.parametrize("start", [["--"], ["--verify", "--"], []])
+def test_the_program_gets_its_words_untouched(run, gemmdock, start):
+    words = ["[a,b]", "", "--", "--help", "two words", "-x=1"]
+    process = run(gemmdock, "exec", *start, "printf", "%s|", *words)
+    assert (process.stdout, process.stderr) == ("|".join(words) + "|", "")
+
+
+def test_status_signals_and_input_are_the_programs_own(run, gemmdock):
+    run(gemmdock, "exec", "--", "sh", "-c", "exit 42", status=42)
+    for number in (signal.SIGTERM, signal.SIGPIPE):
+        run(gemmdock, "exec", "--", "sh", "-c", f"kill -{number} $$", status=-number)
+    assert run(gemmdock, "exec", "--", "cat", stdin="input").stdout == "input"
+
+
+def test_flags_become_variables_that_survive_a_change_of_folder(run, gemmdock, tmp_path):
+    flags = ["--log", "calls.csv", "--config", "my.yaml", "--accuracy", "strict", "--workspace-cap", "1GiB", "--verify"]
+    show = "import json, os; print(json.dumps(dict(os.environ)))"
+    variables = json.loads(run(gemmdock, "exec", *flags, "--", sys.executable, "-c", show, LD_PRELOAD="libm.so.6").stdout)
+    assert {name: value for name, value in variables.items() if name.startswith("GEMMDOCK_")} == {
+        "GEMMDOCK_LOG": str(tmp_path / "calls.csv"),
+        "GEMMDOCK_CONFIG": str(tmp_path / "my.yaml"),
+        "GEMMDOCK_ACCURACY": "strict",
+        "GEMMDOCK_WORKSPACE_CAP": "1GiB",
+        "GEMMDOCK_VERIFY": "1",
+        "GEMMDOCK_TUNING_FILE": "none",
+    }
+    assert variables["LD_PRELOAD"].startswith("libm.so.6:")
+
+
+def test_it_preloads_from_a_folder_with_a_space(run, build, tmp_path):
+    prefix = tmp_path / "my tools é"
+    for name in ("bin/gemmdock", "lib/libgemmdock_blas.so"):
+        (prefix / name).parent.mkdir(parents=True)
+        shutil.copy(build / name, prefix / name)
+    process = run(prefix / "bin/gemmdock", "exec", "--", "cat", "/proc/self/maps")
+    assert str(prefix / "lib/libgemmdock_blas.so") in process.stdout
+    assert process.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([], "name a program"),
+        (["--"], "name a program"),
+        (["--", "./missing"], 'cannot run "./missing": No such file'),
+        (["--accuracy", "fp16", "--", "true"], "unknown accuracy"),
+        (["--workspace-cap", "lots", "--", "true"], "512MiB"),
+    ],
+)
+def test_bad_input_is_named(run, gemmdock, words, cause):
+    assert cause in run(gemmdock, "exec", *words, status=2).stderr
