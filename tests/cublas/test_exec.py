@@ -42,6 +42,30 @@ def test_flags_become_variables_that_survive_a_change_of_folder(run, gemmdock, t
     assert variables["LD_PRELOAD"].startswith("libm.so.6:")
 
 
+@pytest.mark.parametrize("flags", [[], ["-fsanitize=address", "-DSTACK=0"]])
+def test_programs_with_tiny_stacks_or_a_sanitizer_still_run(run, gemmdock, flags):
+    source = """
+        #include <limits.h>
+        #include <pthread.h>
+        #ifndef STACK
+        #define STACK PTHREAD_STACK_MIN
+        #endif
+        static void* work(void* nothing) {
+          volatile char used[6000];
+          for (int i = 0; i < 6000; ++i) used[i] = 0;
+          return nothing;
+        }
+        int main(void) {
+          pthread_t thread;
+          pthread_attr_t attributes;
+          pthread_attr_init(&attributes);
+          pthread_attr_setstacksize(&attributes, STACK);
+          return pthread_create(&thread, &attributes, work, 0) || pthread_join(thread, 0);
+        }"""
+    run("cc", "-pthread", *flags, "-x", "c", "-", "-o", "program", stdin=source)
+    run(gemmdock, "exec", "--", "./program", ASAN_OPTIONS="detect_leaks=0")
+
+
 def test_it_preloads_from_a_folder_with_a_space(run, build, tmp_path):
     prefix = tmp_path / "my tools é"
     for name in ("bin/gemmdock", "lib/libgemmdock_blas.so"):

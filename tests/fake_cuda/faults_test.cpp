@@ -192,6 +192,7 @@ TEST_F(FakeDriver, ThreadsAndShortLivedStreamsStayWithinTheCap) {
     Engine engine(emulated(cap));
     fake::peak_device_bytes();
     std::vector<std::jthread> threads;
+    threads.reserve(8);
     for (int t = 0; t < 8; ++t) {
       threads.emplace_back([&, t] {
         const cuda::ContextScope context;

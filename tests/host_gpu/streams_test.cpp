@@ -127,6 +127,7 @@ TEST_F(GpuStreams, ThreadsOnTheirOwnStreamsAndOnOne) {
   for_each_choice(products.front().call, [&](const gemmdock_call& chosen) {
     for (const bool share : {false, true}) {
       std::vector<std::jthread> threads;  // None has a current context.
+      threads.reserve(kThreads);
       for (int t = 0; t < kThreads; ++t) {
         threads.emplace_back([&, t] {
           gemmdock_call call = products[t].call;
@@ -147,6 +148,7 @@ TEST_F(GpuStreams, ThreadsOnTheirOwnStreamsAndOnOne) {
 
 TEST_F(GpuStreams, StreamsTakeWorkspaceOverWithinTheCap) {
   std::vector<ConstantProduct> products;
+  products.reserve(4);
   for (int i = 0; i < 4; ++i) products.emplace_back(256, 256, 16384, i + 1);
   const gemmdock_report needs = hungriest(products.front().call);
   gemmdock_options options{};
@@ -212,8 +214,9 @@ TEST_F(GpuStreams, DeviceReset) {
         product.call.alpha += 1;
         handle.multiply(product.call);
         EXPECT_TRUE(product.c.holds_only(product.call.alpha * 16384)) << choice;
-        std::jthread(
-            [&] { EXPECT_EQ(gemmdock_sgemm_ex(nullptr, &product.call), GEMMDOCK_SUCCESS) << gemmdock_last_error(); });
+        std::jthread([&] {
+          EXPECT_EQ(gemmdock_sgemm_ex(nullptr, &product.call), GEMMDOCK_SUCCESS) << gemmdock_last_error();
+        }).join();
         EXPECT_TRUE(product.c.holds_only(product.call.alpha * 16384)) << choice;
       }
     }

@@ -46,6 +46,8 @@ void preload_drop_ins() {
     append("LD_PRELOAD", by_name ? name : folder / name);
     found = true;
   }
+  // A program built with AddressSanitizer would refuse to start, for fear that a preloaded library replaces malloc.
+  append("ASAN_OPTIONS", "verify_asan_link_order=0");
   if (!found) core::fail(GEMMDOCK_SYSTEM_ERROR, "{} holds no drop-in library", folder.string());
 }
 

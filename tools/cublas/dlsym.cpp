@@ -21,11 +21,19 @@ void* substitute(void* handle, std::string_view name) {
   return real_dlsym()(library_at(reinterpret_cast<void*>(&substitute)), name.data());
 }
 
+// Another preloaded library may stand in for dlsym too, as GPU-sharing layers do.
+[[gnu::no_sanitize("address", "thread")]] Dlsym next_dlsym() {
+  static void* known = nullptr;
+  void* next = __atomic_load_n(&known, __ATOMIC_RELAXED);
+  if (next == nullptr) __atomic_store_n(&known, next = real_dlsym()(RTLD_NEXT, "dlsym"), __ATOMIC_RELAXED);
+  return reinterpret_cast<Dlsym>(next);
+}
+
 }  // namespace
 
 struct Lookup {
-  void* answer;  // Null to let the C library answer.
-  Dlsym real;
+  void* answer;  // Null to let the next dlsym answer.
+  Dlsym next;
 };
 
 // A sanitizer looks symbols up before its own state is ready, so the common path avoids every function that it wraps.
@@ -34,7 +42,7 @@ extern "C" [[gnu::no_sanitize("address", "thread"), gnu::used]] Lookup gemmdock_
   constexpr const char* kPrefix = "cublas";
   bool is_cublas = handle != RTLD_DEFAULT && handle != RTLD_NEXT && name != nullptr;
   for (size_t i = 0; is_cublas && kPrefix[i] != '\0'; ++i) is_cublas = name[i] == kPrefix[i];
-  return {is_cublas ? substitute(handle, name) : nullptr, real_dlsym()};
+  return {is_cublas ? substitute(handle, name) : nullptr, next_dlsym()};
 }
 
 }  // namespace gemmdock::cublas

@@ -1,5 +1,6 @@
 #include "tools/cublas/serve.hpp"
 
+#include <atomic>
 #include <bit>
 #include <utility>
 
@@ -51,11 +52,11 @@ class DeclinedCalls {
   }
 
   [[nodiscard]] bool contains() const { return set()[0] == hash_ || set()[1] == hash_; }
-  void add() const { set() = {hash_, set()[0]}; }
+  void add() const { set()[1] = set()[0].exchange(hash_); }
 
  private:
-  [[nodiscard]] std::array<uint64_t, 2>& set() const {
-    thread_local std::array<std::array<uint64_t, 2>, 512> sets{};
+  [[nodiscard]] std::array<std::atomic<uint64_t>, 2>& set() const {
+    static std::array<std::array<std::atomic<uint64_t>, 2>, 4096> sets{};
     return sets[hash_ % sets.size()];
   }
 

@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <cstring>
 #include <new>
 
 #include "core/support/hash.hpp"
@@ -94,24 +94,27 @@ void* library_at(const void* address) noexcept {
 }
 
 Route route_of(const void* caller, Entry entry) noexcept {
-  struct Remembered {
-    uintptr_t key;
-    const Vendor* vendor;
-    bool from_cublas;
-  };
-  thread_local std::array<Remembered, 256> remembered{};
+  // Each word holds a call site, whether it went to cuBLASLt (a foreign-function interface reaches both libraries from
+  // one), whether it is in cuBLAS, and its vendor's index. Not thread-local: that would come out of every thread's
+  // stack.
+  static std::array<std::atomic<uint64_t>, 1024> remembered{};
+  constexpr uint64_t kAnswers = 2 * vendors.size();
 
-  // One call site may reach both libraries, as a foreign-function interface's does.
-  const uintptr_t key = 2 * reinterpret_cast<uintptr_t>(caller) + (is_lt(entry.index) ? 1 : 0);
-  const size_t first = core::mix(key) % remembered.size();
-  Remembered& recent = remembered[first];
-  Remembered& older = remembered[first ^ 1U];
-  if (recent.key == key) return {recent.vendor, recent.from_cublas};
-  if (older.key == key) return {older.vendor, older.from_cublas};
+  const uint64_t site = 2 * reinterpret_cast<uintptr_t>(caller) + (is_lt(entry.index) ? 1 : 0);
+  const size_t first = core::mix(site) % remembered.size();
+  for (const size_t place : {first, first ^ 1U}) {
+    if (const uint64_t word = remembered[place].load(); word / kAnswers == site) {
+      return {vendors[word % vendors.size()].load(), word % kAnswers >= vendors.size()};
+    }
+  }
 
   const Route route{find_vendor(caller, entry.index), is_in_cublas(caller)};
   dlerror();  // Our failed searches are no concern of the program's.
-  if (route.vendor != nullptr) (recent.key == 0 ? recent : older) = {key, route.vendor, route.from_cublas};
+  if (route.vendor != nullptr) {
+    const auto index = static_cast<uint64_t>(std::find(vendors.begin(), vendors.end(), route.vendor) - vendors.begin());
+    remembered[remembered[first] == 0 ? first : first ^ 1U] =
+        site * kAnswers + (route.from_cublas ? vendors.size() : 0) + index;
+  }
   return route;
 }
 

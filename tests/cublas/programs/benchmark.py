@@ -1,5 +1,6 @@
 """Times unchanged programs. Run it with and without `gemmdock exec --`, and compare: one JSON object a line."""
 
+# ruff: noqa: PLC0415 (each part needs only its own framework)
 import argparse
 import csv
 import json
