@@ -28,10 +28,10 @@ def expect_main_job(run, build):
         listing = json.loads(run(program, "plugins", "--json", PYTHONPATH="").stdout)
         assert listing["rejected"] == []
         assert all(os.path.realpath(plugin["path"]).startswith(str(root.resolve())) for plugin in listing["plugins"])
-        report = run(program, "run", "--shape", "96x80x64", "--device", "cpu", "--json", PYTHONPATH="")
+        options = ["--shape=96x80x64", "--device=cpu", "--plugin=cpu_simd", "--plugin=openblas", "--time=0.05"]
+        report = run(program, "run", *options, "--json", PYTHONPATH="")
         rows = json.loads(report.stdout)["results"]
-        assert any(row["plugin"].startswith("cpu_simd") for row in rows)
-        assert all(row["valid"] for row in rows)
+        assert [(row["plugin"], row["valid"]) for row in rows] == [("cpu_simd", True), ("openblas", True)]
 
         binaries = [*root.rglob("*.so"), *root.rglob("bin/gemmdock")]
         headers = run("readelf", "--dynamic", *[file for file in binaries if file.read_bytes()[:4] == b"\x7fELF"])
