@@ -23,6 +23,8 @@ struct CopyPattern {
   static constexpr int kLanes =
       std::min(kRunLength / Width, std::max(kElementStride == 1 ? 32 / Width : 8, Threads / kRuns));
   static constexpr int kRunStep = Threads / kLanes;
+  static_assert(kRunLength % (kLanes * Width) == 0 && (kRuns % kRunStep == 0 || kRunStep > kRuns),
+                "the copies cover the panel exactly");
 
   __device__ __forceinline__ static int first_line(uint32_t thread) {
     return DepthMajor ? thread / kLanes : thread % kLanes * Width;

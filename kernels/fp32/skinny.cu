@@ -1,5 +1,7 @@
-// The skinny kernel, for each shape and each order in which the large operand can be stored.
+// The skinny kernel, for each shape and each order in which the large operand can be stored; and the matrix-vector
+// kernel.
 #include "kernels/fp32/add_parts.cuh"
+#include "kernels/fp32/matrix_vector.cuh"
 #include "kernels/fp32/skinny.cuh"
 #include "kernels/fp32/tile_shapes.hpp"
 
@@ -43,6 +45,21 @@ extern "C" __global__ void __launch_bounds__(Tile<kSkinny32>::kThreads, Tile<kSk
 extern "C" __global__ void __launch_bounds__(Tile<kSkinny32>::kThreads, Tile<kSkinny32>::kResidentBlocks)
     sgemm_skinny_32_depth_major(const __grid_constant__ Gemm gemm, const Schedule schedule) {
   multiply_skinny<Tile<kSkinny32, PanelOrder::kDepthAdjacent>>(gemm, schedule);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kSkinny4Tall>::kThreads, Tile<kSkinny4Tall>::kResidentBlocks)
+    sgemm_skinny_4_tall(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_skinny<Tile<kSkinny4Tall>>(gemm, schedule);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kSkinny4Tall>::kThreads, Tile<kSkinny4Tall>::kResidentBlocks)
+    sgemm_skinny_4_tall_depth_major(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_skinny<Tile<kSkinny4Tall, PanelOrder::kDepthAdjacent>>(gemm, schedule);
+}
+
+extern "C" __global__ void __launch_bounds__(VectorTeams::kBlockWarps* kWarpLanes, VectorTeams::kResidentBlocks)
+    sgemm_matrix_vector(const __grid_constant__ Gemm gemm, const VectorTeams teams) {
+  multiply_vector(gemm, teams);
 }
 
 }  // namespace gemmdock::kernels::fp32

@@ -28,6 +28,8 @@ struct Tile {
   static constexpr int kStageFloats = Shape.stage_floats(RowOrder);
   static constexpr int kStorePasses = Shape.store_passes(RowOrder);
   static constexpr bool kTwoLevel = Shape.two_level;
+  static_assert(kStages >= 2, "one stage is read while another is filled");
+  static_assert(kDepth % kGroups == 0 && kRunTerms % kGroupDepth == 0, "a run ends where a stage does");
 
   using PanelA = Panel<kRows, kDepth, RowOrder>;
   using PanelB = Panel<kColumns, kDepth>;

@@ -21,6 +21,7 @@ inline constexpr TileShape kSkinny4        {32,   4,       64,    4,      4, 4, 
 inline constexpr TileShape kSkinny8        {32,   8,       128,   3,      4, 4,   16,     2,        true};
 inline constexpr TileShape kSkinny16       {128,  16,      32,    4,      4, 8,   4,      2,        true};
 inline constexpr TileShape kSkinny32       {128,  32,      32,    3,      8, 8,   2,      2,        true};
+inline constexpr TileShape kSkinny4Tall    {256,  4,       16,    4,      4, 4,   4,      2,        true};
 // clang-format on
 
 }  // namespace gemmdock::kernels::fp32

@@ -43,14 +43,18 @@ constexpr bool has_aligned_columns(uint32_t alignment, int64_t leading, int64_t 
 
 // The least that must cross the memory bus: each operand once, and C twice when it is read.
 constexpr double input_bytes(const Problem& problem) {
-  return sizeof(float) * real(problem.k) * (real(problem.m) + real(problem.n)) * real(problem.batch);
+  // A stride of zero means one matrix for the whole batch, unless arrays of pointers replace the strides.
+  const bool strided = (problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0;
+  const auto matrices = [&](int64_t stride) { return strided && stride == 0 ? 1 : real(problem.batch); };
+  return sizeof(float) * real(problem.k) *
+         (real(problem.m) * matrices(problem.stride_a) + real(problem.n) * matrices(problem.stride_b));
 }
 constexpr double output_bytes(const Problem& problem) {
   return sizeof(float) * real(problem.m) * real(problem.n) * real(problem.batch) * (problem.beta_is_zero != 0 ? 1 : 2);
 }
 
 constexpr double memory_seconds(const Problem& problem, const Device& device) {
-  constexpr double kReachableShare = 0.85;
+  constexpr double kReachableShare = 0.9;
   return (input_bytes(problem) + output_bytes(problem)) / (kReachableShare * device.memory_bytes_per_second);
 }
 

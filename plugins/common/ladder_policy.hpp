@@ -38,13 +38,22 @@ struct LadderPolicy {
     if (problem.k > kernel.most_depth) return decline("k is too large for this kernel's 32-bit count");
     if (level.dynamic_shared_bytes > device.shared_bytes_per_block) return decline("too little shared memory");
 
-    constexpr double kFixedCycles = 3000;  // The first loads, and the stores.
+    // Cycles of a multiprocessor, which does nothing else while a block starts and stores.
+    constexpr double kStartCycles = 2000;
+    constexpr double kStoreCyclesPerElement = 0.3;
+    // The share of peak is that of aligned operands with no transposes.
+    const bool plain = problem.transpose_a == 0 &&
+                       has_aligned_columns(problem.alignment_a, problem.lda, problem.stride_a) &&
+                       has_aligned_columns(problem.alignment_b, problem.ldb, problem.stride_b);
+    const double share_of_peak = kernel.share_of_peak * (plain ? 1 : 0.9);
+
     const double steps = real(ceil_div(problem.k, level.depth));
     const double step_cycles =
-        level.rows * level.columns * level.depth / (kernel.share_of_peak * multiply_adds_per_cycle(device));
+        level.rows * level.columns * level.depth / (share_of_peak * multiply_adds_per_cycle(device));
     const double blocks_in_turn = std::ceil(blocks(problem, level) / device.multiprocessors);
-    const double cycles = kFixedCycles + steps * (blocks_in_turn * step_cycles + kernel.waiting_cycles_per_step);
-    // These kernels do not overlap their stores with other work.
+    const double block_cycles =
+        kStartCycles + steps * step_cycles + kStoreCyclesPerElement * level.rows * level.columns;
+    const double cycles = blocks_in_turn * block_cycles + steps * kernel.waiting_cycles_per_step;
     return accept(launch_seconds(device, false) + cycles / device.clock_hz + memory_seconds(problem, device));
   }
 

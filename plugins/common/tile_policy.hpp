@@ -100,6 +100,7 @@ class TilePolicy {
     const kernels::fp32::TileShape& shape = kernel.shape;
     const bool row_vectors = rows.aligned && (is_skinny(kernel) || !rows.depth_major);
     const bool column_vectors = columns.aligned && !columns.depth_major;
+    const double wasted_floats = rows.aligned ? 4 : 8;  // For each run.
     return {.shape = shape,
             .speed = kernel.speed,
             .shared_bytes = shape.shared_bytes(row_order(problem, kernel)),
@@ -108,7 +109,8 @@ class TilePolicy {
             .tiles = tile_count(rows.lines, columns.lines, problem.batch, shape.rows, shape.columns),
             .scalar_lines = (row_vectors ? 0 : shape.rows) + (column_vectors ? 0 : shape.columns),
             .scalar_stores = transposed || problem.m % 4 != 0 ||
-                             !has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c)};
+                             !has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c),
+            .memory_factor = is_skinny(kernel) ? 1 + wasted_floats / (rows.depth_major ? shape.depth : shape.rows) : 1};
   }
 };
 

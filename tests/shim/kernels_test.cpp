@@ -58,6 +58,8 @@ class PluginOnCpu : public ::testing::TestWithParam<std::string> {
 
 TEST_P(PluginOnCpu, IsExactOnEveryEdgeTransposeAndAlignment) {
   check({});
+  check_transposes({.m = 37, .n = 1, .k = 70, .padding = 1});
+  check_transposes({.m = 1, .n = 6, .k = 33, .padding = 2});
   check_transposes({.m = 7, .n = 5, .k = 3});
   check_transposes({.m = 16, .n = 12, .k = 40, .padding = 4});
   check_transposes({.m = 6, .n = 70, .k = 22, .padding = 2, .slack = 2});  // Aligned columns that end inside a vector.
@@ -73,7 +75,7 @@ TEST_P(PluginOnCpu, CoversEveryTileOfATallMatrix) {
 }
 
 TEST_P(PluginOnCpu, AppliesScalarsBiasAndActivation) {
-  for (const auto& [m, n] : {std::pair{16, 9}, std::pair{5, 37}, std::pair{36, 35}}) {
+  for (const auto& [m, n] : {std::pair{16, 9}, std::pair{1, 37}, std::pair{5, 37}, std::pair{36, 35}}) {
     check({.m = m, .n = n, .k = 9, .alpha = -2, .beta = 3});
     check({.m = m, .n = n, .k = 9, .alpha = 2, .beta = 0, .device_scalars = true});
     check({.m = m, .n = n, .k = 9, .alpha = 0, .beta = 2, .device_scalars = true, .data = Data::kNan});
@@ -87,6 +89,7 @@ TEST_P(PluginOnCpu, AppliesScalarsBiasAndActivation) {
 
 TEST_P(PluginOnCpu, FindsEveryMatrixOfABatch) {
   check({.m = 8, .n = 12, .k = 20, .batch = 6, .batch_gap = 1});
+  check({.m = 1, .n = 9, .k = 20, .batch = 3, .batch_gap = 1});
   check({.m = 35, .n = 7, .k = 5, .batch = 3, .backward_a = true, .shared_b = true});
   check({.m = 8, .n = 9, .k = 4, .batch = 5, .batch_gap = 2, .backward_a = true, .beta = 1, .pointer_arrays = true});
   expect_every_variant_ran();
@@ -94,6 +97,7 @@ TEST_P(PluginOnCpu, FindsEveryMatrixOfABatch) {
 
 TEST_P(PluginOnCpu, ReachesOffsetsPast32Bits) {
   check_transposes({.m = 12, .n = 12, .k = 20, .padding = int64_t{1} << 29});
+  check({.m = 1, .n = 12, .k = 20, .padding = int64_t{1} << 29});
   check({.m = 4, .n = 4, .k = 4, .batch = 3, .batch_gap = int64_t{1} << 31});
   expect_every_variant_ran();
 }
@@ -122,14 +126,17 @@ TEST_P(DeepPluginOnCpu, SplitsDepthExactly) {
   }
   check({.m = 8, .n = 140, .k = 700, .transpose_b = true}, narrowed(kH100, 0));
   check({.m = 5, .n = 2, .k = 12000}, kA100);
+  check({.m = 9, .n = 1, .k = 2300, .transpose_a = true, .batch = 2}, narrowed(kH100, 0));
   if (GetParam() == "small") return;
+  ran_.erase("skinny/vector");  // It splits k only inside a block.
   EXPECT_THAT(used_clusters_, ::testing::IsSupersetOf(ran_));
   EXPECT_THAT(used_workspace_, ::testing::IsSupersetOf(ran_));
 }
 
 // One level of sums would be off by about 40 units here.
 TEST_P(DeepPluginOnCpu, KeepsLongSumsAccurateWithNoSplit) {
-  check({.m = 4, .n = 4, .k = 30000, .data = Data::kPositive}, narrowed(kA100, 0), 12 * kRoundoff, GEMMDOCK_CLASS_FP32);
+  check({.m = 1, .n = 16, .k = 30000, .data = Data::kPositive}, narrowed(kA100, 0), 12 * kRoundoff,
+        GEMMDOCK_CLASS_FP32);
   EXPECT_FALSE(ran_.empty());
 }
 

@@ -9,6 +9,7 @@
 #include "core/problem/problem.hpp"
 #include "core/select/candidates.hpp"
 #include "kernels/common/gemm.hpp"
+#include "kernels/fp32/matrix_vector.hpp"
 #include "kernels/fp32/small_shape.hpp"
 #include "kernels/fp32/tile_shape.hpp"
 #include "tests/shim/guarded_floats.hpp"
@@ -36,6 +37,8 @@ std::function<void()> kernel_of(const core::Plan& plan, const core::Step& step) 
       return bind_arguments<kernels::fp32::Teams>(symbol, plan, step);
     case sizeof(kernels::fp32::Parts):
       return bind_arguments<kernels::fp32::Parts>(symbol, plan, step);
+    case sizeof(kernels::fp32::VectorTeams):
+      return bind_arguments<kernels::fp32::VectorTeams>(symbol, plan, step);
     default:
       return bind_arguments<kernels::fp32::Schedule>(symbol, plan, step);
   }
