@@ -15,10 +15,11 @@ void TensorMapCache::encode(const gemmdock_tensor_layout& layout, gemmdock_tenso
   constexpr std::array<uint32_t, 5> kEveryElement{1, 1, 1, 1, 1};
   const int type = layout.element == GEMMDOCK_ELEMENT_FP32 ? cuda::kTensorFloat32 : cuda::kTensorFloat16;
   const auto swizzle = static_cast<int>(std::bit_width(layout.swizzle_bytes / 32));  // 0, 1, 2, 3 for 0, 32, 64, 128.
-  cuda::driver().encode_tensor_map(&encoded, type, layout.rank, layout.address, layout.extents, layout.stride_bytes,
+  alignas(128) gemmdock_tensor_map fresh{};  // CUDA 13's header asks for more than the 64 bytes of its manual.
+  cuda::driver().encode_tensor_map(&fresh, type, layout.rank, layout.address, layout.extents, layout.stride_bytes,
                                    layout.box, kEveryElement.data(), cuda::kTensorNotInterleaved, swizzle,
                                    cuda::kTensorPromote256Bytes, cuda::kTensorFillZero);
-  maps_.insert(key, encoded);
+  encoded = maps_.insert(key, fresh);
 }
 
 }  // namespace gemmdock::core

@@ -13,7 +13,15 @@ import pytest
 
 ENTRIES = [
     f"cublas{name}{suffix}"
-    for name in ("Sgemm_v2", "SgemmEx", "SgemmBatched", "SgemmStridedBatched", "GemmEx", "GemmBatchedEx", "GemmStridedBatchedEx")
+    for name in (
+        "Sgemm_v2",
+        "SgemmEx",
+        "SgemmBatched",
+        "SgemmStridedBatched",
+        "GemmEx",
+        "GemmBatchedEx",
+        "GemmStridedBatchedEx",
+    )
     for suffix in ("", "_64")
 ]
 
@@ -170,7 +178,8 @@ def test_verify_measures_both_sides_and_keeps_our_result(program):
     code = """
 for library in (cublas, lt):
     ctypes.c_int.in_dll(library, "mock_status").value = 0
-assert {gemm() for _ in range(5)} | {gemm("cublasGemmStridedBatchedEx", pointer_mode=1), matmul(epilogue=6)} == {"gemmdock"}
+assert {gemm() for _ in range(5)} == {"gemmdock"}
+assert gemm("cublasGemmStridedBatchedEx", pointer_mode=1) == matmul(epilogue=6) == "gemmdock"
 """
     report = program(code, GEMMDOCK_VERIFY=1).stderr
     assert "4 calls checked against FP64, 0 over the fp32 bound" in report

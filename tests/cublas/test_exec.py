@@ -30,7 +30,9 @@ def test_status_signals_and_input_are_the_programs_own(run, gemmdock):
 def test_flags_become_variables_that_survive_a_change_of_folder(run, gemmdock, tmp_path):
     flags = ["--log", "calls.csv", "--config", "my.yaml", "--accuracy", "strict", "--workspace-cap", "1GiB", "--verify"]
     show = "import json, os; print(json.dumps(dict(os.environ)))"
-    variables = json.loads(run(gemmdock, "exec", *flags, "--", sys.executable, "-c", show, LD_PRELOAD="libm.so.6").stdout)
+    variables = json.loads(
+        run(gemmdock, "exec", *flags, "--", sys.executable, "-c", show, LD_PRELOAD="libm.so.6").stdout
+    )
     assert {name: value for name, value in variables.items() if name.startswith("GEMMDOCK_")} == {
         "GEMMDOCK_LOG": str(tmp_path / "calls.csv"),
         "GEMMDOCK_CONFIG": str(tmp_path / "my.yaml"),

@@ -13,7 +13,14 @@ pytestmark = pytest.mark.gpu
 # The m of each product that gemmdock must serve, with the function that carries it; and of those that it must forward.
 CASES = {
     "torch": (
-        {2001: "Sgemm_v2", 1002: "SgemmStridedBatched", 2008: "LtMatmul", 2024: "LtMatmul", 2032: "LtMatmul", 2004: "Sgemm_v2"},
+        {
+            2001: "Sgemm_v2",
+            1002: "SgemmStridedBatched",
+            2008: "LtMatmul",
+            2024: "LtMatmul",
+            2032: "LtMatmul",
+            2004: "Sgemm_v2",
+        },
         {2006: "not FP32", 2007: "TF32 was asked for"},
     ),
     "cupy": ({2001: "GemmEx", 1002: "GemmStridedBatchedEx", 1003: "SgemmBatched"}, {}),

@@ -6,8 +6,8 @@ add_library(fake_cuda SHARED control.cpp declarations.cpp execution.cpp memory.c
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(fake_cuda PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(fake_cuda PRIVATE -O0)
-# Its own operator new is out of reach of the tests that count or fail allocations.
-target_link_libraries(fake_cuda PRIVATE cuda_headers -static-libstdc++ -Wl,--exclude-libs,ALL)
+target_link_libraries(fake_cuda PRIVATE cuda_headers)
+target_link_options(fake_cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # An RPATH, unlike a RUNPATH, outranks a real driver on LD_LIBRARY_PATH.
 target_link_options(fake_cuda INTERFACE LINKER:--disable-new-dtags)
 

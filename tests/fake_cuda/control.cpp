@@ -94,3 +94,12 @@ int64_t misuses() {
 }
 
 }  // namespace gemmdock::fake
+
+// Private to this library, and so out of reach of the tests that count or fail allocations.
+void* operator new(size_t bytes) {
+  void* memory = std::malloc(bytes);
+  if (memory == nullptr) std::abort();
+  return memory;
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }

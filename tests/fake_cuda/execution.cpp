@@ -142,6 +142,10 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute /*attribute*/, int /*value*/) {
   return use(__func__, function);
 }
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads, size_t /*bytes*/) {
+  *blocks = std::min(32, 2048 / threads);
+  return use(__func__, function);
+}
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** /*arguments*/, void** /*extra*/) {
   return serve(__func__, [&](State& fake) {
     for (unsigned i = 0; i < config->numAttrs; ++i) {

@@ -81,7 +81,12 @@ def time_gpt2(options):
         while trainer.steps < steps:
             trainer.step()
         step_seconds = seconds(trainer.step, lambda _: torch.cuda.synchronize(), calls=1, rounds=3)
-        report(f"GPT-2 after {steps} steps", seconds=step_seconds, loss=trainer.step().item(), gradient_error=trainer.gradient_error())
+        report(
+            f"GPT-2 after {steps} steps",
+            seconds=step_seconds,
+            loss=trainer.step().item(),
+            gradient_error=trainer.gradient_error(),
+        )
 
 
 PARTS = {"torch": time_torch, "shapes": time_shapes, "cupy": time_cupy, "jax": time_jax, "gpt2": time_gpt2}

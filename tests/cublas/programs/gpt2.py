@@ -14,11 +14,17 @@ class Block(nn.Module):
         super().__init__()
         self.attention_in = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH))
         self.attention_out = nn.Linear(WIDTH, WIDTH)
-        self.feed_forward = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH), nn.GELU("tanh"), nn.Linear(4 * WIDTH, WIDTH))
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH), nn.GELU("tanh"), nn.Linear(4 * WIDTH, WIDTH)
+        )
 
     def forward(self, x):
-        query, key, value = (part.unflatten(-1, (HEADS, -1)).transpose(1, 2) for part in self.attention_in(x).split(WIDTH, -1))
-        x = x + self.attention_out(F.scaled_dot_product_attention(query, key, value, is_causal=True).transpose(1, 2).flatten(2))
+        query, key, value = (
+            part.unflatten(-1, (HEADS, -1)).transpose(1, 2) for part in self.attention_in(x).split(WIDTH, -1)
+        )
+        x = x + self.attention_out(
+            F.scaled_dot_product_attention(query, key, value, is_causal=True).transpose(1, 2).flatten(2)
+        )
         return x + self.feed_forward(x)
 
 
@@ -61,7 +67,9 @@ class Trainer:
         tokens = self.text()
 
         def gradient(model, sequences):
-            return torch.cat([part.flatten() for part in torch.autograd.grad(model(sequences), list(model.parameters()))])
+            return torch.cat(
+                [part.flatten() for part in torch.autograd.grad(model(sequences), list(model.parameters()))]
+            )
 
         ours, exact_model = gradient(self.model, tokens), copy.deepcopy(self.model).double()
         # One sequence at a time, since attention in FP64 is not fused and takes far more memory.

@@ -80,7 +80,12 @@ def gemm(name="cublasSgemm_v2", m=2, k=4, beta=1, math_mode=0, pointer_mode=0, s
 
 def matmul(epilogue=1, beta=0, separate_c=False, a_order=0, d_order=0, data=FLOAT32, nested=False, attributes=None):
     """epilogue(A B + beta C), with m = 2, n = 3 and k = 4."""
-    a, b, d, bias = floats([i - 3 for i in range(8)]), floats([i % 3 - 1 for i in range(12)]), floats([1] * 6), floats([1, -2])
+    a, b, d, bias = (
+        floats([i - 3 for i in range(8)]),
+        floats([i % 3 - 1 for i in range(12)]),
+        floats([1] * 6),
+        floats([1, -2]),
+    )
     sums = product(lambda i, p: a[i * 4 + p if a_order else p * 2 + i], lambda p, j: b[j * 4 + p], 2, 3, 4)
     expected = [value + beta + (bias[index % 2] if epilogue & 4 else 0) for index, value in enumerate(sums)]
     if epilogue & 2:
