@@ -8,13 +8,13 @@
 
 namespace gemmdock::kernels::ptx {
 
-// A barrier for one warpgroup. Number 0 belongs to __syncthreads().
-template <int Number>
-__device__ __forceinline__ void sync_warpgroup() {
-  asm volatile("bar.sync %0, 128;" ::"n"(Number) : "memory");
+// A barrier for some of the warps. Number 0 belongs to __syncthreads().
+template <int Number, int Threads>
+__device__ __forceinline__ void sync_threads() {
+  asm volatile("bar.sync %0, %1;" ::"n"(Number), "n"(Threads) : "memory");
 }
 
-// The same barrier, returning whether any thread's vote was true.
+// A barrier for one warpgroup, which returns whether any thread's vote was true.
 __device__ __forceinline__ bool any_in_warpgroup(uint32_t number, bool vote) {
   uint32_t any = 0;
   asm volatile("{.reg .pred vote; setp.ne.u32 vote, %2, 0; bar.red.or.pred vote, %1, 128, vote; selp.u32 %0, 1, 0, vote;}"

@@ -30,12 +30,13 @@ constexpr FusedShape kFused128x32{128, 32, 8, 1};
 constexpr FusedShape kFused64x64{64, 64, 4, 2};
 constexpr FusedShape kFused64x32{64, 32, 6, 2};
 
-// A unit is one tile and one slice of k. With several slices, gemm.c is a batch of partial sums: slice s of matrix b
-// goes to its matrix b * slices + s.
+// A unit is one tile and one slice of k. Slices are added either within a cluster, whose blocks then take one unit
+// each, or by a second kernel. For that, gemm.c is a batch of parts: part p of matrix b is its matrix b * parts + p.
 struct FusedProblem {
   Gemm gemm;
   uint32_t b_is_wide;
-  uint32_t wide_tiles, narrow_tiles, slices, units;
+  uint32_t wide_tiles, narrow_tiles, units;
+  uint32_t cluster_blocks, parts;  // At most one of the two is over 1.
   int64_t slice_depth;             // A multiple of kFusedDepth.
   unsigned long long* recomputed;  // May be null.
 };

@@ -16,6 +16,9 @@
 #include "kernels/split/ring.cuh"
 #include "kernels/split/tf32_split.cuh"
 
+#ifndef AHEAD
+#define AHEAD 64
+#endif
 namespace gemmdock::kernels::split {
 
 template <int Wide, int Narrow>
@@ -73,7 +76,7 @@ __device__ __forceinline__ void split_narrow_tile(FusedStage<Wide, Narrow>& stag
       pieces[i] = {source[0], source[kPitch], source[2 * kPitch], source[3 * kPitch]};
     }
   }
-  ptx::sync_warpgroup<1>();  // The parts overwrite what other threads read.
+  ptx::sync_threads<1, kCopyThreads>();  // The parts overwrite what other threads read.
 #pragma unroll
   for (int i = 0; i < kPieces; ++i) {
     const Tf32Parts x = split_tf32(pieces[i].x), y = split_tf32(pieces[i].y);
@@ -138,8 +141,8 @@ __device__ __forceinline__ void multiply_step(float (&partial)[Narrow / 2], cons
 }
 
 template <int Wide, int Narrow, int Stages>
-__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, const FusedUnit& unit,
-                                              const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings, int warp) {
+__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, FusedUnit unit,
+                                              FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings, int warp) {
   const bool depth_major = wide_side(problem).input.depth_stride == 1;
   float sums[Narrow / 2] = {};
   float partial[Narrow / 2];
@@ -194,7 +197,16 @@ __device__ __forceinline__ void multiply_unit(const FusedProblem& problem, const
 #pragma unroll
     for (int i = 0; i < Narrow / 2; ++i) sums[i] += partial[i];
   }
-  finish_unit(sums, kTf32Unscale, problem, unit, warp);
+
+  // In a cluster this is the block's only unit, so the stages are free once all its warps are here.
+  float4* published = reinterpret_cast<float4*>(stages) + warp * Narrow * 4 + threadIdx.x % 32;
+  if (problem.cluster_blocks > 1) {
+    ptx::sync_threads<2, 2 * Wide>();
+    publish_sums(sums, published);
+    unit.depth = 0, unit.end_depth = problem.gemm.k;
+  }
+  finish_unit(sums, kTf32Unscale, problem, unit, warp, published);
+  if (problem.cluster_blocks > 1) ptx::cluster_leave(), ptx::cluster_wait();
 }
 
 template <int Wide, int Narrow, int Stages, int StageBytes>

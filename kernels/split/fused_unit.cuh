@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "kernels/ptx/hopper_cluster.cuh"
+#include "kernels/ptx/shared_memory.cuh"
 #include "kernels/ptx/warp_mma.cuh"
 #include "kernels/split/fused_arguments.hpp"
 #include "kernels/split/raw_tile.cuh"
@@ -11,17 +13,19 @@
 namespace gemmdock::kernels::split {
 
 struct FusedUnit {
-  uint32_t batch, slice;
+  uint32_t batch, part;
   int64_t wide_line, narrow_line, depth, end_depth;
 
   __device__ __forceinline__ FusedUnit(const FusedProblem& problem, int wide_lines, int narrow_lines, uint32_t index) {
+    const uint32_t rank = index % problem.cluster_blocks;
+    index /= problem.cluster_blocks;
     narrow_line = int64_t{index % problem.narrow_tiles} * narrow_lines;
     index /= problem.narrow_tiles;
     wide_line = int64_t{index % problem.wide_tiles} * wide_lines;
     index /= problem.wide_tiles;
-    slice = index % problem.slices;
-    batch = index / problem.slices;
-    depth = slice * problem.slice_depth;
+    part = index % problem.parts;
+    batch = index / problem.parts;
+    depth = (part + rank) * problem.slice_depth;
     end_depth = min(depth + problem.slice_depth, problem.gemm.k);
   }
 
@@ -78,33 +82,64 @@ __device__ __forceinline__ void recompute_piece(float (&sums)[16], const FusedPr
   if (problem.recomputed != nullptr && threadIdx.x % 32 == 0) {
     const auto elements =
         static_cast<uint32_t>(min(wide.lines - wide_line, int64_t{16}) * min(narrow.lines - narrow_line, int64_t{32}));
-    atomicAdd(problem.recomputed, (elements + unit.slice) / problem.slices);  // Each slice counts for its share.
+    atomicAdd(problem.recomputed, (elements + unit.part) / problem.parts);  // Each part counts for its share.
+  }
+}
+
+// The sums of a cluster's slices meet in shared memory, as [warp][piece][quarter][lane].
+template <int Count>
+__device__ __forceinline__ void publish_sums(const float (&sums)[Count], float4* own) {
+#pragma unroll
+  for (int i = 0; i < Count; i += 4) own[i / 4 * 32] = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
+  ptx::cluster_arrive();
+  ptx::cluster_wait();
+}
+
+__device__ __forceinline__ void add_published_piece(float (&piece)[16], const float4* own, uint32_t blocks) {
+#pragma unroll
+  for (int i = 0; i < 16; ++i) piece[i] = 0;
+#pragma unroll 2
+  for (uint32_t rank = 0; rank < blocks; ++rank) {
+    const float* slice = ptx::in_cluster_block(reinterpret_cast<const float*>(own), static_cast<int>(rank));
+#pragma unroll
+    for (int i = 0; i < 16; i += 4) {
+      const float4 four = reinterpret_cast<const float4*>(slice)[i / 4 * 32];
+      piece[i] += four.x, piece[i + 1] += four.y, piece[i + 2] += four.z, piece[i + 3] += four.w;
+    }
   }
 }
 
 // Guards and stores a warp's 16 lines of sums, 32 narrow lines at a time. The loop is rolled to keep the code small.
+// In a cluster, the blocks take the pieces in turn, from what all have published.
 template <int Count>
 __device__ __forceinline__ void finish_unit(float (&sums)[Count], float unscale, const FusedProblem& problem,
-                                            const FusedUnit& unit, int warp) {
+                                            const FusedUnit& unit, int warp, const float4* published) {
   const int64_t wide_line = unit.wide_line + 16 * warp;
   if (wide_line >= wide_side(problem).lines) return;
   const int64_t own_wide = wide_line + threadIdx.x % 32 / 4;
   const int64_t wide_left = wide_side(problem).lines - own_wide;
   const uint32_t wanted_by_wide = (wide_left > 0 ? 0x3333 : 0) | (wide_left > 8 ? 0xCCCC : 0);
-  const int64_t batch = int64_t{unit.batch} * problem.slices + unit.slice;
+  const int64_t batch = int64_t{unit.batch} * problem.parts + unit.part;
   const int64_t end_narrow = min(unit.narrow_line + 2 * Count, narrow_side(problem).lines);
 
 #pragma unroll 1
   for (int64_t narrow_line = unit.narrow_line; narrow_line < end_narrow; narrow_line += 32) {
     float piece[16];
+#pragma unroll
+    for (int i = 0; i < 16; ++i) piece[i] = sums[i];
+#pragma unroll
+    for (int i = 16; i < Count; ++i) sums[i - 16] = sums[i];
+    if (problem.cluster_blocks > 1) {
+      const auto index = static_cast<uint32_t>(narrow_line - unit.narrow_line) / 32;
+      if ((warp + index) % problem.cluster_blocks != blockIdx.x % problem.cluster_blocks) continue;
+      add_published_piece(piece, published + index * 4 * 32, problem.cluster_blocks);
+    }
     float poison = 0;
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
-      piece[i] = sums[i] * unscale;
-      poison = fmaf(sums[i], 0.0F, poison);
+      poison = fmaf(piece[i], 0.0F, poison);
+      piece[i] *= unscale;
     }
-#pragma unroll
-    for (int i = 16; i < Count; ++i) sums[i - 16] = sums[i];
     if (__any_sync(~0U, isnan(poison))) recompute_piece(piece, problem, unit, wide_line, narrow_line);
 
     const int64_t own_narrow = narrow_line + threadIdx.x % 4 * 2;

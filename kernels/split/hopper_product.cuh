@@ -155,7 +155,9 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
     });
   } else {
     ptx::claim_registers<232>();
+#ifdef EXP
     for (const uint32_t start = clock(); static_cast<uint32_t>(clock()) - start < blockIdx.x / ClusterBlocks % 4 * schedule.stagger_cycles + warp / 4 * schedule.group_cycles;) {}
+#endif
     for_each_unit([&](const Unit& unit) {
       const PatchScales scales(panel, unit, warp);
       PatchSums sums = {};

@@ -34,9 +34,10 @@ struct ShareSource {
 // Reads Runs runs of Length consecutive floats, with zeros past `runs` and `length`, and hands each to `put`.
 template <int Runs, int Length, class Put>
 __device__ __forceinline__ void load_runs(const float* run, const ShareSource& source, int runs, int length, Put put) {
+  const int64_t leading = ptx::afresh(source.leading);
   if (source.aligned && runs >= Runs && length >= Length) {
 #pragma unroll
-    for (int i = 0; i < Runs; ++i, run += source.leading) {
+    for (int i = 0; i < Runs; ++i, run += leading) {
 #pragma unroll
       for (int j = 0; j < Length; j += 4) {
         const float4 four = PACK_LOAD(reinterpret_cast<const float4*>(run + j));
@@ -46,7 +47,7 @@ __device__ __forceinline__ void load_runs(const float* run, const ShareSource& s
     return;
   }
 #pragma unroll
-  for (int i = 0; i < Runs; ++i, run += source.leading) {
+  for (int i = 0; i < Runs; ++i, run += leading) {
 #pragma unroll
     for (int j = 0; j < Length; ++j) put(i, j, i < runs && j < length ? __ldg(run + j) : 0.0F);
   }
@@ -119,9 +120,10 @@ __device__ __forceinline__ LineRange merge_strip(LineRange (&ranges)[4], const P
   }
   __syncthreads();
 
-  const uint32_t first_warp = warp & ~(geometry.depth_warps - 1);
+  const uint32_t depth_warps = 1U << geometry.depth_warp_bits;
+  const uint32_t first_warp = warp & ~(depth_warps - 1);
   LineRange range = LineRange::empty();
-  for (uint32_t i = lane / 16; i < geometry.depth_warps; i += 2) range.merge(of_warp[first_warp + i][lane % 16]);
+  for (uint32_t i = lane / 16; i < depth_warps; i += 2) range.merge(of_warp[first_warp + i][lane % 16]);
   range.merge_with_lane(16);
 
 #if __CUDA_ARCH__ >= 900
@@ -143,37 +145,36 @@ __device__ __forceinline__ LineRange merge_strip(LineRange (&ranges)[4], const P
 }
 
 // With OnePass, no warp has more than one share, which takes far fewer registers.
-template <bool OnePass>
-__device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geometry) {
-  ptx::launch_dependents();
+template <bool OnePass, bool DepthMajor>
+__device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometry& geometry, bool is_a) {
   const uint32_t lane = threadIdx.x % 32;
   const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);  // Lets what follows from it use uniform registers.
 
-  // Find this warp's strip. Those of A come first.
-  const uint32_t strips_per_block = blockDim.x / 32 / geometry.depth_warps;
-  uint32_t strip = blockIdx.x / geometry.cluster_blocks * strips_per_block + warp / geometry.depth_warps;
-  const uint32_t a_strips = panel.a.padded_lines / kStripLines * panel.a.matrices;
-  const bool is_a = strip < a_strips;
-  if (!is_a) strip -= a_strips;
+  // Find this warp's strip.
+  const uint32_t block = blockIdx.x - (is_a ? 0 : geometry.a_blocks);
+  const uint32_t strip = (block / geometry.cluster_blocks * (blockDim.x / 32) + warp) >> geometry.depth_warp_bits;
+  const uint32_t depth_warps = 1U << geometry.depth_warp_bits;
   const PackedOperand& packed = is_a ? panel.a : panel.b;
   const Input& input = is_a ? panel.gemm.a : panel.gemm.b;
   const uint32_t matrix = strip / (packed.padded_lines / kStripLines);
   const bool exists = matrix < packed.matrices;
   const int64_t line = packed.first_line + (strip * kStripLines - matrix * packed.padded_lines + lane / 8 * 4);
-  const uint32_t first_slab = blockIdx.x % geometry.cluster_blocks * geometry.depth_warps + warp % geometry.depth_warps;
-  const uint32_t slab_step = geometry.cluster_blocks * geometry.depth_warps;
+  const uint32_t first_slab = block % geometry.cluster_blocks * depth_warps + (warp & (depth_warps - 1));
+  const uint32_t slab_step = geometry.cluster_blocks * depth_warps;
   const uint32_t end_slab = exists ? panel.depth_slabs : 0;
 
   ptx::wait_for_prior_grids();
   if (blockIdx.x == 0 && threadIdx.x == 0) *panel.flagged_count = 0;
   const float* first = matrix_of(input, panel.first_batch + (exists ? matrix : 0)) + line * input.line_stride + panel.first_depth * input.depth_stride;
-  const int64_t leading = input.depth_stride == 1 ? input.line_stride : input.depth_stride;
+  const int64_t leading = DepthMajor ? input.line_stride : input.depth_stride;
   const auto lines = static_cast<int>(min((is_a ? panel.gemm.m : panel.gemm.n) - line, int64_t{4}));
-  const ShareSource source{first, leading, lines, input.depth_stride == 1, is_aligned<4>(first) && leading % 4 == 0};
+  const ShareSource source{first, leading, lines, DepthMajor, is_aligned<4>(first) && leading % 4 == 0};
   const auto k = static_cast<int>(panel.gemm.k - panel.first_depth);
   const auto depth_of = [&](uint32_t slab) { return static_cast<int>(slab * kSlabDepth + lane % 8 * 8); };
 
+#ifdef EXP
   const bool prefetches = geometry.prefetch_lines != 0 && line + geometry.prefetch_lines + 4 <= (is_a ? panel.gemm.m : panel.gemm.n);
+#endif
 
   // Measure.
   uint32_t mixed = 0;
@@ -183,7 +184,9 @@ __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geo
 #pragma unroll 1
   while (slab < end_slab) {
     load_share(share, source, depth_of(slab), k);
+#ifdef EXP
     if (prefetches) prefetch_share(source, geometry.prefetch_lines, depth_of(slab), k);
+#endif
     if (slab == 0) mixed = lines_with_both_signs(share);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -201,12 +204,12 @@ __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geo
 #pragma unroll
   for (int i = 0; i < 4; ++i) scales[i] = __shfl_sync(~0U, range.scale(), lane / 8 * 4 + i);
 
-  const uint32_t own_line = ptx::afresh(strip) * kStripLines + lane / 8 * 4;
 
   // Split, backwards: the last share is still in registers, and those before it are the likeliest to be in L2.
 #pragma unroll 1
   while (slab != first_slab) {
     slab -= slab_step;
+    const uint32_t own_line = ptx::afresh(strip) * kStripLines + lane / 8 * 4;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const uint32_t place = is_a ? dealt_row(own_line + i) : own_line + i;
@@ -221,6 +224,17 @@ __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geo
 #if __CUDA_ARCH__ >= 900
   if (geometry.cluster_blocks > 1) ptx::cluster_wait();
 #endif
+}
+
+template <bool OnePass>
+__device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geometry) {
+  ptx::launch_dependents();
+  const bool is_a = blockIdx.x < geometry.a_blocks;
+  if ((is_a ? panel.gemm.a : panel.gemm.b).depth_stride == 1) {
+    pack_strip<OnePass, true>(panel, geometry, is_a);
+  } else {
+    pack_strip<OnePass, false>(panel, geometry, is_a);
+  }
 }
 
 // Two full blocks on a multiprocessor leave 64 registers a thread, which older targets exceed.

@@ -16,32 +16,35 @@
 namespace gemmdock::plugin::split {
 
 // Shares a strip of lines among enough warps to hold all of k in registers, or as much of it as they can.
-inline void record_pack(const Device& device, const Method& method, const kernels::split::Panel& panel,
+inline void record_pack(const Method& method, const kernels::split::Panel& panel,
                         Recorder& recorder) {
   using kernels::split::kStripLines;
   const int64_t slabs = panel.depth_slabs;
-  const int64_t most_blocks = method.is_hopper ? knob("PC", 8) : 1;
+  const int64_t most_blocks = method.is_hopper ? knob("PC", slabs > 128 ? 4 : 8) : 1;
   const int64_t usual_warps = knob("PW", 8);
   const int64_t warps = slabs > usual_warps * most_blocks ? knob("PM", kernels::split::kMaxPackWarps) : usual_warps;
   const int64_t wanted = knob("PD", 0) ? std::max<int64_t>(knob("PD", 0), ceil_div(slabs, most_blocks)) : slabs;
   const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(std::min(wanted, slabs))));
   const int64_t cluster_blocks = std::min(most_blocks, ceil_div(slabs, depth_warps));
-  const int64_t strips =
-      (int64_t{panel.a.padded_lines} * panel.a.matrices + int64_t{panel.b.padded_lines} * panel.b.matrices) /
-      kStripLines;
-  (void)device;
+  const auto blocks_for = [&](const kernels::split::PackedOperand& operand) {
+    return ceil_div(int64_t{operand.padded_lines} * operand.matrices / kStripLines, warps / depth_warps) * cluster_blocks;
+  };
 
   // A value too small to split exactly moves a scaled product by at most 2^-18. With this limit, k of them stay within
   // 4u of the sum as a root of squares, and within (k / 2)u even if they all push the same way.
   const float limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(panel.gemm.k - panel.first_depth)));
   recorder.launch({.kernel = slabs <= depth_warps * cluster_blocks ? "split_pack" : "split_pack_deep",
-                   .grid = ceil_div(strips, warps / depth_warps) * cluster_blocks,
+                   .grid = blocks_for(panel.a) + blocks_for(panel.b),
                    .block = 32 * warps,
                    .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
                    .dependent = true},
                   panel,
-                  kernels::split::PackGeometry{static_cast<uint32_t>(depth_warps),
-                                               static_cast<uint32_t>(cluster_blocks), static_cast<uint32_t>(knob("PF", 0)), limit});
+                  kernels::split::PackGeometry{static_cast<uint32_t>(blocks_for(panel.a)), static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(depth_warps))),
+                                               static_cast<uint32_t>(cluster_blocks), limit
+#ifdef EXP
+, static_cast<uint32_t>(knob("PF", 0))
+#endif
+});
 }
 
 // A panel after the first along k adds to C, and only the last applies the bias and the activation.
@@ -83,7 +86,7 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   place(panel.flagged, plan.offsets.flagged);
   place(schedule.slice_sums, plan.offsets.slice_sums);
 
-  record_pack(call.device, method, panel, recorder);
+  record_pack(method, panel, recorder);
   recorder.launch({.kernel = method.kernel,
                    .grid = plan.workers * method.cluster_blocks,
                    .block = method.threads,

@@ -1,0 +1,118 @@
+// Chooses which operand is wide and how k is sliced, by a model of the fused kernel's time.
+#pragma once
+
+#include <gemmdock/plugin.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "kernels/split/fused_arguments.hpp"
+#include "plugins/common/cost_model.hpp"
+#include "plugins/common/gemm_arguments.hpp"
+#include "plugins/common/tile_cost.hpp"
+#include "plugins/common/split_cost.hpp"
+
+namespace gemmdock::plugin {
+
+struct FusedKernel {
+  const char* name;
+  kernels::split::FusedShape shape;
+  // For one tile and 32 values of k: on a multiprocessor that has all the blocks it can hold, and in a lone block.
+  double busy_step_cycles, lone_step_cycles;
+};
+
+struct FusedPlan {
+  bool b_is_wide;
+  int64_t wide_tiles, narrow_tiles, slice_steps;
+  int64_t cluster_blocks, parts;  // The slices, by where they are added.
+  int64_t units, blocks;
+  double seconds;
+};
+
+class FusedPlanner {
+ public:
+  FusedPlanner(const Problem& problem, const Device& device, const FusedKernel& kernel)
+      : problem_(problem), device_(device), kernel_(kernel), steps_(ceil_div(problem.k, kernels::split::kFusedDepth)) {}
+
+  // Nothing if k is too long for the slices that the workspace allows.
+  [[nodiscard]] std::optional<FusedPlan> best() const {
+    std::optional<FusedPlan> best;
+    const auto consider = [&](const FusedPlan& plan) {
+      if (is_accurate(plan) && (!best || plan.seconds < best->seconds)) best = plan;
+    };
+    if (split::knob("SL", 0)) return plan(split::knob("SW", 0), split::knob("SL", 0), split::knob("CL", 0) && split::knob("SL", 0) <= 8);
+    for (const bool b_is_wide : {false, true}) {
+      const FusedPlan whole = plan(b_is_wide, 1, false);
+      consider(whole);
+      for (const int64_t blocks : {2, 3, 4, 6, 8}) {
+        if (blocks <= steps_ && whole.units * blocks <= clustered_workers(blocks)) consider(plan(b_is_wide, blocks, true));
+      }
+      const auto most_parts = static_cast<int64_t>(real(most_workspace()) / part_bytes(problem_));
+      for (const int64_t halves : {1, 2, 4, 6, 8}) {  // Of a wave.
+        const int64_t parts = std::min({workers() * halves / 2 / whole.units, steps_, most_parts});
+        if (parts > 1) consider(plan(b_is_wide, parts, false));
+      }
+    }
+    return best;
+  }
+
+ private:
+  [[nodiscard]] int64_t workers() const {
+    return int64_t{device_.multiprocessors} * kernel_.shape.blocks_per_multiprocessor;
+  }
+
+  // A cluster must lie within one group of multiprocessors, which strands a few of each group.
+  [[nodiscard]] int64_t clustered_workers(int64_t blocks) const { return blocks == 2 ? workers() : workers() * 6 / 7; }
+
+  [[nodiscard]] int64_t most_workspace() const {
+    return static_cast<int64_t>(std::min(device_.workspace_cap, uint64_t{64} << 20));
+  }
+
+  // Where C is small, cuBLAS slices k, which also shortens its sums. To be as accurate, so must this kernel.
+  [[nodiscard]] bool is_accurate(const FusedPlan& plan) const {
+    constexpr int64_t kLongestHarmlessSum = 256;
+    return plan.slice_steps <= kLongestHarmlessSum || 3 * plan.units >= device_.multiprocessors;
+  }
+
+  [[nodiscard]] FusedPlan plan(bool b_is_wide, int64_t wanted_slices, bool in_cluster) const {
+    FusedPlan plan{};
+    plan.b_is_wide = b_is_wide;
+    plan.wide_tiles = ceil_div(b_is_wide ? problem_.n : problem_.m, kernel_.shape.wide_lines);
+    plan.narrow_tiles = ceil_div(b_is_wide ? problem_.m : problem_.n, kernel_.shape.narrow_lines);
+    plan.slice_steps = ceil_div(steps_, wanted_slices);
+    const int64_t slices = ceil_div(steps_, plan.slice_steps);
+    plan.cluster_blocks = in_cluster ? slices : 1;
+    plan.parts = in_cluster ? 1 : slices;
+    plan.units = plan.wide_tiles * plan.narrow_tiles * problem_.batch * slices;
+    plan.blocks = plan.cluster_blocks > 1 ? plan.units : std::min(plan.units, workers());
+    plan.seconds = seconds(plan);
+    return plan;
+  }
+
+  [[nodiscard]] bool is_aligned(uint32_t alignment, int64_t leading, int64_t batch_stride) const {
+    return alignment >= 16 && leading % 4 == 0 && batch_stride % 4 == 0;
+  }
+
+  [[nodiscard]] double seconds(const FusedPlan& plan) const {
+    const kernels::split::FusedShape& shape = kernel_.shape;
+    const bool a_aligned = is_aligned(problem_.alignment_a, problem_.lda, problem_.stride_a);
+    const bool b_aligned = is_aligned(problem_.alignment_b, problem_.ldb, problem_.stride_b);
+    const double slow_lines = ((plan.b_is_wide ? b_aligned : a_aligned) ? 0 : shape.wide_lines) +
+                              ((plan.b_is_wide ? a_aligned : b_aligned) ? 0 : shape.narrow_lines);
+    const double step = (plan.units > device_.multiprocessors ? kernel_.busy_step_cycles : kernel_.lone_step_cycles) + 2.5 * slow_lines;
+    const double store = 500 + shape.wide_lines * shape.narrow_lines * (plan.b_is_wide ? 0.3 : 0.14);
+    const double cycles = real(ceil_div(plan.units, device_.multiprocessors)) * (real(plan.slice_steps) * step + store);
+    double seconds = 2.2e-6 + overlapped(cycles / device_.clock_hz, memory_seconds(problem_, device_));
+    if (plan.cluster_blocks > 1) seconds += 1.0e-6;
+    if (plan.parts > 1) seconds += 2.0e-6 + real(plan.parts) * part_bytes(problem_) / device_.memory_bytes_per_second;
+    return seconds;
+  }
+
+  const Problem& problem_;
+  const Device& device_;
+  const FusedKernel& kernel_;
+  int64_t steps_;
+};
+
+}  // namespace gemmdock::plugin
