@@ -94,6 +94,11 @@ std::vector<std::string> compiler_options(const std::filesystem::path& file, con
       fmt::format("--gpu-architecture=sm_{}{}", capability, capability >= kFirstWithOwnFeatures ? "a" : ""),
       "--std=c++20", "--device-as-default-execution-space", "--pre-include=gemmdock_prelude.h",
       "--include-path=" + std::filesystem::absolute(file).parent_path().string()};
+  // From 12.9 on, NVRTC would start the driver to look in its cache.
+  int major = 0;
+  int minor = 0;
+  nvrtc("nvrtcVersion", &major, &minor);
+  if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
   for (const auto& toolkit : toolkit_folders()) {
     for (const char* folder : {"include", "include/cccl"})
       options.push_back("--include-path=" + (toolkit / folder).string());

@@ -156,6 +156,7 @@ class SuiteBuilder {
   }
 
   void add_families() {
+    if (!full_) add("accuracy", "64x64x8192,data=positive", Method::kPromise);
     size_t turn = 0;
     for (const verify::Family& family : verify::families()) {
       if (family.kind != FamilyKind::kOrdinary && family.kind != FamilyKind::kHard) continue;

@@ -87,7 +87,8 @@ class Pass {
       return "works on another stream, or has a race: it is right only when the device is idle round the call";
     }
     if (verdict.unwritten > 0)
-      return verdict.unwritten == verdict.checked ? "writes nothing" : "leaves elements unwritten";
+      return verdict.unwritten >= bench_.product().c.elements() && !verdict.where.empty() ? "writes nothing"
+                                                                                          : "leaves elements unwritten";
     if (verdict.not_finite > 0) {
       const bool reads_c = bench_.workload().beta == 0 && is_right_with(contender, Bench::Order::kIsolated, 0);
       return reads_c ? "reads C although beta is 0" : "writes NaN or Inf";

@@ -48,21 +48,42 @@ std::string read_file(const std::filesystem::path& path, uint64_t max_bytes) {
   return content;
 }
 
-void write_file_atomically(const std::filesystem::path& path, std::string_view content) {
+void write_file_atomically(const std::filesystem::path& path, const std::function<void(const WriteBytes&)>& produce) {
   static std::atomic<unsigned> serial{0};
   std::error_code missing;
   const std::filesystem::path resolved = std::filesystem::canonical(path, missing);  // Keeps a symbolic link.
-  const std::string target = missing ? path : resolved;
-  const std::string temporary = fmt::format("{}.{}-{}.partial", target, ::getpid(), serial++);
+  const std::filesystem::path target = missing ? std::filesystem::absolute(path) : resolved;
+  const std::string temporary = fmt::format("{}.{}-{}.partial", target.string(), ::getpid(), serial++);
+  const auto check = [&](bool succeeded) {
+    if (!succeeded) fail(GEMMDOCK_SYSTEM_ERROR, "{}: cannot write: {}", path.string(), errno_text());
+  };
 
-  const Descriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, kReadWrite));
-  if (struct stat old{}; file.is_open() && ::stat(target.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode);
-  if (!file.is_open() || !file.write_all(content) || ::fsync(file.get()) != 0 ||
-      ::rename(temporary.c_str(), target.c_str()) != 0) {
-    const std::string cause = errno_text();
+  // Where the file system allows, the file has no name until it is whole, so that even a kill leaves nothing behind.
+  const bool can_link = ::access("/proc/self/fd", X_OK) == 0;
+  const int nameless =
+      can_link ? ::open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kReadWrite) : -1;
+  const Descriptor file(
+      nameless >= 0 ? nameless
+                    : ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, kReadWrite));
+  check(file.is_open());
+  try {
+    if (struct stat old{}; ::stat(target.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode);
+    produce([&](std::string_view bytes) { check(file.write_all(bytes)); });
+    check(::fsync(file.get()) == 0);
+    if (nameless >= 0) {
+      ::unlink(temporary.c_str());
+      const std::string handle = fmt::format("/proc/self/fd/{}", nameless);
+      check(::linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, temporary.c_str(), AT_SYMLINK_FOLLOW) == 0);
+    }
+    check(::rename(temporary.c_str(), target.c_str()) == 0);
+  } catch (...) {
     ::unlink(temporary.c_str());
-    fail(GEMMDOCK_SYSTEM_ERROR, "{}: cannot write: {}", path.string(), cause);
+    throw;
   }
+}
+
+void write_file_atomically(const std::filesystem::path& path, std::string_view content) {
+  write_file_atomically(path, [&](const WriteBytes& write) { write(content); });
 }
 
 void with_file_lock(const std::filesystem::path& lock_path, const std::function<void()>& action) {

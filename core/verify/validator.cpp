@@ -1,7 +1,6 @@
 #include "core/verify/validator.hpp"
 
 #include <fmt/core.h>
-#include <gemmdock/plugin.h>
 
 #include <algorithm>
 #include <atomic>

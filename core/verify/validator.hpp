@@ -4,6 +4,8 @@
 // is loose at large k; the integer and one-term families, whose bounds are not, close the gap.
 #pragma once
 
+#include <gemmdock/plugin.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -186,7 +186,7 @@ void work(const Job& job, const Observer& observer, bool first_is_baseline, meas
   for (size_t i = link.first_item(); i < job.config.problems.size(); ++i) {
     const Workload& workload = job.config.problems[i];
     if (workload.gpu_only && !session.device().is_gpu()) continue;
-    if (observer.should_skip && observer.should_skip(workload, session.device().name)) continue;
+    if (observer.should_skip && observer.should_skip(session, workload)) continue;
     link.begin_item(i);
     const Json rows = measure_problem(job, bench, clocks, field, workload, first_findings(link, field.contenders));
     send_notes();

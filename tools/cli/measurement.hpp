@@ -9,6 +9,8 @@
 
 namespace gemmdock::cli {
 
+class Session;
+
 constexpr const char* kResultsFormat = "gemmdock results";
 constexpr int kResultsVersion = 1;
 
@@ -18,7 +20,7 @@ struct Observer {
   // One row for each contender, in their order, but for those of a pattern that decline.
   std::function<void(size_t problem, const std::vector<formats::Json>& rows)> rows;
   // Runs in the worker.
-  std::function<bool(const verify::Workload&, const std::string& device_name)> should_skip{};
+  std::function<bool(Session&, const verify::Workload&)> should_skip{};
 };
 
 // Speed-ups refer to the config's baseline, which joins the plugins, or else to the first vendor library among them.

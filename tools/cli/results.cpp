@@ -7,6 +7,7 @@
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/text.hpp"
+#include "tools/cli/report.hpp"
 
 namespace gemmdock::cli {
 namespace {
@@ -155,9 +156,11 @@ void check_outputs(const formats::Outputs& outputs) {
   for (const auto& file : {outputs.json, outputs.csv, outputs.html, outputs.svg}) check_writable(file);
 }
 
-void write_outputs(const formats::Outputs& outputs, const Json& document, const std::vector<Json>& /*measured*/) {
+void write_outputs(const formats::Outputs& outputs, const Json& document, const std::vector<Json>& measured) {
   if (!outputs.json.empty()) core::write_file_atomically(outputs.json, document.dump(1) + "\n");
   if (!outputs.csv.empty()) core::write_file_atomically(outputs.csv, formats::to_csv(document["results"].items()));
+  if (!outputs.html.empty()) core::write_file_atomically(outputs.html, html_report(document, measured));
+  if (!outputs.svg.empty()) core::write_file_atomically(outputs.svg, speed_against_size(document, measured));
 }
 
 }  // namespace gemmdock::cli

@@ -1,0 +1,190 @@
+"""Configs, shape lists and .npy files as people save them, and gemmdock multiply."""
+
+import io
+import resource
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+
+CLEAN = "class,transa,m,n,k,batch\nsmall,T,4096,2,3,1\nwide,N,5,6,7,8\n"
+
+
+@pytest.fixture
+def shapes_of(report):
+    return lambda *arguments: [(row["class"], row["shape"]) for row in report("explain", *arguments)["results"]]
+
+
+def test_shape_lists_as_people_save_them(shapes_of, write):
+    forms = [
+        CLEAN,
+        CLEAN.replace(",", ";").replace("4096", "4096,0"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        'My "shapes, 2025\nsep=,\n\n' + CLEAN.replace("\nw", "\n,,,,,\n\n# a remark\nw").rstrip(),
+        CLEAN.replace("4096", ' " 4096.0" ').replace(",T,", ", true ,"),
+        'K,Batch Count,Note,N,M,Trans_A,Class\n3,,"two\nlines, quoted",2,4_096,t,small\n7,8,,6,5,n,wide\n',
+        CLEAN.replace("wide", CLEAN.split()[0] + "\nwide"),
+    ]
+    for form in forms:
+        expected = [("small", "4096x2x3,TN"), ("wide", "5x6x7x8")]
+        assert shapes_of("--shapes", write("my shapés.csv", form)) == expected, form
+
+
+def test_unclear_shape_lists_are_refused_with_their_line(gemmdock, write):
+    for content, message in {
+        "": "s.csv:1: no header",
+        "64,64,64\n": "s.csv:1: no header",
+        "m,n,k\n": "no rows",
+        "m,n,k,M\n1,1,1,1": "s.csv:1: two columns are named m",
+        "m,n,k\n\n1,2\n": "s.csv:3: the row ends before its k",
+        "m,n,k\n4,096,2,3\n": "s.csv:2: 4 fields",
+        "m;n;k\n1.000;2;3\n": "thousands separator",
+        "m,n,k\n1,,3\n": 's.csv:2: n is ""',
+        "m,n,k\n1,2.5,3\n": 'n is "2.5"',
+        "m,n,k,transa\n1,2,3,X\n": 'transa is "X"',
+        'm,n,k\n1,2,"3\n': "never closed",
+        "m,n,k\n" + "1,1,1\n" * 250_001: "limit of 250000 problems",
+    }.items():
+        assert message in gemmdock("explain", "--shapes", write("s.csv", content), status=2).stderr
+
+
+def test_config_sweeps_files_and_yaml_as_people_write_it(shapes_of, write):
+    write("sub/list.csv", "m,n,k\n1,2,3\n")
+    config = """
+problems:
+  - &base {m: "1e3", n: 4_096, k: 0100, transa: t, transb: N}
+  - {<<: *base, transa: n, transb: true, class: merged}
+  - {size: {from: 2, to: 8, factor: 2}, k: 1}
+  - {m: [1, 2], n: 1, k: {from: 1, to: 4, step: 3}}
+  - {file: list.csv, beta: 1, data: relu}
+  - 5x6x7,TT
+"""
+    expected = ["1000x4096x100,TN", "1000x4096x100,NT", "2x2x1", "4x4x1", "8x8x1", "1x1x1", "1x1x4", "2x1x1", "2x1x4"]
+    expected += ["1x2x3,beta=1,data=relu", "5x6x7,TT"]
+    for form in (config, config.replace("\n", "\r\n").encode("utf-8-sig"), config.encode("utf-16")):
+        assert [shape for _, shape in shapes_of(write("sub/c.yaml", form))] == expected
+
+
+def test_flags_override_the_config(shapes_of, write):
+    config = write("c.yaml", "data: [relu, sparse]\nseed: 3\nproblems: [4]")
+    assert [shape for _, shape in shapes_of(config)] == ["4x4x4,data=relu,seed=3", "4x4x4,data=sparse,seed=3"]
+    assert shapes_of(config, "--data=gram", "--seed=0") == [("", "4x4x4,data=gram")]
+    assert shapes_of(config, "--shape=2,data=normal") == [("", "2x2x2,seed=3")]
+
+
+def test_random_shapes_are_seeded_and_log_uniform(report):
+    first, again, other = (report("explain", "--random=400", f"--seed={seed}")["results"] for seed in (1, 1, 2))
+    assert first == again
+    assert [row["m"] for row in first] != [row["m"] for row in other]
+    exponents = np.log2([row[key] for row in first for key in "mnk"])
+    assert 0 <= exponents.min() < 0.5 < 13.5 < exponents.max() <= 14
+    assert abs(exponents.mean() - 7) < 0.4
+    assert len({(row["transa"], row["transb"]) for row in first}) == 4
+
+
+def test_bad_configs_give_file_line_and_cause(gemmdock, write):
+    for content, message in {
+        "problems:\n  - {m: 1, n: 1, k: 1, tranas: T}": 'c.yaml:2: unknown key "tranas"; did you mean "transa"?',
+        "problems:\n  - m: 1\n    n: 1\n    k: -3": 'c.yaml:4: k is "-3"',
+        "problems:\n  - {m: 1, n: 1}": "c.yaml:2:",
+        "problems:\n  - {size: 8, lda: 2}": "c.yaml:2: lda is 2",
+        "problems:\n  - file: gone.csv": "c.yaml:2: there is no file",
+        "problems: []": "c.yaml:1: problems is empty",
+        "problems:\n  - size: {from: 1, to: 1e11, step: 1}": "limit of 250000",
+        "problems:\n  - {m: &r {from: 1, to: 1000, step: 1}, n: *r, k: *r}": "limit of 250000",
+        "\nplugins: [auto, openblass]": 'c.yaml:2: unknown plugin "openblass"',
+        "timing: {mode: hot}": "c.yaml:1:",
+        "seed: 1\nseed: 2": "c.yaml:2:",
+    }.items():
+        assert message in gemmdock("run", write("c.yaml", content), status=2).stderr, content
+
+
+def npy(array, version=None):
+    stream = io.BytesIO()
+    np.lib.format.write_array(stream, array, version)
+    return stream.getvalue()
+
+
+def integers(*shape, dtype="<f4", order="C"):
+    return np.random.default_rng(len(shape)).integers(0, 9, shape).astype(dtype, order=order)
+
+
+@pytest.fixture
+def multiply(gemmdock, write, tmp_path):
+    def run_multiply(a, b, *arguments, **options):
+        files = [write(name, x if isinstance(x, bytes) else npy(x)) for name, x in (("à a.npy", a), ("b.npy", b))]
+        process = gemmdock("multiply", *files, "-o", "c.npy", *arguments, **options)
+        return process.stderr if process.returncode != 0 else np.load(tmp_path / "c.npy")
+
+    return run_multiply
+
+
+def test_multiply_agrees_with_numpy(multiply):
+    pairs = [((5, 3), (3, 4)), ((1, 3), (3, 1)), ((5, 1), (1, 4)), ((3,), (3, 4)), ((5, 3), (3,)), ((3,), (3,))]
+    pairs += [((2, 5, 3), (2, 3, 4)), ((2, 3, 5, 3), (3, 4)), ((5, 3), (1, 2, 3, 4)), ((2, 5, 3), (3,))]
+    pairs += [((0, 3), (3, 4)), ((5, 0), (0, 4)), ((0, 5, 3), (3, 4))]
+    for shape_a, shape_b in pairs:
+        for order_a, order_b, dtype in (("C", "C", "<f4"), ("F", "C", ">f4"), ("F", "F", "<f4")):
+            a, b = integers(*shape_a, dtype=dtype, order=order_a), integers(*shape_b, order=order_b)
+            np.testing.assert_array_equal(multiply(a, b), a.astype("<f4") @ b, strict=True)
+
+
+def test_multiply_reads_every_version_and_converts_only_on_request(multiply):
+    a, b = integers(5, 3), integers(3, 4)
+    for version in ((1, 0), (2, 0), (3, 0)):
+        np.testing.assert_array_equal(multiply(npy(a, version), b), a @ b)
+    for dtype in ("<f8", ">f8", "<f2", "i1", ">i2", "<i4", "<i8", "u1", "<u8", "bool"):
+        other = (a if dtype[-2] == "u" else a - 4).astype(dtype)
+        assert f"{np.dtype(dtype).name}, not float32" in multiply(other, b, status=2)
+        np.testing.assert_array_equal(multiply(other, b, "--convert"), other.astype("f4") @ b)
+
+
+def test_multiply_with_transposes_and_scalars(multiply, write):
+    a, b = integers(3, 5), integers(4, 3)
+    for order in "CF":
+        c = integers(5, 4, order=order)
+        options = ["--transa", "--transb", "--alpha=2", "--beta=-3", "--add", write("c.npy", npy(c))]
+        np.testing.assert_array_equal(multiply(a, b, *options), 2 * a.T @ b.T - 3 * c)
+
+
+def test_a_failed_multiply_keeps_the_old_output(multiply, write, tmp_path, broken):
+    a, b = integers(5, 3), integers(3, 4)
+    write("c.npy", "old")
+    for bad, message in (
+        (npy(a)[:-1], "cut short"),
+        (npy(a)[:20], "cut short"),
+        (npy(a) + npy(a), "follow the array"),
+        (b"", "not a .npy"),
+        (b"PK\3\4", ".npz"),
+        (npy(a).replace(b"(5, 3)", b"(5, x)"), "damaged"),
+        (npy(a).replace(b"(5, 3), }" + b" " * 20, b"(9999999999, 9999999999), }  "), "limit"),
+        (a.astype("c8"), "no real number"),
+        (np.array(1, "f4"), "single number"),
+        (np.full((5, 3), 1e300), "too large for float32"),
+        (integers(5, 2), "2 columns, but the second has 3 rows"),
+    ):
+        assert message in multiply(bad, b, "--convert", status=2)
+    assert "batches" in multiply(integers(2, 5, 3), integers(3, 3, 4), status=2)
+    assert "wrong result" in multiply(a, b, "--plugin", broken("adds_one"), status=1)
+    assert multiply(a, b, "--plugin", broken("fails_halfway"), status=3)
+    multiply(a, b, "--plugin", broken("crashes"), status=-signal.SIGSEGV)
+    assert (tmp_path / "c.npy").read_text() == "old"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["b.npy", "c.npy", "à a.npy"]
+
+
+def test_a_write_that_fails_leaves_nothing(write, build, tmp_path):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    command = [build / "bin/gemmdock", "multiply", write("a.npy", npy(integers(64, 64))), "a.npy", "-o", "c.npy"]
+    process = subprocess.run([*command, "--device=cpu"], cwd=tmp_path, preexec_fn=limit_file_size, capture_output=True, check=False)
+    assert process.returncode == 3
+    assert b"c.npy: cannot write" in process.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["a.npy"]

@@ -1,0 +1,42 @@
+"""The program on a real GPU."""
+
+import pytest
+
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("has_gpu")]
+
+GPU = {"GEMMDOCK_DEVICE": "cuda"}
+
+
+def test_every_variant_conforms(report):
+    results = report("check", "all", **GPU)["results"]
+    assert [result for result in results if not result["conforms"]] == []
+    assert sum(result["passed"] > 0 for result in results) >= 10
+
+
+@pytest.mark.parametrize("mode", ["cold", "warm", "graph"])
+def test_timing_stays_above_the_floor(report, mode):
+    shapes = ["--shape=64", "--shape=2048", "--shape=8192x8x8192"]
+    rows = report("run", *shapes, "--plugin=auto,cublas", "--mode", mode, "--time=0.01", "--details", **GPU)["results"]
+    assert all(row["valid"] and row["seconds"] > row["floor_seconds"] for row in rows)
+    assert 0 < rows[0]["kernels"][0]["occupancy"] <= 1
+
+
+def test_a_bare_kernel_is_checked_and_tuned(report, source):
+    tiled = source / "examples/kernels/tiled.cu"
+    assert [result["passed"] > 30 for result in report("check", tiled, "--quick", **GPU)["results"]] == [True] * 3
+    (result,) = report("tune", "--plugin", tiled, "--shape=300x200x100", "--time=0.01", **GPU)["results"]
+    assert result["winner"].startswith(f"{tiled}/TILE")
+
+
+def test_a_fault_on_the_device_costs_one_row(measure, source):
+    plugins = [f"--plugin={source}/tests/workbench/kernels/faulty.cu/FAULT{fault}" for fault in (1, 2, 3, 0)]
+    illegal, endless, reads_c, good = measure("--shape=64", *plugins, "--timeout=3", status=1, **GPU)
+    assert "ILLEGAL_ADDRESS" in illegal["cause"]
+    assert "timed out" in endless["cause"]
+    assert "reads C" in reads_c["cause"]
+    assert good["valid"]
+
+
+def test_work_on_another_stream_is_flagged(measure, build):
+    rows = measure("--shape=16", "--shape=2048", "--plugin", build / "tests/workbench/other_stream.so", status=1, **GPU)
+    assert ["another stream" in row["cause"] for row in rows] == [True, True]

@@ -1,0 +1,263 @@
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+#include "core/formats/npy.hpp"
+#include "core/support/files.hpp"
+#include "tools/cli/session.hpp"
+#include "tools/cli/terminal.hpp"
+
+namespace gemmdock::cli {
+namespace {
+
+using formats::Json;
+using formats::NpyArray;
+using verify::Matrix;
+using Shape = std::vector<int64_t>;
+
+struct WrongResult : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Input {
+  std::string file;
+  NpyArray array;
+  Matrix matrix{};
+  Shape batch_shape{};
+
+  std::string description() const { return fmt::format("{} is {}", file, formats::shape_text(array.shape)); }
+};
+
+// As in NumPy, a vector is a row on the left and a column on the right.
+Input read_input(const std::string& file, bool convert, bool is_left, bool transpose) {
+  Input input{file, formats::read_npy(file, convert)};
+  Shape shape = input.array.shape;
+  if (shape.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} holds a single number, not a matrix", file);
+  if (shape.size() == 1) shape.insert(is_left ? shape.begin() : shape.end(), 1);
+  input.batch_shape.assign(shape.begin(), shape.end() - 2);
+  const int64_t batch =
+      std::accumulate(input.batch_shape.begin(), input.batch_shape.end(), int64_t{1}, std::multiplies());
+  const int64_t rows = shape.end()[-2];
+  const int64_t columns = shape.back();
+  const bool by_columns = input.array.fortran_order;
+  input.matrix = {const_cast<float*>(input.array.data.get()),
+                  rows,
+                  columns,
+                  batch,
+                  by_columns ? 1 : columns,
+                  by_columns ? rows : 1,
+                  batch == 1 ? 0 : rows * columns};
+  if (transpose && input.array.shape.size() > 1) input.matrix = input.matrix.transposed();
+  return input;
+}
+
+Shape result_shape(const Input& a, const Input& b) {
+  const auto refuse = [&](const std::string& cause) {
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot multiply: {} and {}; {}", a.description(), b.description(), cause);
+  };
+  if (a.matrix.columns != b.matrix.rows) {
+    refuse(fmt::format("the first has {} columns, but the second has {} rows", a.matrix.columns, b.matrix.rows));
+  }
+  const size_t rank = std::max(a.batch_shape.size(), b.batch_shape.size());
+  const auto widened = [&](Shape sizes) {
+    sizes.insert(sizes.begin(), rank - sizes.size(), 1);
+    return sizes;
+  };
+  Shape shape = widened(a.matrix.batch == 1 ? b.batch_shape : a.batch_shape);
+  if (b.matrix.batch != 1 && shape != widened(b.batch_shape))
+    refuse("the batches must be alike, or one must be a single matrix");
+  if (a.array.shape.size() > 1) shape.push_back(a.matrix.rows);
+  if (b.array.shape.size() > 1) shape.push_back(b.matrix.columns);
+  return shape;
+}
+
+// Some matrices of a batch, or some rows of one.
+struct Piece {
+  int64_t first_matrix, matrices, first_row, rows;
+};
+
+Matrix part_of(Matrix matrix, const Piece& piece, bool takes_rows) {
+  matrix.data += piece.first_matrix * matrix.batch_stride + (takes_rows ? piece.first_row * matrix.row_stride : 0);
+  matrix.batch = piece.matrices;
+  if (takes_rows) matrix.rows = piece.rows;
+  return matrix;
+}
+
+// Pieces bound the memory that C takes, and are still large enough to run at full speed.
+std::vector<Piece> cut(int64_t batch, int64_t m, int64_t n) {
+  constexpr int64_t kFloatsPerPiece = 1 << 28, kLeastRows = 4096;
+  std::vector<Piece> pieces;
+  if (m == 0 || n == 0) return pieces;
+  const int64_t rows = std::min(m, std::max(kLeastRows, kFloatsPerPiece / n));
+  const int64_t matrices = std::max<int64_t>(1, kFloatsPerPiece / (m * n));
+  for (int64_t matrix = 0; matrix < batch; matrix += matrices) {
+    for (int64_t row = 0; row < m; row += rows) {
+      pieces.push_back({matrix, std::min(matrices, batch - matrix), row, std::min(rows, m - row)});
+    }
+  }
+  return pieces;
+}
+
+gemmdock_call row_major_call(const verify::Product& product, float* c) {
+  gemmdock_call call = verify::call_of({.m = product.c.rows,
+                                        .n = product.c.columns,
+                                        .k = product.a.columns,
+                                        .batch = product.c.batch,
+                                        .row_major = true,
+                                        .alpha = product.alpha,
+                                        .beta = product.beta});
+  const auto pass = [](const Matrix& matrix, gemmdock_transpose& transpose, int64_t& leading, int64_t& stride) {
+    const bool by_rows = matrix.column_stride == 1 && matrix.row_stride >= matrix.columns;
+    transpose = by_rows ? GEMMDOCK_NO_TRANSPOSE : GEMMDOCK_TRANSPOSE;
+    leading = std::max<int64_t>(1, by_rows ? matrix.row_stride : std::max(matrix.column_stride, matrix.rows));
+    stride = matrix.batch_stride;
+    return matrix.data;
+  };
+  call.a = pass(product.a, call.transpose_a, call.lda, call.stride_a);
+  call.b = pass(product.b, call.transpose_b, call.ldb, call.stride_b);
+  call.c = c;
+  call.memory = GEMMDOCK_MEMORY_HOST;
+  return call;
+}
+
+class MultiplyCommand final : public Command {
+ public:
+  Options options() override {
+    Options list{{"A", &file_a_, "FILE", "A .npy file: a matrix, a batch of matrices or a vector", true},
+                 {"B", &file_b_, "FILE", "Likewise", true},
+                 {"-o,--output", &output_, "FILE", "Where to write alpha A B + beta C, as .npy", true},
+                 {"--transa", &transpose_a_, "", "Transpose A"},
+                 {"--transb", &transpose_b_, "", "Transpose B"},
+                 {"--alpha", &alpha_, "X", "Default 1"},
+                 {"--add", &file_c_, "FILE", "The C to add; it may be the output file"},
+                 {"--beta", &beta_, "X", "Default 1 with --add"},
+                 {"--convert", &convert_, "", "Round elements of another type to float32"},
+                 {"--no-validate", &unchecked_, "", "Do not check the result against OpenBLAS"}};
+    for (Option& option : flags_.options(Flags::kDevice | Flags::kPlugins)) list.push_back(std::move(option));
+    return list;
+  }
+
+  std::string examples() const override {
+    return "  gemmdock multiply a.npy b.npy -o c.npy\n"
+           "  gemmdock multiply x.npy x.npy --transa --convert --accuracy strict -o gram.npy";
+  }
+
+  int run() override {
+    const Job job = flags_.job();
+    check_writable(output_);
+    const Shape shape = read_operands();
+    Session session(job);
+    const auto& plugins = job.config.plugins;
+    const measure::Contender contender = session.resolve_one(plugins.empty() ? job.config.own_choice : plugins.front());
+    session.require_backend({contender});
+    for (const std::string& note : session.new_notes()) say(note);
+
+    const Matrix& c = product_.c;
+    const std::vector<Piece> pieces = cut(c.batch, c.rows, c.columns);
+    try {
+      core::write_file_atomically(output_, [&](const core::WriteBytes& write) {
+        write(formats::npy_preamble(shape));
+        for (size_t i = 0; i < pieces.size(); ++i) {
+          show_progress(i, pieces.size());
+          write_piece(session, contender, pieces[i], write);
+        }
+      });
+    } catch (const WrongResult& wrong) {
+      say(wrong.what());
+      return kWrongResult;
+    }
+
+    Json json = Json().set("output", output_).set("shape", std::vector<Json>(shape.begin(), shape.end()));
+    json.set("variant", variant_ != nullptr ? variant_->name : Json()).set("seconds", seconds_);
+    json.set("error", unchecked_ ? Json() : error_);
+    print(flags_.json() ? json.dump(1) + "\n"
+                        : fmt::format("Wrote {} {} in {}{}{}\n", printable(output_), formats::shape_text(shape),
+                                      format_seconds(seconds_), variant_ != nullptr ? " with " + variant_->name : "",
+                                      unchecked_ ? "" : fmt::format("; error {:.1e} against OpenBLAS", error_)));
+    return kSuccess;
+  }
+
+ private:
+  Shape read_operands() {
+    constexpr double kLargest = std::numeric_limits<float>::max();
+    const auto alpha = static_cast<float>(alpha_.empty() ? 1 : number_flag("--alpha", alpha_, -kLargest, kLargest));
+    const auto beta = static_cast<float>(beta_.empty() ? (file_c_.empty() ? 0 : 1)
+                                                       : number_flag("--beta", beta_, -kLargest, kLargest));
+    if (beta != 0 && file_c_.empty())
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "--beta needs a C to scale; add --add FILE");
+    a_ = read_input(file_a_, convert_, true, transpose_a_);
+    b_ = read_input(file_b_, convert_, false, transpose_b_);
+    Shape shape = result_shape(a_, b_);
+
+    const int64_t batch = a_.matrix.batch == 1 ? b_.matrix.batch : a_.matrix.batch;
+    const int64_t m = a_.matrix.rows;
+    const int64_t n = b_.matrix.columns;
+    verify::check_workload({.m = m, .n = n, .batch = std::max<int64_t>(batch, 1)});
+    product_ = {a_.matrix, b_.matrix, {nullptr, m, n, batch, n, 1, m * n}, alpha, beta};
+    if (file_c_.empty()) return shape;
+    c_ = formats::read_npy(file_c_, convert_);
+    if (c_.shape != shape) {
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is {}, but the product is {}", file_c_, formats::shape_text(c_.shape),
+                 formats::shape_text(shape));
+    }
+    product_.c.data = const_cast<float*>(c_.data.get());
+    // The file's two dimensions are those of a matrix, or else a batch and a vector.
+    if (c_.fortran_order) {
+      const bool is_matrix = a_.batch_shape.empty() && b_.batch_shape.empty();
+      product_.c =
+          is_matrix ? Matrix{product_.c.data, m, n, 1, 1, m, 0} : Matrix{product_.c.data, m, n, batch, batch, batch, 1};
+    }
+    return shape;
+  }
+
+  void write_piece(Session& session, const measure::Contender& contender, const Piece& piece,
+                   const core::WriteBytes& write) {
+    const int64_t n = product_.c.columns;
+    const Matrix packed{nullptr, piece.rows, n, piece.matrices, n, 1, piece.rows * n};
+    std::vector<float> before(product_.beta != 0 ? packed.elements() : 0);
+    const verify::Product product{part_of(product_.a, piece, true), part_of(product_.b, piece, false),
+                                  packed.with_data(before.data()), product_.alpha, product_.beta};
+    for (size_t i = 0; i < before.size(); ++i) {
+      const auto index = static_cast<int64_t>(i);
+      before[i] = product_.c.at(piece.first_matrix + index / n / piece.rows, piece.first_row + index / n % piece.rows,
+                                index % n);
+    }
+    std::vector<float> result = before;
+    result.resize(packed.elements());
+
+    const auto start = std::chrono::steady_clock::now();
+    variant_ = multiply(session.engine(), contender, row_major_call(product, result.data())).variant;
+    seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (!unchecked_) validate(product, result.data(), piece);
+    write({reinterpret_cast<const char*>(result.data()), result.size() * sizeof(float)});
+  }
+
+  void validate(const verify::Product& product, const float* result, const Piece& piece) {
+    constexpr auto kAnyData = verify::FamilyKind::kHard;
+    const verify::Verdict verdict =
+        verify::Validator(product, verify::coverage_for(kAnyData, product), 0)
+            .judge(result, verify::tolerance_for(kAnyData, measure::class_of(variant_), product));
+    error_ = std::max(error_, verdict.normwise_error);
+    if (verdict.right()) return;
+    const verify::WrongElement& first = verdict.first;
+    throw WrongResult(fmt::format("{} gave a wrong result, so nothing was written: C({}, {}) is {}, not {:.9g}",
+                                  variant_ != nullptr ? variant_->name : "the host", piece.first_row + first.row,
+                                  first.column, first.value, first.expected));
+  }
+
+  Flags flags_;
+  std::string file_a_, file_b_, file_c_, output_, alpha_, beta_;
+  bool transpose_a_ = false, transpose_b_ = false, convert_ = false, unchecked_ = false;
+
+  Input a_, b_;
+  NpyArray c_;
+  verify::Product product_;
+  const core::Variant* variant_ = nullptr;
+  double seconds_ = 0, error_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_multiply_command() { return std::make_unique<MultiplyCommand>(); }
+
+}  // namespace gemmdock::cli

@@ -1,0 +1,221 @@
+#include "tools/cli/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "tools/cli/plot.hpp"
+#include "tools/cli/results.hpp"
+#include "tools/cli/templates.hpp"
+
+namespace gemmdock::cli {
+namespace {
+
+using formats::Json;
+using Rows = std::vector<Json>;
+
+double flops_of(const Json& row) {
+  return 2 * row["m"].number() * row["n"].number() * row["k"].number() * row["batch"].number();
+}
+
+double intensity_of(const Json& row) { return flops_of(row) / row["bytes"].number(); }
+
+// A series for each plugin. A wrong result has no speed, and so no point.
+std::vector<Series> series_of(const Json& document, const Rows& rows, const std::function<Point(const Json&)>& place) {
+  std::vector<Series> all;
+  for (const Json& name : document["plugins"].items()) {
+    if (std::any_of(all.begin(), all.end(), [&](const Series& known) { return known.name == name.text(); })) continue;
+    all.push_back({name.text()});
+    for (const Json& row : rows) {
+      if (row["plugin"].text() != name.text() || !row["valid"].is_true()) continue;
+      Point& point = all.back().points.emplace_back(place(row));
+      if (point.note.empty())
+        point.note = fmt::format("{} on {}: {:.3g} TFLOP/s", name.text(), row["shape"].text(), row["tflops"].number());
+    }
+  }
+  return all;
+}
+
+std::string ladder(const Json& document, Rows rows) {
+  const auto has_less_work = [](const Json& a, const Json& b) { return flops_of(a) < flops_of(b); };
+  const std::string largest = (*std::max_element(rows.begin(), rows.end(), has_less_work))["shape"].text();
+  std::erase_if(rows, [&](const Json& row) { return row["shape"].text() != largest; });
+  return draw_bars(
+      "Each plugin on " + largest, series_of(document, rows, [](const Json& row) {
+        const double speed = row["tflops"].number();
+        return Point{speed, 0, fmt::format("{:.3g} TFLOP/s{}", speed, format_number(row["speedup"], ", {:.2f}x"))};
+      }));
+}
+
+std::string roofline(const Json& document, const Rows& rows) {
+  Plot plot{"Roofline",
+            {"FLOP for each byte that must move", 10},
+            {"TFLOP/s", 10},
+            series_of(document, rows, [](const Json& row) {
+              return Point{intensity_of(row), row["tflops"].number()};
+            })};
+  const Json& device = document["device"];
+  const double bandwidth = device["memory_bytes_per_second"].number();
+  double least = 1;
+  double most = 1000;
+  for (const Series& series : plot.series) {
+    for (const Point& point : series.points) {
+      if (point.x > 0) least = std::min(least, point.x);
+      most = std::max(most, point.x);
+    }
+  }
+  const auto add_roof = [&](const char* name, double flops) {
+    if (flops <= 0) return;
+    plot.limits.push_back({name,
+                           {{least, std::min(least * bandwidth, flops) / 1e12},
+                            {std::clamp(flops / bandwidth, least, most), flops / 1e12},
+                            {std::pow(10, std::ceil(std::log10(most))), flops / 1e12}}});
+  };
+  add_roof(device.has("threads") ? "nominal peak" : "FP32 units", device["fp32_flops"].number());
+  add_roof("a third of the FP16 tensor rate", device["fp16_tensor_flops"].number() / 3);
+  return draw(std::move(plot));
+}
+
+std::string error_against_speed(const Json& document, const Rows& rows) {
+  return draw({"Error against speed",
+               {"TFLOP/s"},
+               {"Normwise error against FP64", 10},
+               series_of(document, rows, [](const Json& row) {
+                 return Point{row["tflops"].number(), row["error"].number()};
+               })});
+}
+
+struct HtmlColumn {
+  const char* title;
+  const char* key;
+  const char* format = nullptr;  // For numbers; "time" picks a unit, and a trailing % scales a share.
+};
+
+std::string html_cell(const HtmlColumn& column, const Json& value) {
+  if (column.format == nullptr) return "<td>" + escape_markup(value.text()) + "</td>";
+  if (value.kind() == Json::Kind::kNull) return "<td></td>";
+  const std::string_view format = column.format;
+  const std::string text = format == "time"
+                               ? format_time(value)
+                               : format_number(value.number() * (format.ends_with('%') ? 100 : 1), column.format);
+  return fmt::format(R"(<td class="number" data-value="{}">{}</td>)", value.number(), text);
+}
+
+// Columns that are empty in every row are left out, and so is a table with no rows.
+std::string html_table(const char* id, const char* title, std::vector<HtmlColumn> columns, const Rows& rows) {
+  if (rows.empty()) return {};
+  std::erase_if(columns, [&](const HtmlColumn& column) {
+    return std::none_of(rows.begin(), rows.end(), [&](const Json& row) {
+      return column.format != nullptr ? row.has(column.key) : !row[column.key].text().empty();
+    });
+  });
+  std::string html = fmt::format(R"(<h2>{}</h2><div class="scroll"><table id="{}"><thead><tr>)", title, id);
+  for (const HtmlColumn& column : columns) {
+    html += fmt::format("<th{}><button>{}</button></th>", column.format != nullptr ? R"( class="number")" : "",
+                        column.title);
+  }
+  html += "</tr></thead><tbody>\n";
+  for (const Json& row : rows) {
+    html += row["valid"].kind() == Json::Kind::kBool && !row["valid"].is_true() ? R"(<tr class="failed">)" : "<tr>";
+    for (const HtmlColumn& column : columns) html += html_cell(column, row[column.key]);
+    html += "</tr>\n";
+  }
+  return html + "</tbody></table></div>\n";
+}
+
+std::string html_tables(const Json& document, const Rows& measured) {
+  Rows kernels;
+  for (const Json& row : measured) {
+    for (Json kernel : row["kernels"].items())
+      kernels.push_back(kernel.set("shape", row["shape"]).set("plugin", row["plugin"]));
+  }
+  Rows summary = document["summary"].items();
+  for (Json& entry : summary) entry.set("class", entry.has("class") ? entry["class"] : "all");
+  return html_table("verdicts", "B against A",
+                    {{"Class", "class"},
+                     {"Problem", "shape"},
+                     {"Time A", "seconds_a", "time"},
+                     {"Time B", "seconds_b", "time"},
+                     {"Speed-up", "speedup", "{:.3f}x"},
+                     {"At least", "speedup_low", "{:.3f}x"},
+                     {"At most", "speedup_high", "{:.3f}x"},
+                     {"B is", "verdict"}},
+                    document.has("measurements") ? document["results"].items() : Rows()) +
+         html_table("summary", "Geometric means",
+                    {{"Class", "class"},
+                     {"Plugin", "plugin"},
+                     {"Problems", "problems", "{:.0f}"},
+                     {"Valid", "valid", "{:.0f}"},
+                     {"Speed-up", "speedup", "{:.2f}x"},
+                     {"Least", "least_speedup", "{:.2f}x"},
+                     {"Time over floor", "time_over_floor", "{:.2f}"}},
+                    summary) +
+         html_table("results", "Results",
+                    {{"Class", "class"},
+                     {"Problem", "shape"},
+                     {"Plugin", "plugin"},
+                     {"Variant", "variant"},
+                     {"Time", "seconds", "time"},
+                     {"TFLOP/s", "tflops", "{:.3g}"},
+                     {"Speed-up", "speedup", "{:.2f}x"},
+                     {"Error", "error", "{:.1e}"},
+                     {"Recomputed", "recomputed", "{:.3g}%"},
+                     {"Compute roof", "compute_share", "{:.1f}%"},
+                     {"Memory roof", "memory_share", "{:.1f}%"},
+                     {"Throttling", "throttling"},
+                     {"Status", "status"},
+                     {"Cause", "cause"}},
+                    measured) +
+         html_table("kernels", "Kernels",
+                    {{"Problem", "shape"},
+                     {"Plugin", "plugin"},
+                     {"Kernel", "name"},
+                     {"Blocks", "blocks", "{:.0f}"},
+                     {"Threads", "threads", "{:.0f}"},
+                     {"Registers", "registers", "{:.0f}"},
+                     {"Local bytes", "local_bytes", "{:.0f}"},
+                     {"Shared bytes", "shared_bytes", "{:.0f}"},
+                     {"Occupancy", "occupancy", "{:.0f}%"},
+                     {"Waves", "waves", "{:.2f}"},
+                     {"Limited by", "limited_by"}},
+                    kernels);
+}
+
+}  // namespace
+
+std::string speed_against_size(const Json& document, const Rows& measured) {
+  const bool all_square = std::all_of(measured.begin(), measured.end(), [&](const Json& row) {
+    return row["m"].integer() == row["k"].integer() && row["n"].integer() == row["k"].integer() &&
+           row["batch"].integer() == 1 && row["data"].text() == measured.front()["data"].text();
+  });
+  const auto place = [](const Json& row) { return Point{std::cbrt(flops_of(row) / 2), row["tflops"].number()}; };
+  return draw({"Speed against size, on " + document["device"]["name"].text(),
+               {all_square ? "m = n = k" : "Cube root of m x n x k x batch", 2},
+               {"TFLOP/s"},
+               series_of(document, measured, place),
+               {},
+               all_square});
+}
+
+std::string html_report(const Json& document, const Rows& measured) {
+  const auto paragraph = [](const std::string& text, bool is_warning = false) {
+    return fmt::format("<p{}>{}</p>\n", is_warning ? R"( class="failed")" : "", escape_markup(text));
+  };
+  std::string body = paragraph(describe_conditions(document));
+  body += paragraph(
+      fmt::format("gemmdock {}{}. Validated against {}.{}", document["gemmdock"].text(),
+                  document.has("driver") ? ", driver " + document["driver"].text() : "", document["reference"].text(),
+                  document.has("baseline") ? " Speed-ups are over " + document["baseline"].text() + "." : ""));
+  for (const Json& warning : document["warnings"].items()) body += paragraph("Warning: " + warning.text(), true);
+  const auto failed =
+      std::count_if(measured.begin(), measured.end(), [](const Json& row) { return !row["valid"].is_true(); });
+  if (failed > 0)
+    body += paragraph(fmt::format("{} of {} results are not valid, and have no speed.", failed, measured.size()), true);
+  body += R"(<div class="plots">)" + ladder(document, measured) + speed_against_size(document, measured) +
+          roofline(document, measured) + error_against_speed(document, measured) + "</div>\n";
+  return fill_template("report.html", {{"BODY", body + html_tables(document, measured)}});
+}
+
+}  // namespace gemmdock::cli
