@@ -150,6 +150,14 @@ std::string plain_number(const std::string& key, std::string cell) {
   return cell;
 }
 
+// Blank rows, a header that comes again, and a spreadsheet's row of totals.
+bool holds_no_problem(const Header& header, const Cells& cells) {
+  const auto first = std::find_if(cells.begin(), cells.end(), [](const std::string& cell) { return !cell.empty(); });
+  if (first == cells.end() || cells == header.titles) return true;
+  const std::string word = letters_of(*first);
+  return word == "total" || word == "totals" || word == "subtotal" || word == "grandtotal" || word == "sum";
+}
+
 verify::Workload to_workload(const Header& header, const Cells& cells, verify::Workload workload) {
   for (size_t i = header.keys.size(); i < cells.size(); ++i) {
     if (!cells[i].empty()) {
@@ -181,11 +189,10 @@ std::vector<verify::Workload> parse_shape_list(const std::string& bytes, const s
     while (!rest.empty() && (header || line <= kMostTitleLines)) {
       const std::string_view before = rest;
       const std::string_view first_line = rest.substr(0, rest.find('\n'));
-      if (!header || core::trim(first_line).empty() || first_line.starts_with('#')) {
+      if (!header || core::trim(first_line).empty() || first_line.starts_with('#') || first_line.starts_with("```")) {
         if (!header) header = as_header(first_line);
         rest.remove_prefix(std::min(first_line.size() + 1, rest.size()));
-      } else if (const Cells cells = take_row(rest, header->delimiter);
-                 cells != header->titles && cells != Cells(cells.size())) {
+      } else if (const Cells cells = take_row(rest, header->delimiter); !holds_no_problem(*header, cells)) {
         if (workloads.size() == kMostProblems) {
           core::fail(GEMMDOCK_INVALID_CONFIG, "more than the limit of {} problems", kMostProblems);
         }

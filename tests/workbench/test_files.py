@@ -1,6 +1,7 @@
 """Configs, shape lists and .npy files as people save them, and gemmdock multiply."""
 
 import io
+import json
 import resource
 import signal
 import subprocess
@@ -29,6 +30,7 @@ def test_shape_lists_as_people_save_them(shapes_of, write):
         'My "shapes, 2025\nsep=,\n\n' + CLEAN.replace("\nw", "\n,,,,,\n\n# a remark\nw").rstrip(),
         CLEAN.replace("4096", ' " 4096.0" ').replace(",T,", ", true ,"),
         'K,Batch Count,Note,N,M,Trans_A,Class\n3,,"two\nlines, quoted",2,4_096,t,small\n7,8,,6,5,n,wide\n',
+        CLEAN + "Total,,4101,8,10,9\n",
         CLEAN.replace("wide", CLEAN.split()[0] + "\nwide"),
     ]
     for form in forms:
@@ -103,6 +105,18 @@ def test_bad_configs_give_file_line_and_cause(gemmdock, write):
         "seed: 1\nseed: 2": "c.yaml:2:",
     }.items():
         assert message in gemmdock("run", write("c.yaml", content), status=2).stderr, content
+
+
+def test_the_schema_has_the_keys_that_the_program_takes(gemmdock, write, source):
+    schema = json.loads((source / "configs/config.schema.json").read_text())
+    for content, node in (
+        ("zz: 1", schema),
+        ("problems: {zz: 1}", schema["$defs"]["problem"]),
+        ("select: {zz: 1}", schema["$defs"]["rule"]),
+        *((f"{key}: {{zz: 1}}", schema["properties"][key]) for key in ("jit", "timing", "output")),
+    ):
+        valid = gemmdock("run", write("c.yaml", content), status=2).stderr.split("Valid: ")[1]
+        assert set(valid.strip().split(", ")) == set(node["properties"])
 
 
 def npy(array, version=None):
@@ -184,7 +198,9 @@ def test_a_write_that_fails_leaves_nothing(write, build, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
     command = [build / "bin/gemmdock", "multiply", write("a.npy", npy(integers(64, 64))), "a.npy", "-o", "c.npy"]
-    process = subprocess.run([*command, "--device=cpu"], cwd=tmp_path, preexec_fn=limit_file_size, capture_output=True, check=False)
+    process = subprocess.run(
+        [*command, "--device=cpu"], cwd=tmp_path, preexec_fn=limit_file_size, capture_output=True, check=False
+    )
     assert process.returncode == 3
     assert b"c.npy: cannot write" in process.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["a.npy"]

@@ -38,7 +38,9 @@ def test_reports_time_speed_and_error_beside_the_baseline(report):
 @pytest.mark.parametrize("shape", ["33x20x17", "701x600x9", "3x2x200000", "9x7x5x3,layout=row,TT,ldc=11"])
 def test_every_broken_plugin_fails_with_its_cause_and_spoils_no_other(measure, broken, shape):
     variants = ["good", *FAULTS, "honest_tf32", "slow"]
-    rows = measure("--shape", shape, *(f"--plugin={broken(name)}" for name in variants), "--baseline=openblas", status=1)
+    rows = measure(
+        "--shape", shape, *(f"--plugin={broken(name)}" for name in variants), "--baseline=openblas", status=1
+    )
     for name, row in zip([*variants, "openblas"], rows, strict=True):
         assert row["valid"] == (name not in FAULTS), row
         if name in FAULTS:
@@ -96,7 +98,7 @@ def test_csv_keeps_labels_as_text(measure, write, tmp_path):
     measure("--shapes", write("s.csv", 'class,m,n,k\n"=1+1, ""x""",8,8,8\n'), "--csv=out.csv", "--save=out.json")
     rows = list(csv.DictReader((tmp_path / "out.csv").open()))
     saved = json.loads((tmp_path / "out.json").read_text())["results"]
-    assert rows[0]["class"] == "'=1+1, \"x\""
+    assert rows[0]["class"] == '\'=1+1, "x"'
     assert [float(row["seconds"]) for row in rows] == [row["seconds"] for row in saved]
 
 
@@ -125,7 +127,9 @@ def test_the_gpu_path_on_a_fake_driver(measure, fake_gpu):
 
 
 def test_naming_only_cpu_plugins_chooses_the_cpu(report, fake_gpu):
-    document = report("run", "--shape=8", "--plugin=cpu_simd,baseline", "--time=0", **fake_gpu | {"GEMMDOCK_DEVICE": "auto"})
+    document = report(
+        "run", "--shape=8", "--plugin=cpu_simd,baseline", "--time=0", **fake_gpu | {"GEMMDOCK_DEVICE": "auto"}
+    )
     assert document["device"]["id"] == "cpu"
 
 
@@ -196,3 +200,18 @@ def test_every_command_has_help_with_examples(gemmdock):
     listing = gemmdock("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
     for command in (line.split()[0] for line in listing.splitlines()):
         assert f"gemmdock {command}" in gemmdock(command, "--help").stdout.split("Examples:")[1]
+
+
+def test_shell_completion(run, build, source):
+    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gemmdock; echo "${COMPREPLY[*]}"'
+    for words, expected in (
+        ("c", "compare check"),
+        ("run --sha", "--shape --shapes"),
+        ("multiply --o", "--output"),
+        ("run --data soft", "softmax"),
+        ("check openb", "openblas openblas/sgemm"),
+    ):
+        process = run(
+            "bash", "-c", script, source / "tools/cli/completion.bash", build / "bin/gemmdock", *words.split()
+        )
+        assert process.stdout.strip() == expected

@@ -40,7 +40,9 @@ def test_check_names_each_fault(report, broken):
         "honest_tf32": None,
     }
     groups = "--only=results,alignment,strict,repeatability"
-    for name, result in zip(causes, report("check", *map(broken, causes), "--quick", groups, status=1)["results"], strict=True):
+    for name, result in zip(
+        causes, report("check", *map(broken, causes), "--quick", groups, status=1)["results"], strict=True
+    ):
         found = " ".join(failure["cause"] for failure in result["failures"])
         assert result["conforms"] == (causes[name] is None), result
         assert (causes[name] or "") in found
@@ -72,7 +74,10 @@ def test_compare_tells_a_slow_plugin_and_gates_on_it(report, broken):
     assert result["verdict"] == "slower"
     assert result["speedup_low"] <= result["speedup"] == document["geometric_mean"] <= result["speedup_high"] < 1
     assert result["error_a"] == result["error_b"] > 0
-    assert report("compare", broken("slow"), broken("good"), *options, "--fail-if-slower=0")["results"][0]["verdict"] == "faster"
+    assert (
+        report("compare", broken("slow"), broken("good"), *options, "--fail-if-slower=0")["results"][0]["verdict"]
+        == "faster"
+    )
 
 
 def test_compare_shows_no_speed_up_for_a_wrong_side(report, broken):
@@ -124,7 +129,9 @@ def test_tune_stores_the_fastest_right_variant_and_resumes(tune):
 
     resumed = tune("tune", "--shape=40", "--shape=8", "--plugin=broken/slow", *timing)
     assert (resumed["skipped"], [result["m"] for result in resumed["results"]]) == (1, [8])
-    assert tune("tune", "--shape=40", "--plugin=broken/slow", "--again", *timing)["results"][0]["winner"] == "broken/slow"
+    assert (
+        tune("tune", "--shape=40", "--plugin=broken/slow", "--again", *timing)["results"][0]["winner"] == "broken/slow"
+    )
 
 
 def test_tune_stores_no_wrong_variant_and_keeps_a_damaged_file(tune, write, tmp_path):
@@ -178,7 +185,12 @@ def test_a_bare_kernel_gets_its_launch_from_the_comment_or_the_config(report, wr
     code += "(int M, int N, int K, const float* A, const float* B, float* C) { uint i = 0; C[i] = A[0]; }"
     kernel = write("my kernel.cu", f"// gemmdock: {line}\n// gemmdock: arguments=M,N,K,A,B,C\n{code}")
     assert plan(kernel, "128x68x8,layout=row") == "grid 4x1x1 block 256x1x1 shared 512"
-    for shape, reason in (("100", "multiples"), ("64,offset_a=1", "alignment"), ("64,beta=1", "beta"), ("64,ldc=68", "padding")):
+    for shape, reason in (
+        ("100", "multiples"),
+        ("64,offset_a=1", "alignment"),
+        ("64,beta=1", "beta"),
+        ("64,ldc=68", "padding"),
+    ):
         assert reason in plan(kernel, shape, status=2)
     config = write("c.yaml", f"kernels: [{{file: {kernel}, launch: block=32}}]")
     assert plan(kernel, "64", config) == "grid 1x1x1 block 32x1x1 shared 512"
@@ -233,7 +245,13 @@ def test_the_report_in_a_browser(measure, write, tmp_path, broken, need):
     browser = shutil.which("chromium") or shutil.which("chromium-browser")
     need(browser, "Chromium")
     write("probe.html", page.replace("</body>", PROBE + "</body>"))
-    command = [browser, "--headless", "--disable-gpu", "--disable-background-networking", f"--user-data-dir={tmp_path}/profile"]
+    command = [
+        browser,
+        "--headless",
+        "--disable-gpu",
+        "--disable-background-networking",
+        f"--user-data-dir={tmp_path}/profile",
+    ]
     command += ["--no-sandbox"] * (os.geteuid() == 0) + ["--dump-dom", (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
     seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))

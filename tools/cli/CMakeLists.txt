@@ -38,3 +38,5 @@ foreach(template IN LISTS templates)
 endforeach()
 file(CONFIGURE OUTPUT templates.inc CONTENT "@entries@" @ONLY)
 target_include_directories(gemmdock_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME gemmdock)

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "core/check/suite.hpp"
 #include "tools/cli/session.hpp"
@@ -159,7 +160,9 @@ std::string score_text(const std::vector<Score>& scores) {
   for (const Score& score : scores) {
     lines.push_back({score.variant, std::to_string(score.passed), std::to_string(score.failures.size()),
                      std::to_string(score.declined), std::to_string(score.skipped), score.verdict()});
+    std::set<std::string> commands;
     for (const Json& failure : score.failures) {
+      if (!commands.insert(failure["command"].text()).second) continue;
       text += fmt::format("{} fails {} ({})\n  {}\n", printable(score.variant), failure["shape"].text(),
                           failure["group"].text(), failure["cause"].text());
       if (failure.has("smallest_shape"))

@@ -37,6 +37,7 @@ class Command {
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_plugins_command();
 std::unique_ptr<Command> make_devices_command();
+std::unique_ptr<Command> make_families_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_multiply_command();
 std::unique_ptr<Command> make_tune_command();

@@ -1,4 +1,4 @@
-// `gemmdock plugins` and `gemmdock devices`.
+// `gemmdock plugins`, `devices` and `families`.
 #include "tools/cli/results.hpp"
 #include "tools/cli/session.hpp"
 
@@ -105,8 +105,31 @@ class DevicesCommand final : public Command {
   Flags flags_;
 };
 
+class FamiliesCommand final : public Command {
+ public:
+  Options options() override { return {{"--json", &json_, "", "Print one JSON object"}}; }
+  std::string examples() const override { return "  gemmdock families\n  gemmdock run --data softmax,triangular"; }
+
+  int run() override {
+    constexpr std::array kKindNames{"ordinary", "hard", "probe", "probe", "probe"};
+    Json list;
+    std::vector<std::vector<std::string>> lines;
+    for (const verify::Family& family : verify::families()) {
+      const auto& line = lines.emplace_back(std::vector<std::string>{
+          std::string(family.name), kKindNames[static_cast<size_t>(family.kind)], std::string(family.description)});
+      list.push(Json().set("name", line[0]).set("kind", line[1]).set("description", line[2]));
+    }
+    print(json_ ? Json().set("families", list).dump(1) + "\n" : Table::whole({{"family"}, {"kind"}, {"data"}}, lines));
+    return kSuccess;
+  }
+
+ private:
+  bool json_ = false;
+};
+
 }  // namespace
 
+std::unique_ptr<Command> make_families_command() { return std::make_unique<FamiliesCommand>(); }
 std::unique_ptr<Command> make_plugins_command() { return std::make_unique<PluginsCommand>(); }
 std::unique_ptr<Command> make_devices_command() { return std::make_unique<DevicesCommand>(); }
 

@@ -18,15 +18,16 @@ struct Entry {
 
 constexpr Entry kCommands[] = {
     {"run", "Validate and time plugins on problems", make_run_command},
-    {"plugins", "List the plugins, and the files that were rejected", make_plugins_command},
-    {"devices", "List the devices", make_devices_command},
-    {"explain", "Show which variant a problem gets, why, and its plan", make_explain_command},
     {"multiply", "Multiply matrices in .npy files", make_multiply_command},
+    {"exec", "Run a program with the drop-ins preloaded", make_exec_command},
     {"tune", "Measure the variants, and store the winners", make_tune_command},
-    {"new", "Start a plugin in a new folder", make_new_command},
+    {"explain", "Show which variant a problem gets, why, and its plan", make_explain_command},
     {"compare", "Tell whether B is faster than A, with a confidence interval", make_compare_command},
     {"check", "Run the conformance suite on plugins", make_check_command},
-    {"exec", "Run a program with the drop-ins preloaded", make_exec_command},
+    {"new", "Start a plugin in a new folder", make_new_command},
+    {"plugins", "List the plugins, and the files that were rejected", make_plugins_command},
+    {"devices", "List the devices", make_devices_command},
+    {"families", "List the families of test data", make_families_command},
 };
 
 std::string overview() {

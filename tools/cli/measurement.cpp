@@ -1,6 +1,7 @@
 #include "tools/cli/measurement.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/measure/resources.hpp"
 #include "core/measure/timing.hpp"
@@ -197,6 +198,8 @@ void work(const Job& job, const Observer& observer, bool first_is_baseline, meas
 }  // namespace
 
 void measure_job(const Job& job, const Observer& observer, bool first_is_baseline) {
+  // After a call OpenBLAS's threads spin for 2^28 cycles, which would slow the plugin whose turn is next.
+  setenv("OPENBLAS_THREAD_TIMEOUT", "20", 0);
   const size_t total = job.config.problems.size();
   const auto receive = [&](const Json& message) {
     if (message.has("note")) return say(message["note"].text());
