@@ -26,6 +26,8 @@ optional_test_needs=(
   command:mpirun:openmpi-bin
   python_header:Python.h:python3-dev
 )
+# On Ubuntu this browser is a snap, which apt-get cannot be relied on to install.
+if grep -qx ID=debian /etc/os-release 2>/dev/null; then optional_test_needs+=(command:chromium:chromium); fi
 lint_needs=(
   command:git:git
   command:python3:python3
