@@ -94,7 +94,9 @@ uint32_t features_of(const gemmdock_call& call) {
 }
 
 Work work_of(const gemmdock_call& call, uint32_t features) {
-  if (call.m == 0 || call.n == 0) return Work::kNothing;
+  // A caller who leaves the batch out sets no stride either; one who counts no matrices does.
+  const bool empty_batch = call.batch == 0 && (call.stride_c != 0 || has_arrays(call));
+  if (call.m == 0 || call.n == 0 || empty_batch) return Work::kNothing;
   const bool host_scalars = (features & GEMMDOCK_FEATURE_DEVICE_SCALARS) == 0;
   if (call.k > 0 && !(host_scalars && call.alpha == 0)) return Work::kProduct;
   const bool unchanged = host_scalars && call.beta == 1 && (features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0;

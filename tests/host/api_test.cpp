@@ -66,6 +66,17 @@ TEST(Api, EmptyDimensionsReadNoOperand) {
       GEMMDOCK_SUCCESS);
 }
 
+TEST(Api, ABatchOfNoneIsEmptyOnlyWithAStride) {
+  ExactProduct product({});
+  gemmdock_call call = product.call_on_host();
+  call.batch = 0;
+  Handle().multiply(call);
+  EXPECT_TRUE(std::isnan(product.c.front()));
+  call.stride_c = 0;
+  Handle().multiply(call);
+  EXPECT_EQ(product.mismatch(product.c.data()), "");
+}
+
 TEST(Api, ABadArgumentIsNamedAndLeavesCAlone) {
   using Call = gemmdock_call;
   const std::vector<std::pair<std::function<void(Call&)>, const char*>> cases{

@@ -113,7 +113,7 @@ typedef struct gemmdock_call {
   float alpha, beta;
   const float* device_alpha; /* Both or neither: device memory that replaces alpha and beta, read in stream order. */
   const float* device_beta;
-  int64_t batch; /* 0 means one matrix, as 1 does. */
+  int64_t batch; /* 0 is an empty batch if stride_c or the arrays are set, and otherwise one matrix. */
   int64_t stride_a, stride_b, stride_c;
   void* stream; /* A CUstream or cudaStream_t. */
   gemmdock_memory memory;
