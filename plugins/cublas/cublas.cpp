@@ -1,6 +1,6 @@
 // cuBLAS as a plugin: the GPU's baseline, and its fallback.
 #include <algorithm>
-#include <climits>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <gemmdock/plugin.hpp>
@@ -130,8 +130,10 @@ struct Cublas {
     constexpr double kShareOfPeak = 0.77;
     const double tf32_flops = device.compute_capability >= 80 ? device.fp16_tensor_flops / 2 : 0;
     const double peak = is_tf32(variant) ? std::max(tf32_flops, device.fp32_flops) : device.fp32_flops;
-    const double seconds = kLaunchSeconds + flops(problem) / (kShareOfPeak * peak) +
-                           operand_bytes(problem) / (kShareOfPeak * device.memory_bytes_per_second);
+    // Arithmetic and traffic mostly overlap. This is cuBLAS at its best, so that the drop-in serves only sure gains.
+    const double seconds =
+        kLaunchSeconds +
+        std::hypot(flops(problem) / peak, operand_bytes(problem) / device.memory_bytes_per_second) / kShareOfPeak;
     return accept(seconds,
                   device.capturing != 0 && device.workspace_cap >= kCaptureWorkspaceBytes ? kCaptureWorkspaceBytes : 0);
   }
