@@ -1,9 +1,9 @@
-// A benchmark: what the drop-in adds to a call that it forwards. It runs over the mock cuBLAS and the fake driver,
-// whose calls cost next to nothing: GEMMDOCK_PLUGIN_PATH must name the fake driver's plugin folder.
+// A benchmark: the CPU time that the drop-in adds to a call that it forwards. It runs over the mock cuBLAS and the fake
+// driver, whose calls cost next to nothing: GEMMDOCK_PLUGIN_PATH must name the fake driver's plugin folder.
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <ctime>
 
 extern "C" {
 int cublasSgemm_v2(void*, int, int, int, int, int, const float*, const float*, int, const float*, int, const float*,
@@ -18,10 +18,10 @@ template <class Call>
 void measure(const char* name, const Call& call) {
   constexpr int kCalls = 1'000'000;
   const bool forwarded = call() > 100;
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   for (int i = 0; i < kCalls; ++i) call();
-  const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
-  std::printf("%-40s %6.0f ns%s\n", name, elapsed.count() / kCalls, forwarded ? "" : " (not forwarded)");
+  const double nanoseconds = 1e9 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  std::printf("%-40s %6.0f ns%s\n", name, nanoseconds / kCalls, forwarded ? "" : " (not forwarded)");
 }
 
 }  // namespace

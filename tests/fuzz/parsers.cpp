@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "core/bare/launch_line.hpp"
+#include "core/bare/ptx.hpp"
 #include "core/config/settings.hpp"
 #include "core/formats/npy.hpp"
 #include "core/formats/run_config.hpp"
@@ -42,12 +44,20 @@ void npy(const std::string& bytes) { formats::decode_npy(bytes, nullptr, "input.
 void tuning(const std::string& bytes) { core::read_tuning(as_file(bytes)); }
 void elf(const std::string& bytes) { core::check_elf_file(as_file(bytes)); }
 
+void workload(const std::string& bytes) { verify::parse_workload(bytes); }
+
+void kernel(const std::string& bytes) {
+  bare::parse_launches(bare::find_launch_lines(bytes, "input.ptx"), "input.ptx");
+  bare::summarize_ptx(bytes);
+}
+
 auto chosen_target() {
   const std::map<std::string, void (*)(const std::string&)> targets{
-      {"config", config}, {"shapes", shapes}, {"npy", npy}, {"tuning", tuning}, {"elf", elf}};
+      {"config", config}, {"shapes", shapes},     {"npy", npy},      {"tuning", tuning},
+      {"elf", elf},       {"workload", workload}, {"kernel", kernel}};
   const auto found = targets.find(core::environment("FUZZ_TARGET").value_or(""));
   if (found == targets.end()) {
-    std::fputs("set FUZZ_TARGET to config, shapes, npy, tuning or elf\n", stderr);
+    std::fputs("set FUZZ_TARGET to config, shapes, npy, tuning, elf, workload or kernel\n", stderr);
     std::_Exit(2);
   }
   return found->second;

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 
 torch.manual_seed(0)
+failures = []
 
 
 def normal(*shape):
@@ -14,13 +15,20 @@ def check(function, *inputs, limit=2e-6):
     result = function(*inputs)
     truth = function(*(tensor.double() for tensor in inputs))
     error = ((result - truth).norm() / truth.norm()).item()
-    assert error < limit, (function, error)
+    if not error < limit:
+        failures.append((function, inputs[-1].shape, error))
 
 
 def gradient(x, weight, bias):
     weight = weight.clone().requires_grad_()
     F.linear(x, weight, bias).square().sum().backward()
     return weight.grad
+
+
+def gelu_layer(bias, x, weight):
+    if x.dtype == torch.float32:
+        return torch._addmm_activation(bias, x, weight, use_gelu=True)
+    return F.gelu(x @ weight + bias, approximate="tanh")
 
 
 def replayed(a, b):
@@ -58,9 +66,9 @@ check(on_streams, x, normal(1024, 2005))
 check(torch.linalg.solve, normal(2048, 2048) + 200 * torch.eye(2048, device="cuda"), x)
 
 bias, weight = normal(2032), normal(1024, 2032) / 32
-fused = torch._addmm_activation(bias, x, weight, use_gelu=True)
-assert (fused - F.gelu(x.double() @ weight.double() + bias, approximate="tanh")).abs().max() < 1e-4
+check(gelu_layer, bias, x, weight)
 
 check(lambda a, b: a.half() @ b.half() if a.dtype == torch.float32 else a @ b, x, normal(1024, 2006), limit=1e-3)
 torch.backends.cuda.matmul.allow_tf32 = True
 check(torch.mm, x, normal(1024, 2007), limit=1e-3)
+assert not failures, failures
