@@ -11,6 +11,7 @@
 namespace gemmdock::plugin {
 
 inline constexpr int64_t kMostBlocks = INT32_MAX;  // Along a grid's x axis.
+inline constexpr int kLineFloats = 32;             // In a cache line.
 
 // What every kernel that finishes its elements through kernels::Epilogue can do.
 inline constexpr uint32_t kEpilogueFeatures =
@@ -53,9 +54,13 @@ constexpr double output_bytes(const Problem& problem) {
   return sizeof(float) * real(problem.m) * real(problem.n) * real(problem.batch) * (problem.beta_is_zero != 0 ? 1 : 2);
 }
 
-constexpr double memory_seconds(const Problem& problem, const Device& device) {
+// Reading in short runs of adjacent floats costs as much as if each run were a few floats longer.
+constexpr double short_run_factor(double run_floats, bool aligned) { return 1 + (aligned ? 4 : 8) / run_floats; }
+
+constexpr double memory_seconds(const Problem& problem, const Device& device, double input_factor = 1) {
   constexpr double kReachableShare = 0.9;
-  return (input_bytes(problem) + output_bytes(problem)) / (kReachableShare * device.memory_bytes_per_second);
+  return (input_factor * input_bytes(problem) + output_bytes(problem)) /
+         (kReachableShare * device.memory_bytes_per_second);
 }
 
 // The time of two activities that run side by side. They get in each other's way most when they take equally long.

@@ -32,7 +32,7 @@ struct Tiling {
   double tiles;
   int scalar_lines;  // The lines of a stage that arrive float by float rather than in vectors.
   bool scalar_stores;
-  double memory_factor;  // Above 1 when an operand that is read only once arrives in short runs.
+  double input_factor;  // See short_run_factor().
 };
 
 struct SplitChoice {
@@ -62,7 +62,7 @@ class TileCost {
         stage_cycles_(shape_.depth *
                       (shape_.rows * shape_.columns / (tiling.speed.share_of_peak * multiply_adds_per_cycle(device)) +
                        kScalarCopyCycles * tiling.scalar_lines)),
-        memory_seconds_(tiling.memory_factor * memory_seconds(problem, device)) {}
+        memory_seconds_(memory_seconds(problem, device, tiling.input_factor)) {}
 
   // Empty when every slice would be too deep for the kernels' 32-bit count.
   [[nodiscard]] std::optional<SplitChoice> best_split() const {

@@ -20,6 +20,7 @@ struct TileKernel {
   const char* name;
   // Skinny kernels alone: the twin for a large operand with adjacent depth.
   const char* depth_major_name = nullptr;
+  int64_t most_columns = INT64_MAX;
   // Whether it takes only problems whose k is one run, for which one level of sums is as good as two.
   bool shallow = false;
 };
@@ -36,6 +37,7 @@ class TilePolicy {
     const auto& kernel = data_of<TileKernel>(variant);
     if (kernel.shallow && problem.k > kernels::fp32::kRunTerms) return decline("k is over 128");
     const Tiling tiling = tiling_of(problem, kernel);
+    if (tiling.columns > kernel.most_columns) return decline("both m and n are too large for this width");
     if (tiling.shared_bytes > device.shared_bytes_per_block) return decline("too little shared memory");
     if (tiling.tiles > kMostBlocks) return decline("C has more tiles than a grid has blocks");
     const auto split = TileCost(problem, device, tiling).best_split();
@@ -100,7 +102,8 @@ class TilePolicy {
     const kernels::fp32::TileShape& shape = kernel.shape;
     const bool row_vectors = rows.aligned && (is_skinny(kernel) || !rows.depth_major);
     const bool column_vectors = columns.aligned && !columns.depth_major;
-    const double wasted_floats = rows.aligned ? 4 : 8;  // For each run.
+    // Only a skinny kernel reads its large operand in whole runs. The others take it a cache line at a time.
+    const int run_floats = !is_skinny(kernel) ? kLineFloats : rows.depth_major ? shape.depth : shape.rows;
     return {.shape = shape,
             .speed = kernel.speed,
             .shared_bytes = shape.shared_bytes(row_order(problem, kernel)),
@@ -110,7 +113,7 @@ class TilePolicy {
             .scalar_lines = (row_vectors ? 0 : shape.rows) + (column_vectors ? 0 : shape.columns),
             .scalar_stores = transposed || problem.m % 4 != 0 ||
                              !has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c),
-            .memory_factor = is_skinny(kernel) ? 1 + wasted_floats / (rows.depth_major ? shape.depth : shape.rows) : 1};
+            .input_factor = short_run_factor(run_floats, rows.aligned)};
   }
 };
 

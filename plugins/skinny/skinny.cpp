@@ -1,5 +1,5 @@
 // Products in which m or n is small. A variant is named for the width that it covers while it reads the large operand
-// once. It takes wider problems too, and then reads that operand again for each further width.
+// once. It takes up to twice that width in two passes, and the widest variant takes any.
 #include <gemmdock/plugin.hpp>
 
 #include "kernels/fp32/tile_shapes.hpp"
@@ -21,14 +21,15 @@ struct SkinnyPolicy {
   }
 };
 
-constexpr TileKernel kSkinny4Kernel{fp32::kSkinny4, {0.39, 680, 40}, "sgemm_skinny_4", "sgemm_skinny_4_depth_major"};
-constexpr TileKernel kSkinny8Kernel{fp32::kSkinny8, {0.51, 760, 660}, "sgemm_skinny_8", "sgemm_skinny_8_depth_major"};
+constexpr TileKernel kSkinny4Kernel{fp32::kSkinny4, {0.39, 680, 40}, "sgemm_skinny_4", "sgemm_skinny_4_depth_major", 8};
+constexpr TileKernel kSkinny8Kernel{
+    fp32::kSkinny8, {0.51, 760, 660}, "sgemm_skinny_8", "sgemm_skinny_8_depth_major", 16};
 constexpr TileKernel kSkinny16Kernel{
-    fp32::kSkinny16, {0.64, 1290, 1040}, "sgemm_skinny_16", "sgemm_skinny_16_depth_major"};
+    fp32::kSkinny16, {0.64, 1290, 1040}, "sgemm_skinny_16", "sgemm_skinny_16_depth_major", 32};
 constexpr TileKernel kSkinny32Kernel{
     fp32::kSkinny32, {0.78, 1590, 2520}, "sgemm_skinny_32", "sgemm_skinny_32_depth_major"};
 constexpr TileKernel kSkinny4TallKernel{
-    fp32::kSkinny4Tall, {0.35, 1000, 570}, "sgemm_skinny_4_tall", "sgemm_skinny_4_tall_depth_major"};
+    fp32::kSkinny4Tall, {0.35, 1000, 570}, "sgemm_skinny_4_tall", "sgemm_skinny_4_tall_depth_major", 8};
 
 constexpr std::array kVariants{
     tile_variant("width4", kSkinny4Kernel, "tile 32x4x64, 4 stages, 4x4 sums a thread, 16 groups"),

@@ -81,12 +81,12 @@ class Direct {
     const double work = warps * (kWarpCycles + rounds * kRoundCycles + terms * lines * kLineCycles);
     const double waiting = std::ceil(warps / kResidentWarps) * (rounds * kRoundLatency + lane_bits * kShuffleLatency);
     return launch_seconds(device, true) + kStartLatency / device.clock_hz +
-           overlapped(std::sqrt(work * work + waiting * waiting) / device.clock_hz, memory_seconds(problem, device));
+           overlapped(std::sqrt(work * work + waiting * waiting) / device.clock_hz,
+                      memory_seconds(problem, device, short_run_factor(kLineFloats, true)));
   }
 
   // By lanes that are one leading dimension apart.
   static double lines_touched(double lanes, int64_t leading) {
-    constexpr double kLineFloats = 32;
     return std::max(1.0, lanes * std::min(1.0, real(leading) / kLineFloats));
   }
 };

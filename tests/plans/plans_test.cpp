@@ -120,6 +120,26 @@ TEST_P(Plans, OfTheLadderPassTheLimitsOfAGridsOtherAxes) {
   }
 }
 
+TEST_P(Plans, OfTheStrictClassGoToThePluginMadeForTheShape) {
+  const std::vector<std::pair<gemmdock_problem, std::string>> cases = {
+      {dense_problem(4096, 4096, 4096), "fp32_tiled"},
+      {dense_problem(1001, 999, 1003, true), "fp32_tiled"},
+      {dense_problem(8192, 1, 8192, true), "skinny"},
+      {dense_problem(8, 8192, 8192), "skinny"},
+      {dense_problem(9, 7, 11), "small"},
+      {dense_problem(16, 16, 16, false, false, 30000), "small"}};
+  for (const auto& [problem, plugin] : cases) {
+    Candidate best;
+    for (const Variant* variant : variants_) {
+      const Candidate candidate = query(*variant, problem, GetParam());
+      if (!serves(*variant, Accuracy::kStrict) || !candidate.accepts()) continue;
+      if (best.variant == nullptr || candidate.seconds < best.seconds) best = candidate;
+    }
+    ASSERT_NE(best.variant, nullptr);
+    EXPECT_EQ(best.variant->plugin->name, plugin) << best.variant->name << " on " << to_string(problem);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Gpus, Plans,
                          ::testing::Values(testing::kA100, testing::kRtx4090, testing::kH100, testing::kRtx5090),
                          [](const auto& test) { return "sm_" + std::to_string(test.param.compute_capability); });

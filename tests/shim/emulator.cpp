@@ -38,6 +38,7 @@ struct Fiber {
   GuardedFloats stack{kStackFloats};
   const Barrier* barrier = nullptr;
   uint64_t awaited_opening = 0;
+  const std::function<bool()>* condition = nullptr;
   bool ended = false;
   std::vector<Copy> copies;
   int committed_groups = 0;
@@ -68,12 +69,15 @@ class Scheduler {
   void run_grid() {
     block_size = {launch_.threads};
     grid_size = launch_.grid;
-    const uint32_t clusters_y = grid_size.y / launch_.cluster_blocks;
-    const uint32_t clusters = grid_size.x * clusters_y * grid_size.z;
+    const uint32_t step_x = launch_.cluster_along_x ? launch_.cluster_blocks : 1;
+    const uint32_t step_y = launch_.cluster_blocks / step_x;
+    const uint32_t clusters_x = grid_size.x / step_x;
+    const uint32_t clusters_y = grid_size.y / step_y;
+    const uint32_t clusters = clusters_x * clusters_y * grid_size.z;
     for (uint32_t turn = 0; turn < clusters; ++turn) {
       const uint32_t cluster = in_order(turn, clusters);
-      const uint32_t rest = cluster / grid_size.x;
-      run_cluster({cluster % grid_size.x, rest % clusters_y * launch_.cluster_blocks, rest / clusters_y});
+      const uint32_t rest = cluster / clusters_x;
+      run_cluster({cluster % clusters_x * step_x, rest % clusters_y * step_y, rest / clusters_y});
     }
   }
 
@@ -91,6 +95,15 @@ class Scheduler {
     if (++barrier.arrived == threads) barrier = {0, barrier.openings + 1};
     swapcontext(&fiber().context, &context_);
   }
+
+  void wait_until(const std::function<bool()>& condition) {
+    if (condition()) return;
+    fiber().condition = &condition;
+    swapcontext(&fiber().context, &context_);
+    fiber().condition = nullptr;
+  }
+
+  [[nodiscard]] uint32_t rank() const { return rank_; }
 
   // An exception cannot leave a fiber, so the scheduler throws it instead, and never resumes the fiber.
   void require(bool condition, const char* fault) {
@@ -123,7 +136,8 @@ class Scheduler {
       progress = false;
       for (uint32_t turn = 0; turn < launch_.cluster_blocks; ++turn) {
         rank_ = in_order(turn, launch_.cluster_blocks);
-        block_index = {first_block.x, first_block.y + rank_, first_block.z};
+        block_index = first_block;
+        (launch_.cluster_along_x ? block_index.x : block_index.y) += rank_;
         while (resume_threads()) progress = true;
         if (block().running == 0) std::fill(block().shared.begin(), block().shared.end(), kPoison);
       }
@@ -143,6 +157,7 @@ class Scheduler {
     for (uint32_t thread = 0; thread < launch_.threads; ++thread) {
       Fiber& fresh = fiber(thread);
       fresh.barrier = nullptr;
+      fresh.condition = nullptr;
       fresh.ended = false;
       fresh.copies.clear();
       fresh.committed_groups = 0;
@@ -159,6 +174,7 @@ class Scheduler {
       thread_index = {in_order(turn, launch_.threads), 0, 0};
       Fiber& next = fiber();
       if (next.ended || (next.barrier != nullptr && next.barrier->openings < next.awaited_opening)) continue;
+      if (next.condition != nullptr && !(*next.condition)()) continue;
       swapcontext(&context_, &next.context);
       if (fault_ != nullptr) throw KernelFault(fault_);
       if (next.ended) --block().running;
@@ -195,6 +211,10 @@ void sync_cluster() {
   scheduler().wait_at(scheduler().cluster_barrier(), block_size.x * scheduler().launch().cluster_blocks);
 }
 
+void wait_until(const std::function<bool()>& condition) { scheduler().wait_until(condition); }
+
+uint32_t cluster_rank() { return scheduler().rank(); }
+
 float shuffle_xor(float value, int lane_mask) {
   scheduler().fiber().shuffled = value;
   sync_warp();
@@ -215,6 +235,8 @@ const float* in_cluster_block(const float* local, int rank) {
 void start_copy(void* shared, const void* global, int bytes, int source_bytes) {
   scheduler().require(is_multiple(shared, bytes) && (source_bytes == 0 || is_multiple(global, bytes)),
                       "an asynchronous copy is misaligned");
+  scheduler().require(!scheduler().launch().dependent || scheduler().block().waited_for_prior_grids,
+                      "a copy starts before the grids ahead have ended");
   Fiber& fiber = scheduler().fiber();
   Copy& copy = fiber.copies.emplace_back(Copy{shared, {}, bytes, fiber.committed_groups});
   if (source_bytes > 0) std::memcpy(copy.data.data(), global, source_bytes);

@@ -22,7 +22,8 @@ enum class Order { kForward, kBackward };
 struct Launch {
   Index grid;
   uint32_t threads = 1;
-  uint32_t cluster_blocks = 1;  // Along y.
+  uint32_t cluster_blocks = 1;
+  bool cluster_along_x = false;  // Or else along y.
   uint32_t shared_bytes = 0;
   bool dependent = false;
 };
@@ -41,6 +42,8 @@ inline Index thread_index, block_index, block_size, grid_size;
 void sync_warp();
 void sync_block();
 void sync_cluster();
+void wait_until(const std::function<bool()>& condition);
+uint32_t cluster_rank();
 float shuffle_xor(float value, int lane_mask);
 float* dynamic_shared();
 const float* in_cluster_block(const float* local, int rank);

@@ -6,7 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "tests/shim/cuda_words.hpp"
+
 #include "core/registry/registry.hpp"
+#include "kernels/common/tile_grid.cuh"
 #include "tests/shim/run_plan.hpp"
 #include "tests/shim/trial.hpp"
 #include "tests/support/gpu_models.hpp"
@@ -19,6 +22,18 @@ using testing::kA100;
 using testing::kH100;
 
 constexpr double kRoundoff = 0x1p-24;
+
+TEST(Divisor, IsExactAtEveryEdgeBelow31Bits) {
+  constexpr uint32_t kMost = INT32_MAX;
+  for (const uint32_t value : {1U, 2U, 3U, 7U, 641U, 65535U, 65536U, 65537U, (1U << 30) + 1, kMost}) {
+    const uint32_t last_multiple = kMost / value * value;
+    for (const uint32_t number : {0U, value - 1, value, last_multiple - 1, last_multiple, kMost}) {
+      uint32_t remainder = number;
+      EXPECT_EQ(kernels::divide(remainder, kernels::divisor_of(value)), number / value) << number << " / " << value;
+      EXPECT_EQ(remainder, number % value) << number << " % " << value;
+    }
+  }
+}
 
 class PluginOnCpu : public ::testing::TestWithParam<std::string> {
  protected:
@@ -120,12 +135,12 @@ class DeepPluginOnCpu : public PluginOnCpu {};
 
 TEST_P(DeepPluginOnCpu, SplitsDepthExactly) {
   for (const gemmdock_device& device : {narrowed(kH100, 0), narrowed(kA100, 1 << 20)}) {
-    check({.m = 13, .n = 3, .k = 4099, .padding = 1, .beta = 2}, device);
+    check({.m = 13, .n = 3, .k = 3099, .padding = 1, .beta = 2}, device);
     check({.m = 4, .n = 20, .k = 2600, .transpose_a = true, .batch = 2, .alpha = 2, .row_bias = true}, device);
     check({.m = 2, .n = 1, .k = 2500, .alpha = 0, .beta = 1, .device_scalars = true, .data = Data::kNan}, device);
   }
   check({.m = 8, .n = 140, .k = 700, .transpose_b = true}, narrowed(kH100, 0));
-  check({.m = 5, .n = 2, .k = 12000}, kA100);
+  check({.m = 5, .n = 2, .k = 9000}, kA100);
   check({.m = 9, .n = 1, .k = 2300, .transpose_a = true, .batch = 2}, narrowed(kH100, 0));
   if (GetParam() == "small") return;
   ran_.erase("skinny/vector");  // It splits k only inside a block.

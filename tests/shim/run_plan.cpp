@@ -45,13 +45,14 @@ std::function<void()> kernel_of(const core::Plan& plan, const core::Step& step) 
 }
 
 Launch launch_of(const core::Step& step) {
-  if (step.kind != core::Step::Kind::kLaunch || step.block[1] * step.block[2] > 1 ||
-      step.cluster[0] * step.cluster[2] > 1) {
-    throw KernelFault("the emulator runs only launches with blocks along x and clusters along y");
+  if (step.kind != core::Step::Kind::kLaunch || step.block[1] * step.block[2] > 1 || step.cluster[2] > 1 ||
+      (step.cluster[0] > 1 && step.cluster[1] > 1)) {
+    throw KernelFault("the emulator runs only launches with blocks along x and clusters along x or y");
   }
   return {.grid = {step.grid[0], step.grid[1], step.grid[2]},
           .threads = step.block[0],
-          .cluster_blocks = std::max(step.cluster[1], 1U),
+          .cluster_blocks = std::max({step.cluster[0], step.cluster[1], 1U}),
+          .cluster_along_x = step.cluster[0] > 1,
           .shared_bytes = step.shared_bytes,
           .dependent = step.dependent};
 }
