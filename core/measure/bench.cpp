@@ -69,7 +69,9 @@ void Bench::load(const verify::Workload& workload) {
   // The device comes first: it usually has less memory, and says so sooner.
   if (buffers_ == Buffers::kGuarded) arena_.reserve(layout_.size, *backend_, &Backend::allocate);
   for (size_t i = 0; buffers_ == Buffers::kExact && i < regions.size(); ++i) {
-    exact_[i] = backend_->allocate(regions[i].size);
+    // A captured graph still points at buffers whose size stays.
+    if (!exact_[i] || exact_sizes_[i] != regions[i].size) exact_[i] = backend_->allocate(regions[i].size);
+    exact_sizes_[i] = regions[i].size;
   }
   image_.reserve(c_is_given() ? layout_.size : regions[kC].start, *backend_, &Backend::allocate_host);
   fetched_.reserve(fetch_size(layout_), *backend_, &Backend::allocate_host);

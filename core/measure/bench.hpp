@@ -103,6 +103,7 @@ class Bench {
 
   Buffer arena_, image_, fetched_;
   std::array<Floats, 3> exact_;
+  std::array<int64_t, 3> exact_sizes_{};
   Floats scalars_, host_scalars_;  // The guard's counter, alpha and beta.
 };
 

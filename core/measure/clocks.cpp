@@ -30,7 +30,9 @@ Clocks::Clocks(const core::Device& device) {
   const auto find = symbol<int(const char*, void**)>(library, "nvmlDeviceGetHandleByPciBusId_v2");
   const auto version = symbol<int(char*, unsigned)>(library, "nvmlSystemGetDriverVersion");
   clock_ = symbol<int(void*, int, unsigned*)>(library, "nvmlDeviceGetClockInfo");
-  reasons_ = symbol<int(void*, unsigned long long*)>(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
+  for (const char* name : {"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"}) {
+    if (reasons_ == nullptr) reasons_ = symbol<int(void*, unsigned long long*)>(library, name);
+  }
   if (!init || !find || !version || !clock_ || !reasons_ || init() != 0) return;
 
   // NVML numbers the GPUs in its own way, so they are matched by bus address.

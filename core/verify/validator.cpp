@@ -69,7 +69,7 @@ struct Tally {
 
 // For an element where the result or the reference is Inf or NaN. `reach` bounds every partial sum.
 bool propagates_rightly(float value, double expected, double reach) {
-  if (std::bit_cast<uint32_t>(value) == kPoison) return std::isnan(expected);  // Only a padding NaN could explain it.
+  if (std::bit_cast<uint32_t>(value) == kPoison) return false;
   if (std::isnan(expected)) return std::isnan(value);
   if (std::isinf(expected)) return value == expected;
   return reach > kLargestFloat;

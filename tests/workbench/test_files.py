@@ -85,7 +85,8 @@ def test_random_shapes_are_seeded_and_log_uniform(report):
     assert first == again
     assert [row["m"] for row in first] != [row["m"] for row in other]
     exponents = np.log2([row[key] for row in first for key in "mnk"])
-    assert 0 <= exponents.min() < 0.5 < 13.5 < exponents.max() <= 14
+    assert 0 <= exponents.min() < 0.5
+    assert 13.5 < exponents.max() <= 14
     assert abs(exponents.mean() - 7) < 0.4
     assert len({(row["transa"], row["transb"]) for row in first}) == 4
 

@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -126,6 +127,10 @@ def test_the_gpu_path_on_a_fake_driver(measure, fake_gpu):
     assert [kernel["name"] for kernel in rows[0]["kernels"]] == ["nothing"]
 
 
+def test_a_failing_vendor_library_is_a_system_failure(measure, fake_gpu):
+    assert measure("--shape=13", "--plugin=emulated/vendor", status=3, **fake_gpu)[0]["status"] == "failed"
+
+
 def test_naming_only_cpu_plugins_chooses_the_cpu(report, fake_gpu):
     document = report(
         "run", "--shape=8", "--plugin=cpu_simd,baseline", "--time=0", **fake_gpu | {"GEMMDOCK_DEVICE": "auto"}
@@ -190,7 +195,7 @@ def test_running_out_of_memory_names_the_size(measure):
 
 
 def test_a_full_disk_is_a_system_failure(build):
-    with open("/dev/full", "w") as full:
+    with Path("/dev/full").open("w") as full:
         process = subprocess.run([build / "bin/gemmdock", "devices"], stdout=full, stderr=subprocess.PIPE, check=False)
     assert process.returncode == 3
     assert b"No space" in process.stderr

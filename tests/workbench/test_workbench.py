@@ -11,7 +11,8 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-SIGNATURE = "(const float* A, const float* B, float* C, int M, int N, int K, int lda, int ldb, int ldc, float alpha, float beta)"
+SIGNATURE = "(const float* A, const float* B, float* C, int M, int N, int K, "
+SIGNATURE += "int lda, int ldb, int ldc, float alpha, float beta)"
 
 
 def test_the_cpu_plugins_conform(report):
@@ -197,7 +198,8 @@ def test_a_bare_kernel_gets_its_launch_from_the_comment_or_the_config(report, wr
 
     types = ["u64"] * 3 + ["u32"] * 6 + ["f32"] * 2
     parameters = ", ".join(f".param .{kind} p{i}" for i, kind in enumerate(types))
-    ptx = f"// gemmdock: block=8x4 grid=rows,columns\n.version 7.0\n.target sm_80\n.visible .entry go({parameters}) {{ ret; }}"
+    ptx = "// gemmdock: block=8x4 grid=rows,columns\n"
+    ptx += f".version 7.0\n.target sm_80\n.visible .entry go({parameters}) {{ ret; }}"
     assert plan(write("k.ptx", ptx), "16x64x1,layout=row") == "grid 2x16x1 block 8x4x1 shared 0"
 
 

@@ -1,10 +1,9 @@
 #include "core/verify/validator.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "core/measure/statistics.hpp"
@@ -137,7 +136,7 @@ TEST(Families, DoNotDependOnTheStorage) {
   for (const verify::Family& family : verify::families()) {
     Sample by_columns(family.name, 35, 5, 9, 2, 0);
     Sample by_rows(family.name, 35, 5, 9, 2, 3);
-    EXPECT_EQ(std::memcmp(by_columns.result.data(), by_rows.result.data(), 35 * 5 * 2 * sizeof(float)), 0)
+    EXPECT_THAT(by_rows.result, testing::Pointwise(testing::NanSensitiveFloatNear(0), by_columns.result))
         << family.name;
   }
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "core/measure/statistics.hpp"
 #include "core/support/error.hpp"
@@ -20,11 +21,11 @@ struct Side {
   bool is_saved = false;
   Json header{};
   std::vector<Json> rows{};
+  std::map<std::string, size_t> row_of_shape{};
 
   const Json* row_for(const std::string& shape) const {
-    const auto found =
-        std::find_if(rows.rbegin(), rows.rend(), [&](const Json& row) { return row["shape"].text() == shape; });
-    return found == rows.rend() ? nullptr : &*found;
+    const auto found = row_of_shape.find(shape);
+    return found == row_of_shape.end() ? nullptr : &rows[found->second];
   }
 };
 
@@ -66,7 +67,9 @@ Side read_side(const std::string& name) {
       core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the times of {} are missing or damaged", file,
                  core::quote(row["shape"].text()));
     }
-    side.rows.push_back(row);
+    // Where a plugin was compared with itself, the later row is B's.
+    const auto [place, is_new] = side.row_of_shape.try_emplace(row["shape"].text(), side.rows.size());
+    (is_new ? side.rows.emplace_back() : side.rows[place->second]) = row;
   }
   if (side.rows.empty()) core::fail(GEMMDOCK_INVALID_CONFIG, "{}: no results for {}", file, core::quote(plugin));
   return side;

@@ -111,7 +111,7 @@ class RowMaker {
     row.set("bytes", workload_.bytes());
     row.set("accuracy", variant != nullptr ? core::class_names(variant->traits.accuracy_classes) : Json());
     row.set("plugin_version", variant != nullptr ? variant->plugin->version : Json());
-    row.set("vendor", variant != nullptr && variant->is_baseline());
+    row.set("vendor", variant != nullptr ? variant->is_baseline() : field_.contenders[index].is_baseline());
     if (job_.with_details && ok && variant != nullptr) add_details(*variant, time.value, row);
     return row;
   }
@@ -223,11 +223,14 @@ Json describe(const Workload& w) {
 }
 
 int exit_status_of(const std::vector<Json>& rows) {
-  const auto any = [&](std::string_view status) {
-    return std::any_of(rows.begin(), rows.end(), [&](const Json& row) { return row["status"].text() == status; });
+  const auto any = [&](std::string_view status, bool counts_vendor = true) {
+    return std::any_of(rows.begin(), rows.end(), [&](const Json& row) {
+      return row["status"].text() == status && (counts_vendor || !row["vendor"].is_true());
+    });
   };
-  if (any("wrong") || any("failed")) return kWrongResult;
-  if (any("out_of_memory")) return kSystemFailure;
+  // A vendor's library that fails is usually one that is not installed.
+  if (any("wrong") || any("failed", false)) return kWrongResult;
+  if (any("failed") || any("out_of_memory")) return kSystemFailure;
   return any("declined") ? kBadInput : kSuccess;
 }
 
