@@ -66,6 +66,6 @@ struct Entry {
 };
 
 Node load(const std::filesystem::path& file);
-Node parse(const std::string& text, const std::filesystem::path& file);
+Node parse(const std::string& original, const std::filesystem::path& file);
 
 }  // namespace gemmdock::core::yaml

@@ -168,9 +168,27 @@ void check_brackets(const std::string& text, const std::filesystem::path& file) 
   }
 }
 
+// YAML counts a lone carriage return as a line break, but yaml-cpp would let a comment run on over it.
+std::string with_line_feeds(std::string text) {
+  if (text.find('\0') != std::string::npos) return text;  // UTF-16, where this byte may be half of any character.
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
+  return text;
+}
+
+// yaml-cpp's messages say nothing of the characters that an editor does not show.
+const char* hint_for(const std::string& text) {
+  if (text.find("\n\t") != std::string::npos) return "; a line is indented with a tab, where YAML needs spaces";
+  if (text.find("\xC2\xA0") != std::string::npos)
+    return "; the file holds a no-break space, where YAML needs a plain one";
+  return text.starts_with("```") ? "; remove the Markdown fence" : "";
+}
+
 }  // namespace
 
-Node parse(const std::string& text, const std::filesystem::path& file) {
+Node parse(const std::string& original, const std::filesystem::path& file) {
+  const std::string text = with_line_feeds(original);
   check_brackets(text, file);
   TreeBuilder builder(file);
   std::istringstream stream(text);
@@ -179,7 +197,7 @@ Node parse(const std::string& text, const std::filesystem::path& file) {
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    fail_at(file, std::max(error.mark.line, 0) + 1, "invalid YAML: " + quote(error.msg));
+    fail_at(file, std::max(error.mark.line, 0) + 1, "invalid YAML: " + quote(error.msg) + hint_for(text));
   }
   return {builder.root(), ""};
 }

@@ -28,6 +28,8 @@ TEST(Settings, FilesAsPeopleSaveThemMeanTheSame) {
           utf16(clean, true),
           "---\n# A comment\n" + clean + "...\n",
           clean + "---\n",
+          std::string("# Old Mac\raccuracy: strict\rselect:\r- when: {n: {max: 1000}, k: 4096, transa: N, transb: T}\r "
+                      " use: skinny"),
           std::string("accuracy: STRICT\r\nselect:\r\n- when: {n: {max: 1e3}, k: 4_096, transa: n, transb: t}\r\n  "
                       "use: skinny\r\n"),
           std::string(
@@ -92,6 +94,8 @@ TEST(Settings, ABadConfigGivesFileLineAndCause) {
       {"device: cpu\n---\ndevice: auto", ":3: a second document"},
       {",", ":1: "},
       {"a: &a [*a]", "refers to the value that contains it"},
+      {"jit:\n  log: true\n\tforce: true", "indented with a tab"},
+      {"device: cpu\naccuracy:\xC2\xA0strict\nplugin: x", "no-break space"},
       {"a: *nowhere", "invalid YAML"},
       {bomb, "past the limit of 1000000 values"},
       {chain, "limit of 64 levels"},
