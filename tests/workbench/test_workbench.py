@@ -128,7 +128,7 @@ def test_tune_stores_the_fastest_right_variant_and_resumes(tune):
     (choice,) = tune("explain", "--shape=40")["results"]
     assert (choice["variant"], choice["reason"]) == ("broken/good", "a tuning record")
 
-    resumed = tune("tune", "--shape=40", "--shape=8", "--plugin=broken/slow", *timing)
+    resumed = tune("tune", "--shape=40", "--shape=8", "--shape=8,beta=1", "--plugin=broken/slow", *timing)
     assert (resumed["skipped"], [result["m"] for result in resumed["results"]]) == (1, [8])
     assert (
         tune("tune", "--shape=40", "--plugin=broken/slow", "--again", *timing)["results"][0]["winner"] == "broken/slow"

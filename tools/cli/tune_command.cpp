@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "tools/cli/measurement.hpp"
@@ -69,6 +70,11 @@ class TuneCommand final : public Command {
     if (config.problems.empty()) {
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to tune; add --shape MxNxK or --shapes FILE");
     }
+    // A log of calls repeats its shapes, and one record serves them all.
+    std::set<core::TuningKey> seen;
+    std::erase_if(config.problems, [&](const verify::Workload& workload) {
+      return !seen.insert(core::tuning_key("", job_.settings.accuracy, problem_of(workload))).second;
+    });
     // A config for `run` lists the host's choice and the vendor's library, and those are no candidates.
     const auto is_automatic = [](const formats::Choice& choice) {
       return choice.text == "auto" || choice.text.starts_with("auto:");
