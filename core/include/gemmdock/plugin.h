@@ -97,7 +97,8 @@ typedef struct gemmdock_operands {
   const float* device_beta;
   gemmdock_counters* counters; /* Null unless the caller asked for statistics. */
   /* With GEMMDOCK_FEATURE_BIAS_ACTIVATION, element (i, j) of matrix b gains, unless `bias` is null,
-   * bias[i * bias_row_stride + j * bias_column_stride + b * bias_batch_stride]. Of the first two, one is 1 and one 0. */
+   * bias[i * bias_row_stride + j * bias_column_stride + b * bias_batch_stride]. Of the first two, one is 1 and one 0.
+   */
   const float* bias;
   int64_t bias_row_stride, bias_column_stride, bias_batch_stride;
   uint32_t activation; /* GEMMDOCK_APPLY_* */
