@@ -46,7 +46,12 @@ typedef unsigned long long uintptr_t;
 typedef unsigned uint;
 namespace std {
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t;
+using ::size_t, ::min, ::max;
 }
+#ifndef INFINITY
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fffffff)
+#endif
 #endif
 )";
 

@@ -8,6 +8,7 @@ if(GEMMDOCK_HAS_CUDA)
 endif()
 
 gemmdock_add_test(validator_test SOURCES validator_test.cpp LIBRARIES gemmdock_measure)
+gemmdock_add_test(bare_test SOURCES bare_test.cpp LIBRARIES gemmdock_bare gemmdock_measure)
 gemmdock_add_pytest(program_run FILES test_run.py)
 gemmdock_add_pytest(program_files FILES test_files.py)
 gemmdock_add_pytest(program_workbench FILES test_workbench.py)

@@ -183,7 +183,7 @@ def test_a_bare_kernel_gets_its_launch_from_the_comment_or_the_config(report, wr
 
     line = "kernel=mine<BM,2> -DBM=64 block=BM*BM/(4*4) tile=BM,BM grid=flat shared=8*BM multiple=BM,1,1 align=16"
     code = "#include <cstdio>\n#include <cuda_runtime.h>\ntemplate <int X, int Y> __global__ void mine"
-    code += "(int M, int N, int K, const float* A, const float* B, float* C) { uint i = 0; C[i] = A[0]; }"
+    code += "(int M, int N, int K, const float* A, const float* B, float* C) { C[uint()] = std::min(*A, INFINITY); }"
     kernel = write("my kernel.cu", f"// gemmdock: {line}\n// gemmdock: arguments=M,N,K,A,B,C\n{code}")
     assert plan(kernel, "128x68x8,layout=row") == "grid 4x1x1 block 256x1x1 shared 512"
     for shape, reason in (
