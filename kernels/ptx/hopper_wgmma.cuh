@@ -1,7 +1,7 @@
 // Warpgroup matrix multiplies, and the register moves that go with them (sm_90a).
 //
-// A warpgroup is four warps. It multiplies 64 rows by N columns; lane 4g + t of warp w then holds, in sums[4j + 2s + c],
-// row 16w + 8s + g of column 8j + 2t + c.
+// A warpgroup is four warps. It multiplies 64 rows by N columns; lane 4g + t of warp w then holds, in sums[4j + 2s +
+// c], row 16w + 8s + g of column 8j + 2t + c.
 #pragma once
 
 #include <cstdint>
@@ -17,10 +17,11 @@ __device__ __forceinline__ void sync_threads() {
 // A barrier for one warpgroup, which returns whether any thread's vote was true.
 __device__ __forceinline__ bool any_in_warpgroup(uint32_t number, bool vote) {
   uint32_t any = 0;
-  asm volatile("{.reg .pred vote; setp.ne.u32 vote, %2, 0; bar.red.or.pred vote, %1, 128, vote; selp.u32 %0, 1, 0, vote;}"
-               : "=r"(any)
-               : "r"(number), "r"(static_cast<int>(vote))
-               : "memory");
+  asm volatile(
+      "{.reg .pred vote; setp.ne.u32 vote, %2, 0; bar.red.or.pred vote, %1, 128, vote; selp.u32 %0, 1, 0, vote;}"
+      : "=r"(any)
+      : "r"(number), "r"(static_cast<int>(vote))
+      : "memory");
   return __any_sync(~0U, any != 0);  // Shows the compiler that a warp agrees.
 }
 
@@ -34,22 +35,6 @@ __device__ __forceinline__ void claim_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
 }
 
-// An operand in shared memory: lines of 128 bytes along k, swizzled, in groups of eight that lie GroupBytes apart.
-template <int GroupBytes>
-class SharedOperand {
- public:
-  __device__ __forceinline__ explicit SharedOperand(uint32_t address) : start_((address & 0x3FFFF) >> 4) {}
-
-  // The descriptor of the part that starts `bytes` further on.
-  [[nodiscard]] __device__ __forceinline__ uint64_t at(uint32_t bytes) const {
-    constexpr uint64_t kSwizzle128 = uint64_t{1} << 62;
-    return kSwizzle128 | uint64_t{GroupBytes >> 4} << 32 | (start_ + (bytes >> 4));
-  }
-
- private:
-  uint32_t start_;
-};
-
 // Stops the compiler from moving its own use of these registers across a multiply that is still running.
 template <int Count>
 __device__ __forceinline__ void pin(float (&values)[Count]) {
@@ -57,13 +42,18 @@ __device__ __forceinline__ void pin(float (&values)[Count]) {
   for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(values[i])::"memory");
 }
 
-// Runs the multiplies that `issue` starts, and returns once `sums` holds their result.
+// Starts the multiplies into `sums` that `issue` names. Their registers are off limits until finish_multiplies().
 template <int Count, class Issue>
-__device__ __forceinline__ void multiply_and_wait(float (&sums)[Count], Issue issue) {
+__device__ __forceinline__ void start_multiplies(float (&sums)[Count], Issue issue) {
   pin(sums);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
   issue();
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int Count>
+__device__ __forceinline__ void finish_multiplies(float (&sums)[Count]) {
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
   pin(sums);
 }
 

@@ -99,7 +99,8 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
 
     // The unit before this one ended on stage 1, which slower warps may still be reading.
     copy_step(2 * unit.first_slab);
-    const auto columns = static_cast<int>(min(panel.gemm.n - PatchPlace(panel, unit, patch).column, int64_t{kTileColumns}));
+    const auto columns =
+        static_cast<int>(min(panel.gemm.n - PatchPlace(panel, unit, patch).column, int64_t{kTileColumns}));
     PatchSums sums = {};
 #pragma unroll 1
     for (uint32_t step = 2 * unit.first_slab; step < 2 * unit.end_slab; ++step) {

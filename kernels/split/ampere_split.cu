@@ -6,8 +6,9 @@
 
 namespace gemmdock::kernels::split {
 
-extern "C" __global__ __launch_bounds__(kAmpereThreads, 1) void split_product(const __grid_constant__ Panel panel,
-                                                                              const __grid_constant__ Schedule schedule) {
+extern "C" __global__ __launch_bounds__(kAmpereThreads,
+                                        1) void split_product(const __grid_constant__ Panel panel,
+                                                              const __grid_constant__ Schedule schedule) {
   ampere_product(panel, schedule);
 }
 

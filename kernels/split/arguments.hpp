@@ -83,10 +83,10 @@ struct RepairCounter {
 };
 
 struct PackGeometry {
-  uint32_t a_blocks;  // These come first, and the others pack B.
+  uint32_t a_blocks;         // These come first, and the others pack B.
   uint32_t depth_warp_bits;  // 2^bits warps of a block share a strip.
-  uint32_t cluster_blocks;  // Blocks that share it.
-  float limit;  // For lines with values too small to split exactly.
+  uint32_t cluster_blocks;   // Blocks that share it.
+  float limit;               // For lines with values too small to split exactly.
 #ifdef EXP
   uint32_t prefetch_lines;  // How far ahead of its own lines a warp asks L2 to read.
 #endif

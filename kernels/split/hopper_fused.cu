@@ -4,11 +4,11 @@
 
 namespace gemmdock::kernels::split {
 
-#define GEMMDOCK_FUSED(name, shape)                                                                    \
-  constexpr int name##_threads = (shape).threads();                                                    \
-  constexpr int name##_stage_bytes = (shape).stage_bytes();                                            \
-  extern "C" __global__ __launch_bounds__(name##_threads, (shape).blocks_per_multiprocessor) void name( \
-      const __grid_constant__ FusedProblem problem) {                                                  \
+#define GEMMDOCK_FUSED(name, shape)                                                                       \
+  constexpr int name##_threads = (shape).threads();                                                       \
+  constexpr int name##_stage_bytes = (shape).stage_bytes();                                               \
+  extern "C" __global__ __launch_bounds__(name##_threads, (shape).blocks_per_multiprocessor) void name(   \
+      const __grid_constant__ FusedProblem problem) {                                                     \
     fused_product<(shape).wide_lines, (shape).narrow_lines, (shape).stages, name##_stage_bytes>(problem); \
   }
 GEMMDOCK_FUSED(fused_128x128, kFused128x128)

@@ -10,7 +10,9 @@
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/hopper_barrier.cuh"
 #include "kernels/ptx/hopper_cluster.cuh"
+#include "kernels/ptx/hopper_descriptor.cuh"
 #include "kernels/ptx/hopper_wgmma.cuh"
+#include "kernels/ptx/shared_memory.cuh"
 #include "kernels/split/arguments.hpp"
 #include "kernels/split/patch.cuh"
 #include "kernels/split/ring.cuh"
@@ -69,25 +71,27 @@ constexpr int kStepBytes = 32;  // One wgmma covers 16 halves of each line.
 template <int Run, class Release>
 __device__ __forceinline__ void multiply_slab(float (&sums)[64], float (&partial)[64], SlabOperand a, SlabOperand b,
                                               Release release) {
-  ptx::multiply_and_wait(partial, [&] {
+  ptx::start_multiplies(partial, [&] {
 #pragma unroll
     for (int at = 0; at < kLineBytes; at += kStepBytes) {
       ptx::multiply_fp16(partial, a.at(kLowOffset + at), b.at(at), at != 0);
       ptx::multiply_fp16(partial, a.at(at), b.at(kLowOffset + at), true);
     }
   });
+  ptx::finish_multiplies(partial);
 #pragma unroll
-  for (int i = 0; i < 64; ++i) partial[i] *= 1 / kLowScale;
+  for (int i = 0; i < 64; ++i) partial[i] *= 1 / kLowScale;  // NOLINT(modernize-loop-convert): nvcc may not unroll a range loop.
 
   constexpr int kRunBytes = 2 * Run;
 #pragma unroll
   for (int first = 0; first < kLineBytes; first += kRunBytes) {
-    ptx::multiply_and_wait(partial, [&] {
+    ptx::start_multiplies(partial, [&] {
 #pragma unroll
       for (int at = first; at < first + kRunBytes; at += kStepBytes) {
         ptx::multiply_fp16(partial, a.at(at), b.at(at), first == 0 || at != first);
       }
     });
+    ptx::finish_multiplies(partial);
     if (first + kRunBytes == kLineBytes) release();
 #pragma unroll
     for (int i = 0; i < 64; ++i) sums[i] += partial[i];
@@ -121,8 +125,7 @@ __device__ __forceinline__ void multiply_slabs(PatchSums& sums, SlabRings& rings
 
 template <int ClusterBlocks>
 __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedule& schedule) {
-  extern __shared__ uint8_t slab_memory[];
-  SlabRings rings((ptx::shared_address(slab_memory) + 1023) & ~1023U);
+  SlabRings rings((ptx::shared_address(ptx::dynamic_shared_floats()) + 1023) & ~1023U);
   if (threadIdx.x == 0) {
     rings.a.init(1, kPatchesPerTile * ClusterBlocks);
     rings.b.init(1, kPatchesPerTile);
@@ -156,7 +159,10 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
   } else {
     ptx::claim_registers<232>();
 #ifdef EXP
-    for (const uint32_t start = clock(); static_cast<uint32_t>(clock()) - start < blockIdx.x / ClusterBlocks % 4 * schedule.stagger_cycles + warp / 4 * schedule.group_cycles;) {}
+    for (const uint32_t start = clock();
+         static_cast<uint32_t>(clock()) - start <
+         blockIdx.x / ClusterBlocks % 4 * schedule.stagger_cycles + warp / 4 * schedule.group_cycles;) {
+    }
 #endif
     for_each_unit([&](const Unit& unit) {
       const PatchScales scales(panel, unit, warp);

@@ -6,8 +6,9 @@
 
 namespace gemmdock::kernels::split {
 
-extern "C" __global__ __launch_bounds__(kHopperThreads, 1) void split_single(const __grid_constant__ Panel panel,
-                                                                             const __grid_constant__ Schedule schedule) {
+extern "C" __global__ __launch_bounds__(kHopperThreads,
+                                        1) void split_single(const __grid_constant__ Panel panel,
+                                                             const __grid_constant__ Schedule schedule) {
   hopper_product<1>(panel, schedule);
 }
 

@@ -13,14 +13,15 @@ namespace gemmdock::kernels::split {
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
 extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const __grid_constant__ Panel panel,
-                                                                      const __grid_constant__ Schedule schedule) {
+                                                                         const __grid_constant__ Schedule schedule) {
   constexpr int kColumns = kTileColumns * 32 / kJoinThreads;  // For each warp.
   __shared__ uint32_t flagged_index;
   ptx::launch_dependents();
   const uint32_t lane = threadIdx.x % 32;
   const uint32_t first_column = threadIdx.x / 32 * kColumns;
   const uint32_t patch = blockIdx.x % kPatchesPerTile;
-  const Unit unit = unit_at(schedule, panel.depth_slabs, schedule.whole_tiles + blockIdx.y, blockIdx.x / kPatchesPerTile);
+  const Unit unit =
+      unit_at(schedule, panel.depth_slabs, schedule.whole_tiles + blockIdx.y, blockIdx.x / kPatchesPerTile);
   const PatchPlace place(panel, unit, patch);
   ptx::wait_for_prior_grids();
   if (!place.touches(panel.gemm)) return;

@@ -165,7 +165,8 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
 
   ptx::wait_for_prior_grids();
   if (blockIdx.x == 0 && threadIdx.x == 0) *panel.flagged_count = 0;
-  const float* first = matrix_of(input, panel.first_batch + (exists ? matrix : 0)) + line * input.line_stride + panel.first_depth * input.depth_stride;
+  const float* first = matrix_of(input, panel.first_batch + (exists ? matrix : 0)) + line * input.line_stride +
+                       panel.first_depth * input.depth_stride;
   const int64_t leading = DepthMajor ? input.line_stride : input.depth_stride;
   const auto lines = static_cast<int>(min((is_a ? panel.gemm.m : panel.gemm.n) - line, int64_t{4}));
   const ShareSource source{first, leading, lines, DepthMajor, is_aligned<4>(first) && leading % 4 == 0};
@@ -173,7 +174,8 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
   const auto depth_of = [&](uint32_t slab) { return static_cast<int>(slab * kSlabDepth + lane % 8 * 8); };
 
 #ifdef EXP
-  const bool prefetches = geometry.prefetch_lines != 0 && line + geometry.prefetch_lines + 4 <= (is_a ? panel.gemm.m : panel.gemm.n);
+  const bool prefetches =
+      geometry.prefetch_lines != 0 && line + geometry.prefetch_lines + 4 <= (is_a ? panel.gemm.m : panel.gemm.n);
 #endif
 
   // Measure.
@@ -204,8 +206,7 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
 #pragma unroll
   for (int i = 0; i < 4; ++i) scales[i] = __shfl_sync(~0U, range.scale(), lane / 8 * 4 + i);
 
-
-  // Split, backwards: the last share is still in registers, and those before it are the likeliest to be in L2.
+    // Split, backwards: the last share is still in registers, and those before it are the likeliest to be in L2.
 #pragma unroll 1
   while (slab != first_slab) {
     slab -= slab_step;
@@ -245,13 +246,14 @@ constexpr int kFullPackBlocks = 1;
 #endif
 
 // NOLINTBEGIN(misc-definitions-in-headers): each plugin is one unit, and needs these kernels among its own.
-extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps, kFullPackBlocks) void split_pack(const __grid_constant__ Panel panel,
-                                                                               const PackGeometry geometry) {
+extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps,
+                                        kFullPackBlocks) void split_pack(const __grid_constant__ Panel panel,
+                                                                         const PackGeometry geometry) {
   pack<true>(panel, geometry);
 }
 
 extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps, 1) void split_pack_deep(const __grid_constant__ Panel panel,
-                                                                               const PackGeometry geometry) {
+                                                                                    const PackGeometry geometry) {
   pack<false>(panel, geometry);
 }
 // NOLINTEND(misc-definitions-in-headers)

@@ -93,8 +93,8 @@ __device__ __forceinline__ void take_columns(PatchSums& sums, float (&values)[32
 }
 
 // The loop is rolled to keep the code small.
-__device__ __forceinline__ void store_by_rows(PatchSums& sums, const Gemm& gemm, int64_t batch,
-                                              int64_t first_row, int64_t column, FlaggedPatch* flagged) {
+__device__ __forceinline__ void store_by_rows(PatchSums& sums, const Gemm& gemm, int64_t batch, int64_t first_row,
+                                              int64_t column, FlaggedPatch* flagged) {
 #pragma unroll 1
   for (int done = 0; done < kTileColumns; done += 32) {
     float values[32];
@@ -105,13 +105,14 @@ __device__ __forceinline__ void store_by_rows(PatchSums& sums, const Gemm& gemm,
 }
 
 // Stores four rows at a time from `corner`, which is this lane's first element.
-__device__ __forceinline__ void store_by_vectors(const PatchSums& sums, float factor, float* corner, int64_t column_stride) {
+__device__ __forceinline__ void store_by_vectors(const PatchSums& sums, float factor, float* corner,
+                                                 int64_t column_stride) {
 #pragma unroll
   for (int i = 0; i < 32; ++i) {
     const int first = i / 2 * 4 + i % 2;
     PATCH_STORE(reinterpret_cast<float4*>(corner + (i / 2 * 8 + i % 2) * column_stride),
-                    float4{factor * sums[0][first], factor * sums[0][first + 2], factor * sums[1][first],
-                           factor * sums[1][first + 2]});
+                float4{factor * sums[0][first], factor * sums[0][first + 2], factor * sums[1][first],
+                       factor * sums[1][first + 2]});
   }
 }
 

@@ -25,14 +25,15 @@ struct Window {
     const bool depth_major = input.depth_stride == 1;
     const int64_t leading = depth_major ? input.line_stride : input.depth_stride;
     const float* corner = matrix_of(input, batch) + line * input.line_stride + depth * input.depth_stride;
-    return {corner,      leading,
-            static_cast<int>(end_depth - depth), static_cast<int>(min(end_line - line, int64_t{max_lines})),
-            depth_major, is_aligned<4>(corner) && leading % 4 == 0};
+    return {corner,
+            leading,
+            static_cast<int>(end_depth - depth),
+            static_cast<int>(min(end_line - line, int64_t{max_lines})),
+            depth_major,
+            is_aligned<4>(corner) && leading % 4 == 0};
   }
 
-  [[nodiscard]] __device__ __forceinline__ int depth() const {
-    return min(depth_left, kRawDepth);
-  }
+  [[nodiscard]] __device__ __forceinline__ int depth() const { return min(depth_left, kRawDepth); }
 
   __device__ __forceinline__ void advance() {
     corner += depth_major ? kRawDepth : kRawDepth * leading;
@@ -64,8 +65,8 @@ struct alignas(16) RawTile {
   static constexpr int kDepthMajorPitch = kRawDepth + 4;
   static constexpr int kLineMajorPitch = Lines + 8;
 
-  float values[Lines * kDepthMajorPitch > kRawDepth * kLineMajorPitch ? Lines * kDepthMajorPitch
-                                                                      : kRawDepth * kLineMajorPitch];
+  float values[Lines * kDepthMajorPitch > kRawDepth* kLineMajorPitch ? Lines* kDepthMajorPitch
+                                                                     : kRawDepth* kLineMajorPitch];
 
   __device__ __forceinline__ static int line_stride(bool depth_major) { return depth_major ? kDepthMajorPitch : 1; }
   __device__ __forceinline__ static int depth_stride(bool depth_major) { return depth_major ? 1 : kLineMajorPitch; }

@@ -89,7 +89,8 @@ struct Fp32Sums {
     for (int depth = 0; depth < kRawDepth; ++depth) {
 #pragma unroll
       for (int i = 0; i < 32; ++i) {
-        partial[i / 8][i % 8] = fmaf(a(i / 8 * 8 + g, depth), b(i % 8 / 2 * 8 + 2 * t + i % 2, depth), partial[i / 8][i % 8]);
+        partial[i / 8][i % 8] =
+            fmaf(a(i / 8 * 8 + g, depth), b(i % 8 / 2 * 8 + 2 * t + i % 2, depth), partial[i / 8][i % 8]);
       }
     }
 #pragma unroll

@@ -81,7 +81,9 @@ struct PatchPlace {
         row(panel.a.first_line + unit.tile_row * kTileRows + patch * kPatchRows),
         column(panel.b.first_line + unit.tile_column * kTileColumns) {}
 
-  [[nodiscard]] __device__ __forceinline__ bool touches(const Gemm& gemm) const { return row < gemm.m && column < gemm.n; }
+  [[nodiscard]] __device__ __forceinline__ bool touches(const Gemm& gemm) const {
+    return row < gemm.m && column < gemm.n;
+  }
 };
 
 }  // namespace gemmdock::kernels::split

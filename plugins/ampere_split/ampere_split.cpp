@@ -34,8 +34,8 @@ struct AmpereSplit {
   static void record(const Call& call, Recorder& recorder) { split::record(call, method_for(call.device), recorder); }
 };
 
-constexpr std::array kVariants{
-    variant("256x128", GEMMDOCK_CLASS_FP32, {.parameters = "tile 256x128x32, 2 stages", .features = kEpilogueFeatures})};
+constexpr std::array kVariants{variant("256x128", GEMMDOCK_CLASS_FP32,
+                                       {.parameters = "tile 256x128x32, 2 stages", .features = kEpilogueFeatures})};
 
 }  // namespace
 }  // namespace gemmdock::plugin

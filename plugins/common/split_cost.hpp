@@ -89,7 +89,8 @@ class PanelCost {
     const double multiplies = rounds * real(ceil_div(depth_slabs_, slices)) * slab_;
     const double stores = std::max(rounds * least_store_, waves * wave_store_);
     if (slices == 1) return multiplies + c_accesses_ * stores;
-    const double join = launch_ + latency_ * (1 + real(slices) / 10) + waves * wave_store_ * (0.6 + c_accesses_ / real(slices));
+    const double join =
+        launch_ + latency_ * (1 + real(slices) / 10) + waves * wave_store_ * (0.6 + c_accesses_ / real(slices));
     return multiplies + stores + join;
   }
 

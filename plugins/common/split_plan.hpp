@@ -133,7 +133,10 @@ inline std::optional<Plan> make_plan(const Problem& problem, const Device& devic
     const int64_t depth = panel.depth > kernels::split::kSlabDepth && cuts.depth < kMostDepthCuts ? panel.depth / 2 : 0;
     const int64_t longest = std::max({rows, columns, depth});
     if (panel.batch == 1 && longest == 0) break;
-    int64_t& count = panel.batch > 1 ? cuts.batch : longest == columns ? cuts.columns : longest == rows ? cuts.rows : cuts.depth;
+    int64_t& count = panel.batch > 1      ? cuts.batch
+                     : longest == columns ? cuts.columns
+                     : longest == rows    ? cuts.rows
+                                          : cuts.depth;
     count += 1 + count / 8;
   }
   return std::nullopt;

@@ -16,8 +16,7 @@
 namespace gemmdock::plugin::split {
 
 // Shares a strip of lines among enough warps to hold all of k in registers, or as much of it as they can.
-inline void record_pack(const Method& method, const kernels::split::Panel& panel,
-                        Recorder& recorder) {
+inline void record_pack(const Method& method, const kernels::split::Panel& panel, Recorder& recorder) {
   using kernels::split::kStripLines;
   const int64_t slabs = panel.depth_slabs;
   const int64_t most_blocks = method.is_hopper ? knob("PC", slabs > 128 ? 4 : 8) : 1;
@@ -27,24 +26,28 @@ inline void record_pack(const Method& method, const kernels::split::Panel& panel
   const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(std::min(wanted, slabs))));
   const int64_t cluster_blocks = std::min(most_blocks, ceil_div(slabs, depth_warps));
   const auto blocks_for = [&](const kernels::split::PackedOperand& operand) {
-    return ceil_div(int64_t{operand.padded_lines} * operand.matrices / kStripLines, warps / depth_warps) * cluster_blocks;
+    return ceil_div(int64_t{operand.padded_lines} * operand.matrices / kStripLines, warps / depth_warps) *
+           cluster_blocks;
   };
 
   // A value too small to split exactly moves a scaled product by at most 2^-18. With this limit, k of them stay within
   // 4u of the sum as a root of squares, and within (k / 2)u even if they all push the same way.
   const float limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(panel.gemm.k - panel.first_depth)));
-  recorder.launch({.kernel = slabs <= depth_warps * cluster_blocks ? "split_pack" : "split_pack_deep",
-                   .grid = blocks_for(panel.a) + blocks_for(panel.b),
-                   .block = 32 * warps,
-                   .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
-                   .dependent = true},
-                  panel,
-                  kernels::split::PackGeometry{static_cast<uint32_t>(blocks_for(panel.a)), static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(depth_warps))),
-                                               static_cast<uint32_t>(cluster_blocks), limit
+  recorder.launch(
+      {.kernel = slabs <= depth_warps * cluster_blocks ? "split_pack" : "split_pack_deep",
+       .grid = blocks_for(panel.a) + blocks_for(panel.b),
+       .block = 32 * warps,
+       .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
+       .dependent = true},
+      panel,
+      kernels::split::PackGeometry{static_cast<uint32_t>(blocks_for(panel.a)),
+                                   static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(depth_warps))),
+                                   static_cast<uint32_t>(cluster_blocks), limit
 #ifdef EXP
-, static_cast<uint32_t>(knob("PF", 0))
+                                   ,
+                                   static_cast<uint32_t>(knob("PF", 0))
 #endif
-});
+      });
 }
 
 // A panel after the first along k adds to C, and only the last applies the bias and the activation.
@@ -59,10 +62,9 @@ inline kernels::Gemm gemm_of_panel(const Call& call, int64_t first_depth, int64_
 inline void record_panel(const Call& call, const Method& method, const Plan& whole, const Extent& origin,
                          Recorder& recorder) {
   const Problem& problem = call.problem;
-  const Extent extent{std::min(whole.panel.rows, problem.m - origin.rows),
-                      std::min(whole.panel.columns, problem.n - origin.columns),
-                      std::min(whole.panel.depth, problem.k - origin.depth),
-                      std::min(whole.panel.batch, problem.batch - origin.batch)};
+  const Extent extent{
+      std::min(whole.panel.rows, problem.m - origin.rows), std::min(whole.panel.columns, problem.n - origin.columns),
+      std::min(whole.panel.depth, problem.k - origin.depth), std::min(whole.panel.batch, problem.batch - origin.batch)};
   const PanelPlan plan = plan_panel(problem, call.device, method, extent, whole.workspace_bytes, false);
   const auto place = [&]<class T>(T*& pointer, int64_t offset) {
     pointer = reinterpret_cast<T*>(call.workspace + offset);
@@ -105,7 +107,8 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
                                               static_cast<uint32_t>(origin.depth / whole.panel.depth),
                                               static_cast<uint32_t>(ceil_div(problem.k, whole.panel.depth))};
   recorder.launch({.kernel = "split_repair",
-                   .grid = std::min<int64_t>(plan.patches, kernels::split::kRepairBlocksPerMultiprocessor * int64_t{call.device.multiprocessors}),
+                   .grid = std::min<int64_t>(plan.patches, kernels::split::kRepairBlocksPerMultiprocessor *
+                                                               int64_t{call.device.multiprocessors}),
                    .block = kernels::split::kRepairThreads,
                    .shared_bytes = kernels::split::kRepairSharedBytes,
                    .dependent = true},

@@ -10,8 +10,8 @@
 #include "kernels/split/fused_arguments.hpp"
 #include "plugins/common/cost_model.hpp"
 #include "plugins/common/gemm_arguments.hpp"
-#include "plugins/common/tile_cost.hpp"
 #include "plugins/common/split_cost.hpp"
+#include "plugins/common/tile_cost.hpp"
 
 namespace gemmdock::plugin {
 
@@ -41,12 +41,14 @@ class FusedPlanner {
     const auto consider = [&](const FusedPlan& plan) {
       if (is_accurate(plan) && (!best || plan.seconds < best->seconds)) best = plan;
     };
-    if (split::knob("SL", 0)) return plan(split::knob("SW", 0), split::knob("SL", 0), split::knob("CL", 0) && split::knob("SL", 0) <= 8);
+    if (split::knob("SL", 0))
+      return plan(split::knob("SW", 0), split::knob("SL", 0), split::knob("CL", 0) && split::knob("SL", 0) <= 8);
     for (const bool b_is_wide : {false, true}) {
       const FusedPlan whole = plan(b_is_wide, 1, false);
       consider(whole);
       for (const int64_t blocks : {2, 3, 4, 6, 8}) {
-        if (blocks <= steps_ && whole.units * blocks <= clustered_workers(blocks)) consider(plan(b_is_wide, blocks, true));
+        if (blocks <= steps_ && whole.units * blocks <= clustered_workers(blocks))
+          consider(plan(b_is_wide, blocks, true));
       }
       const auto most_parts = static_cast<int64_t>(real(most_workspace()) / part_bytes(problem_));
       for (const int64_t halves : {1, 2, 4, 6, 8}) {  // Of a wave.
@@ -100,7 +102,8 @@ class FusedPlanner {
     const bool b_aligned = is_aligned(problem_.alignment_b, problem_.ldb, problem_.stride_b);
     const double slow_lines = ((plan.b_is_wide ? b_aligned : a_aligned) ? 0 : shape.wide_lines) +
                               ((plan.b_is_wide ? a_aligned : b_aligned) ? 0 : shape.narrow_lines);
-    const double step = (plan.units > device_.multiprocessors ? kernel_.busy_step_cycles : kernel_.lone_step_cycles) + 2.5 * slow_lines;
+    const double step =
+        (plan.units > device_.multiprocessors ? kernel_.busy_step_cycles : kernel_.lone_step_cycles) + 2.5 * slow_lines;
     const double store = 500 + shape.wide_lines * shape.narrow_lines * (plan.b_is_wide ? 0.3 : 0.14);
     const double cycles = real(ceil_div(plan.units, device_.multiprocessors)) * (real(plan.slice_steps) * step + store);
     double seconds = 2.2e-6 + overlapped(cycles / device_.clock_hz, memory_seconds(problem_, device_));

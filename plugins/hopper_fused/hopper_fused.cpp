@@ -1,4 +1,5 @@
-// FP32 from three TF32 products on Hopper's tensor cores, with no pre-pass: for medium, deep, skinny and batched shapes.
+// FP32 from three TF32 products on Hopper's tensor cores, with no pre-pass: for medium, deep, skinny and batched
+// shapes.
 #include <gemmdock/plugin.hpp>
 
 #include <array>

@@ -29,7 +29,8 @@ struct HopperSplit {
 constexpr std::array kVariants{
     variant("pair", GEMMDOCK_CLASS_FP32,
             {.parameters = "tile 256x128x64, two blocks share A", .data = &kPair, .features = kEpilogueFeatures}),
-    variant("single", GEMMDOCK_CLASS_FP32, {.parameters = "tile 256x128x64", .data = &kSingle, .features = kEpilogueFeatures})};
+    variant("single", GEMMDOCK_CLASS_FP32,
+            {.parameters = "tile 256x128x64", .data = &kSingle, .features = kEpilogueFeatures})};
 
 }  // namespace
 }  // namespace gemmdock::plugin

@@ -2,7 +2,7 @@ if(NOT GEMMDOCK_HAS_CUDA)
   return()
 endif()
 
-add_library(split_kernels OBJECT emulated_kernels.cpp)
+add_library(split_kernels OBJECT emulated_kernels.cpp ../shim/emulator.cpp ../shim/trial.cpp)
 # These folders come first, so that their headers stand in for the real ones.
 target_include_directories(split_kernels BEFORE PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests/shim)
 target_link_libraries(split_kernels PRIVATE gemmdock_support)
@@ -10,5 +10,5 @@ target_compile_options(split_kernels PRIVATE -O2 -fsanitize=alignment -fsanitize
                        -fno-strict-aliasing -Wno-unknown-pragmas)
 
 gemmdock_add_test(split_test SOURCES split_kernels_test.cpp split_plans_test.cpp ../shim/run_plan.cpp
-                  LIBRARIES split_kernels shim_kernels gemmdock_execute gemmdock_verify
+                  LIBRARIES split_kernels gemmdock_execute gemmdock_verify
                   DEPENDS hopper_split hopper_fused ampere_split fp32_tiled)

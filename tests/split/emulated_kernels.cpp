@@ -1,34 +1,51 @@
 #include "tests/split/emulated_kernels.hpp"
 
-#include <string_view>
+#include <map>
+#include <string>
+#include <tuple>
 
 #include "tests/shim/run_plan.hpp"
 #include "tests/split/warp_words.hpp"
 
 #include "kernels/split/ampere_split.cu"
+#include "kernels/split/hopper_fused.cu"
+#include "kernels/split/hopper_split.cu"
 
 namespace gemmdock::shim {
 namespace {
 
-using kernels::split::Panel;
-
-template <class Second>
-std::function<void()> bind_two(void (*kernel)(Panel, Second), const core::Plan& plan, const core::Step& step) {
-  return [kernel, panel = argument_of<Panel>(plan, step, 0), second = argument_of<Second>(plan, step, 1)] {
-    kernel(panel, second);
+template <class First, class... Second>
+std::function<void()> bind_arguments(void (*kernel)(First, Second...), const core::Plan& plan, const core::Step& step) {
+  static_assert(sizeof...(Second) <= 1);
+  return [kernel, arguments = std::tuple{argument_of<First>(plan, step, 0), argument_of<Second>(plan, step, 1)...}] {
+    std::apply(kernel, arguments);
   };
+}
+
+template <auto Kernel>
+std::function<void()> binder(const core::Plan& plan, const core::Step& step) {
+  return bind_arguments(Kernel, plan, step);
 }
 
 }  // namespace
 
 std::function<void()> bind_split_kernel(const core::Plan& plan, const core::Step& step) {
-  const std::string_view name = step.kernel;
-  if (name == "split_pack") return bind_two(kernels::split::split_pack, plan, step);
-  if (name == "split_pack_deep") return bind_two(kernels::split::split_pack_deep, plan, step);
-  if (name == "split_product") return bind_two(kernels::split::split_product, plan, step);
-  if (name == "split_join") return bind_two(kernels::split::split_join, plan, step);
-  if (name == "split_repair") return bind_two(kernels::split::split_repair, plan, step);
-  throw KernelFault("no kernel is named " + std::string(name));
+  using namespace kernels::split;
+  static const std::map<std::string, KernelBinder> binders{
+      {"split_pack", binder<split_pack>},
+      {"split_pack_deep", binder<split_pack_deep>},
+      {"split_product", binder<split_product>},
+      {"split_single", binder<split_single>},
+      {"split_pair", binder<split_pair>},
+      {"split_join", binder<split_join>},
+      {"split_repair", binder<split_repair>},
+      {"fused_128x128", binder<fused_128x128>},
+      {"fused_128x64", binder<fused_128x64>},
+      {"fused_128x32", binder<fused_128x32>},
+      {"fused_64x64", binder<fused_64x64>},
+      {"fused_64x32", binder<fused_64x32>},
+      {"sgemm_add_parts", binder<kernels::fp32::sgemm_add_parts>}};
+  return binders.at(step.kernel)(plan, step);
 }
 
 }  // namespace gemmdock::shim

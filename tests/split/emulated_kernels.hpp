@@ -1,4 +1,4 @@
-// The kernels of ampere_split on the CPU. Its pre-pass, schedule, guard, join, store and repair are also hopper_split's.
+// The kernels of the tensor-core plugins, on the CPU.
 #pragma once
 
 #include <functional>

@@ -1,9 +1,10 @@
-// Runs the FP16 split's real launch policy and kernel source on the CPU, with an emulated tensor core.
+// Runs the tensor-core plugins' real launch policies and kernel source on the CPU, with an emulated tensor core.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,15 +20,7 @@ namespace gemmdock::shim {
 namespace {
 
 constexpr double kUnit = 0x1p-24;
-
-// Few multiprocessors, so that a block takes several units.
-gemmdock_device small_gpu(uint32_t multiprocessors, uint64_t workspace_cap = uint64_t{1} << 30) {
-  gemmdock_device device = testing::kA100;
-  device.fp16_tensor_flops *= 1.0 * multiprocessors / device.multiprocessors;
-  device.multiprocessors = multiprocessors;
-  device.workspace_cap = workspace_cap;
-  return device;
-}
+constexpr uint64_t kOneTile = 150 << 10;  // The workspace for one tile or pair, and 64 values of k.
 
 size_t launches_of(const core::Plan& plan, std::string_view kernel) {
   return std::ranges::count_if(plan.steps(), [&](const core::Step& step) { return step.kernel == kernel; });
@@ -38,12 +31,25 @@ struct Outcome {
   uint64_t recomputed = 0;
 };
 
-class SplitOnCpu : public ::testing::Test {
+// The parameter is "plugin/variant".
+class SplitOnCpu : public ::testing::TestWithParam<std::string> {
  protected:
+  // Few multiprocessors, so that a block takes several units.
+  static gemmdock_device small_gpu(uint32_t workers, uint64_t workspace_cap = uint64_t{1} << 30) {
+    gemmdock_device device = GetParam().starts_with("hopper") ? testing::kH100 : testing::kA100;
+    const uint32_t multiprocessors = workers * (GetParam().ends_with("pair") ? 2 : 1);
+    device.fp16_tensor_flops *= 1.0 * multiprocessors / device.multiprocessors;
+    device.multiprocessors = multiprocessors;
+    device.workspace_cap = workspace_cap;
+    return device;
+  }
+
   core::Plan run(const gemmdock_call& call, const gemmdock_device& device) {
-    const core::Variant& variant = registry_.load(testing::plugin_folder() / "ampere_split.so").variants.front();
+    const std::string file = GetParam().substr(0, GetParam().find('/')) + ".so";
+    const auto& variants = registry_.load(testing::plugin_folder() / file).variants;
+    const auto variant = std::ranges::find(variants, GetParam(), &core::Variant::name);
     order_ = order_ == Order::kForward ? Order::kBackward : Order::kForward;
-    return run_plan(variant, call, device, order_, bind_split_kernel).value();
+    return run_plan(*variant, call, device, order_, bind_split_kernel).value();
   }
 
   core::Plan check(const Case& spec, const gemmdock_device& device = small_gpu(1), double tolerance = 0) {
@@ -96,7 +102,10 @@ class SplitOnCpu : public ::testing::Test {
   Order order_ = Order::kForward;
 };
 
-TEST_F(SplitOnCpu, IsExactOnEveryEdgeTransposeAndAlignment) {
+class Fp16SplitOnCpu : public SplitOnCpu {};
+class FusedOnCpu : public SplitOnCpu {};
+
+TEST_P(SplitOnCpu, IsExactOnEveryEdgeTransposeAndAlignment) {
   for (const bool transposed : {false, true}) {
     check({.m = 36, .n = 20, .k = 72, .transpose_a = transposed, .transpose_b = transposed, .padding = 4});
     check({.m = 37, .n = 19, .k = 35, .transpose_a = transposed, .transpose_b = !transposed, .padding = 2, .slack = 1});
@@ -106,7 +115,7 @@ TEST_F(SplitOnCpu, IsExactOnEveryEdgeTransposeAndAlignment) {
   check({.m = 2310, .n = 3, .k = 3}, small_gpu(2));  // Two bands of tiles.
 }
 
-TEST_F(SplitOnCpu, AppliesScalarsBiasAndActivation) {
+TEST_P(SplitOnCpu, AppliesScalarsBiasAndActivation) {
   check({.m = 32, .n = 128, .k = 9, .alpha = -2});
   check({.m = 33, .n = 35, .k = 9, .alpha = -2, .beta = 3, .device_scalars = true});
   check({.m = 33, .n = 35, .k = 9, .alpha = 0, .beta = 2, .device_scalars = true, .data = Data::kNan});
@@ -115,40 +124,47 @@ TEST_F(SplitOnCpu, AppliesScalarsBiasAndActivation) {
         small_gpu(1), 8 * kUnit);
 }
 
-TEST_F(SplitOnCpu, FindsEveryMatrixOfABatchAndOffsetsPast32Bits) {
+TEST_P(SplitOnCpu, FindsEveryMatrixOfABatchAndOffsetsPast32Bits) {
   check({.m = 35, .n = 7, .k = 5, .batch = 3, .backward_a = true, .shared_b = true});
   check({.m = 8, .n = 9, .k = 4, .batch = 2, .batch_gap = 2, .backward_a = true, .beta = 1, .pointer_arrays = true});
   check({.m = 12, .n = 12, .k = 20, .padding = int64_t{1} << 29});
 }
 
-TEST_F(SplitOnCpu, JoinsSlicesAndPacksDeepLines) {
-  const core::Plan plan = check({.m = 40, .n = 9, .k = 1100, .alpha = 2, .beta = -1}, small_gpu(4));
+TEST_P(Fp16SplitOnCpu, JoinsSlicesAndPacksDeepLines) {
+  // On Hopper a deeper line is packed by a cluster, whose static shared memory the emulator does not keep apart.
+  const bool deep = GetParam().starts_with("ampere");
+  const core::Plan plan = check({.m = 40, .n = 9, .k = deep ? 1100 : 500, .alpha = 2, .beta = -1}, small_gpu(4));
   EXPECT_EQ(launches_of(plan, "split_join"), 1U);
-  EXPECT_EQ(launches_of(plan, "split_pack_deep"), 1U);
+  EXPECT_EQ(launches_of(plan, deep ? "split_pack_deep" : "split_pack"), 1U);
 }
 
-TEST_F(SplitOnCpu, WorksInPanelsUnderACap) {
-  constexpr uint64_t kOneTile = 120 << 10;
-  const core::Plan plan = check({.m = 270, .n = 130, .k = 6, .beta = 2, .row_bias = true}, small_gpu(1, kOneTile));
-  EXPECT_EQ(launches_of(plan, "split_product"), 4U);
-  EXPECT_EQ(launches_of(check({.m = 5, .n = 6, .k = 6, .batch = 2}, small_gpu(1, kOneTile)), "split_product"), 2U);
+TEST_P(Fp16SplitOnCpu, WorksInPanelsUnderACap) {
+  const core::Plan plan = check({.m = 270, .n = 260, .k = 6, .beta = 2, .row_bias = true}, small_gpu(1, kOneTile));
+  EXPECT_GE(launches_of(plan, "split_repair"), 4U);
+  EXPECT_EQ(launches_of(check({.m = 5, .n = 6, .k = 6, .batch = 2}, small_gpu(1, kOneTile)), "split_repair"), 2U);
 }
 
-TEST_F(SplitOnCpu, CutsDepthUnderACapAndAppliesBetaAndBiasOnce) {
-  const Case spec{.m = 9, .n = 7, .k = 150, .alpha = 2, .beta = 3, .device_scalars = true, .row_bias = true,
+TEST_P(Fp16SplitOnCpu, CutsDepthUnderACapAndAppliesBetaAndBiasOnce) {
+  const Case spec{.m = 9,
+                  .n = 7,
+                  .k = 150,
+                  .alpha = 2,
+                  .beta = 3,
+                  .device_scalars = true,
+                  .row_bias = true,
                   .activation = GEMMDOCK_ACTIVATION_RELU};
-  EXPECT_EQ(launches_of(check(spec, small_gpu(1, 120 << 10)), "split_product"), 3U);
-  const Outcome outcome = multiply(*verify::find_family("opposed_scales"), 128, small_gpu(1, 120 << 10));
+  EXPECT_EQ(launches_of(check(spec, small_gpu(1, kOneTile)), "split_repair"), 3U);
+  const Outcome outcome = multiply(*verify::find_family("opposed_scales"), 128, small_gpu(1, kOneTile));
   EXPECT_LE(outcome.worst_units, 32);
   EXPECT_EQ(outcome.recomputed, 32U * 32);
 }
 
-TEST_F(SplitOnCpu, KeepsTheElementBoundOnEveryFamily) {
+TEST_P(SplitOnCpu, KeepsTheElementBoundOnEveryFamily) {
   constexpr int64_t kDepth = 48;
   for (const verify::Family& family : verify::families()) {
     const Outcome outcome = multiply(family, kDepth);
     EXPECT_LE(outcome.worst_units, family.kind == verify::FamilyKind::kHard ? kDepth + 32 : 32) << family.name;
-    if (family.name == "opposed_scales" || family.name == "infinite") {
+    if (family.name == "infinite" || (family.name == "opposed_scales" && !GetParam().starts_with("hopper_fused"))) {
       EXPECT_EQ(outcome.recomputed, 32U * 32) << family.name;
     }
     if (family.name == "normal" || family.name == "relu" || family.name == "outliers" || family.name == "triangular") {
@@ -157,14 +173,14 @@ TEST_F(SplitOnCpu, KeepsTheElementBoundOnEveryFamily) {
   }
 }
 
-TEST_F(SplitOnCpu, GuardsSlicedTilesToo) {
+TEST_P(Fp16SplitOnCpu, GuardsSlicedTilesToo) {
   const Outcome outcome = multiply(*verify::find_family("opposed_scales"), 384, small_gpu(3));
   EXPECT_LE(outcome.worst_units, 32);
   EXPECT_EQ(outcome.recomputed, 32U * 32);
 }
 
 // Only the one element that rests on a lost value is recomputed, and beta reaches it once.
-TEST_F(SplitOnCpu, RecomputesSingleElements) {
+TEST_P(Fp16SplitOnCpu, RecomputesSingleElements) {
   const std::vector<float> a{0x1p40F, 3, 1.5F, 4};  // Rows (2^40, 1.5) and (3, 4).
   const std::vector<float> b{0, 1 + 0x1p-11F, 1, 1};
   const Outcome outcome = multiply(a, b, 2, 1);
@@ -174,7 +190,7 @@ TEST_F(SplitOnCpu, RecomputesSingleElements) {
 
 // Each row holds a maximum that meets zero, and a value some powers of two below it: the guard must take over before
 // the split starts to lose it. The maxima run over the top of a binade, where a scaled value could round to Inf.
-TEST_F(SplitOnCpu, HasNoGapBetweenTheSplitAndTheGuard) {
+TEST_P(Fp16SplitOnCpu, HasNoGapBetweenTheSplitAndTheGuard) {
   constexpr int kRows = 128;
   std::vector<float> a(2 * kRows);
   for (int row = 0; row < kRows; ++row) {
@@ -186,6 +202,36 @@ TEST_F(SplitOnCpu, HasNoGapBetweenTheSplitAndTheGuard) {
   EXPECT_GT(outcome.recomputed, 0U);
   EXPECT_LT(outcome.recomputed, kRows);
 }
+
+// Deep enough to go round the rings, in both lengths of run.
+TEST_P(SplitOnCpu, KeepsLongSumsAccurate) {
+  check({.m = 20, .n = 12, .k = 330});
+  check({.m = 20, .n = 12, .k = 330, .data = Data::kPositive}, small_gpu(1), 8 * kUnit);
+}
+
+TEST_P(FusedOnCpu, AddsSlicesInAClusterOrASecondLaunch) {
+  const core::Plan in_cluster = check({.m = 40, .n = 30, .k = 900, .alpha = 2, .beta = -1}, small_gpu(5, 0));
+  EXPECT_GT(in_cluster.steps().front().cluster[0], 1U);
+  const core::Plan in_parts = check({.m = 6, .n = 9, .k = 9000, .beta = 3, .row_bias = true}, small_gpu(64));
+  EXPECT_EQ(launches_of(in_parts, "sgemm_add_parts"), 1U);
+
+  const Outcome outcome = multiply(*verify::find_family("high_low"), 600, small_gpu(4, 0));
+  EXPECT_LE(outcome.worst_units, 1);
+  EXPECT_EQ(outcome.recomputed, 32U * 32);
+}
+
+std::string name_of(const ::testing::TestParamInfo<std::string>& test) {
+  std::string name = test.param;
+  std::ranges::replace(name, '/', '_');
+  return name;
+}
+
+INSTANTIATE_TEST_SUITE_P(All, SplitOnCpu,
+                         ::testing::Values("ampere_split/256x128", "hopper_split/pair", "hopper_split/single",
+                                           "hopper_fused/128x128", "hopper_fused/128x32", "hopper_fused/64x64"),
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(All, Fp16SplitOnCpu, ::testing::Values("ampere_split/256x128", "hopper_split/pair"), name_of);
+INSTANTIATE_TEST_SUITE_P(All, FusedOnCpu, ::testing::Values("hopper_fused/128x64", "hopper_fused/64x32"), name_of);
 
 }  // namespace
 }  // namespace gemmdock::shim

@@ -52,12 +52,14 @@ TEST_F(SplitPlans, KeepTheWorkspacePromise) {
   int accepted = 0;
   for (const Variant& variant : plugin("hopper_split").variants) {
     for (size_t i = 0; i < 6 * 6 * 6 * 2; ++i) {
-      const gemmdock_problem problem = problem_of(kSizes[i % 6], kSizes[i / 6 % 6], kSizes[i / 36 % 6], 1 + i / 216 * 6);
+      const gemmdock_problem problem =
+          problem_of(kSizes[i % 6], kSizes[i / 6 % 6], kSizes[i / 36 % 6], 1 + i / 216 * 6);
       const Candidate candidate = query(variant, problem, device);
       if (!candidate.accepts()) continue;
       ++accepted;
       const auto operands = static_cast<double>(4 * (problem.m + problem.n) * problem.k * problem.batch);
-      EXPECT_LE(candidate.workspace_bytes, 1.1 * operands + 0x1p26) << problem.m << ' ' << problem.n << ' ' << problem.k;
+      EXPECT_LE(candidate.workspace_bytes, 1.1 * operands + 0x1p26)
+          << problem.m << ' ' << problem.n << ' ' << problem.k;
     }
   }
   EXPECT_EQ(accepted, 2 * 6 * 6 * 6 * 2);

@@ -21,6 +21,8 @@ using std::isnan;
 inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }
 inline float __uint_as_float(uint32_t bits) { return std::bit_cast<float>(bits); }
 inline float __int_as_float(int bits) { return std::bit_cast<float>(bits); }
+inline float __fmul_rn(float a, float b) { return a * b; }
+inline float __fmaf_rn(float a, float b, float c) { return std::fma(a, b, c); }
 inline int __popc(uint32_t bits) { return std::popcount(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 
@@ -29,13 +31,15 @@ Counter atomicAdd(Counter* counter, uint32_t amount) {
   return std::exchange(*counter, *counter + amount);
 }
 
+inline constexpr int kMostClusterThreads = 4096;
+
 // What each lane of this warp gives. Two buffers take turns, so one barrier is enough.
 template <class Value>
 std::span<const Value, 32> from_all_lanes(const Value& own) {
-  static std::array<std::array<Value, 1024>, 2> buffers;
-  static std::array<uint8_t, 1024> turns;
-  const uint32_t thread = threadIdx.x;
-  std::array<Value, 1024>& buffer = buffers[turns[thread] ^= 1];
+  static std::array<std::array<Value, kMostClusterThreads>, 2> buffers;
+  static std::array<uint8_t, kMostClusterThreads> turns;
+  const uint32_t thread = shim::cluster_rank() * blockDim.x + threadIdx.x;
+  auto& buffer = buffers[turns[thread] ^= 1];
   buffer[thread] = own;
   shim::sync_warp();
   return std::span<const Value, 32>(&buffer[thread / 32 * 32], 32);

@@ -51,7 +51,14 @@ inline void warp_multiply_fp16(float (&sums)[4], const uint32_t (&a)[4], uint32_
   }
 }
 
-// Only Hopper's kernels call this.
-void warp_multiply_fp64(double (&sums)[4], const double (&a)[4], const double (&b)[2]);
+inline void warp_multiply_fp64(double (&sums)[4], const double (&a)[4], const double (&b)[2]) {
+  const auto lanes = from_all_lanes(std::array{a[0], a[1], a[2], a[3], b[0], b[1]});
+  const uint32_t lane = threadIdx.x % 32;
+  for (uint32_t i = 0; i < 4; ++i) {
+    for (uint32_t p = 0; p < 8; ++p) {
+      sums[i] += lanes[lane / 4 * 4 + p % 4][i / 2 + p / 4 * 2] * lanes[(lane % 4 * 2 + i % 2) * 4 + p % 4][4 + p / 4];
+    }
+  }
+}
 
 }  // namespace gemmdock::kernels::ptx

@@ -1,0 +1,112 @@
+// The fused kernel's multiplying warpgroups.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/ptx/hopper_cluster.cuh"
+#include "kernels/ptx/hopper_descriptor.cuh"
+#include "kernels/ptx/hopper_wgmma.cuh"
+#include "kernels/split/fused_stage.cuh"
+#include "kernels/split/fused_unit.cuh"
+#include "kernels/split/tf32_split.cuh"
+
+namespace gemmdock::kernels::split {
+
+#ifndef AHEAD
+#define AHEAD 64
+#endif
+
+// A thread's share of one step of the wide tile, as [8 values of k][the registers of one multiply].
+struct WideParts {
+  float high[4][4], low[4][4];
+
+  template <int Wide>
+  __device__ __forceinline__ void take(const RawTile<Wide>& tile, bool depth_major, int warp) {
+    if (depth_major) {
+      split<Wide, true>(tile, warp);
+    } else {
+      split<Wide, false>(tile, warp);
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) ptx::pin(high[i]), ptx::pin(low[i]);
+  }
+
+ private:
+  template <int Wide, bool DepthMajor>
+  __device__ __forceinline__ void split(const RawTile<Wide>& tile, int warp) {
+    const int line_stride = RawTile<Wide>::line_stride(DepthMajor);
+    const int depth_stride = RawTile<Wide>::depth_stride(DepthMajor);
+    const float* own = tile.values + (16 * warp + threadIdx.x % 32 / 4) * line_stride + threadIdx.x % 4 * depth_stride;
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      const Tf32Parts parts = split_tf32(own[i % 2 * 8 * line_stride + i / 2 * 4 * depth_stride]);
+      high[i / 4][i % 4] = parts.high;
+      low[i / 4][i % 4] = parts.low;
+    }
+  }
+};
+
+// The tensor core truncates as it adds. So the small cross terms go first, and the FP32 units add up the steps.
+template <int Wide, int Narrow>
+__device__ __forceinline__ void start_step(float (&partial)[Narrow / 2], const WideParts& wide,
+                                           const FusedStage<Wide, Narrow>& stage) {
+  const ptx::SharedOperand<1024> narrow(ptx::shared_address(&stage.narrow));
+  constexpr int kLowPart = sizeof(stage.narrow.parts[0]);
+  ptx::start_multiplies(partial, [&] {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      ptx::multiply_tf32(partial, wide.low[i], narrow.at(32 * i), i != 0);
+      ptx::multiply_tf32(partial, wide.high[i], narrow.at(kLowPart + 32 * i), true);
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) ptx::multiply_tf32(partial, wide.high[i], narrow.at(32 * i), true);
+  });
+}
+
+template <int Wide, int Narrow, int Stages>
+__device__ __forceinline__ void multiply_steps(float (&sums)[Narrow / 2], uint32_t steps, bool depth_major,
+                                               const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings,
+                                               int warp) {
+  // Where registers allow, the next step's wide tile is split while this step's multiplies run.
+  constexpr int kSets = Narrow <= AHEAD ? 2 : 1;
+  WideParts wide[kSets];
+  float partial[Narrow / 2];
+  const auto take_next = [&](WideParts& parts) {
+    rings.split.wait_until_filled();
+    parts.take(stages[rings.split.slot()].wide, depth_major, warp);
+  };
+  if (kSets == 2) take_next(wide[0]);
+#pragma unroll 1
+  while (steps > 0) {
+#pragma unroll
+    for (int set = 0; set < kSets && steps > 0; ++set) {
+      if (kSets == 1) take_next(wide[0]);
+      start_step(partial, wide[set], stages[rings.split.slot()]);
+      const uint32_t emptied = rings.copied.emptied();
+      rings.advance();
+      if (--steps > 0 && kSets == 2) take_next(wide[kSets - 1 - set]);
+      ptx::finish_multiplies(partial);
+      ptx::arrive(emptied);
+#pragma unroll
+      for (int i = 0; i < Narrow / 2; ++i) sums[i] += partial[i];
+    }
+  }
+}
+
+template <int Wide, int Narrow, int Stages>
+__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, FusedUnit unit,
+                                              FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings, int warp) {
+  float sums[Narrow / 2] = {};
+  multiply_steps(sums, unit.steps(), wide_side(problem).input.depth_stride == 1, stages, rings, warp);
+
+  // In a cluster this is the block's only unit, so the stages are free once all its warps are here.
+  float4* published = reinterpret_cast<float4*>(stages) + warp * Narrow * 4 + threadIdx.x % 32;
+  if (problem.cluster_blocks > 1) {
+    ptx::sync_threads<2, 2 * Wide>();
+    publish_sums(sums, published);
+    unit.depth = 0, unit.end_depth = problem.gemm.k;
+  }
+  finish_unit(sums, kTf32Unscale, problem, unit, warp, published);
+}
+
+}  // namespace gemmdock::kernels::split

@@ -1,0 +1,96 @@
+// A stage of the fused kernel's pipeline, and the two warpgroups that fill it.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/ptx/hopper_barrier.cuh"
+#include "kernels/ptx/hopper_wgmma.cuh"
+#include "kernels/split/fused_arguments.hpp"
+#include "kernels/split/fused_unit.cuh"
+#include "kernels/split/raw_tile.cuh"
+#include "kernels/split/ring.cuh"
+#include "kernels/split/tf32_split.cuh"
+
+namespace gemmdock::kernels::split {
+
+template <int Wide, int Narrow>
+struct FusedStage {
+  union {
+    RawTile<Narrow> raw;
+    float4 parts[2][Narrow][kFusedDepth / 4];  // High and low, as wgmma reads them.
+  } narrow;
+  RawTile<Wide> wide;
+};
+
+// A stage passes from the copying warpgroup to the splitting one, on to those that multiply, and back.
+template <int Stages>
+struct StageRings {
+  Ring<Stages> copied, split;
+
+  __device__ __forceinline__ explicit StageRings(uint32_t barriers)
+      : copied(barriers), split(barriers + Ring<Stages>::kBytes) {}
+  __device__ __forceinline__ void advance() { copied.advance(), split.advance(); }
+};
+
+template <int Wide, int Narrow, int Stages>
+__device__ __forceinline__ void copy_unit(const FusedProblem& problem, const FusedUnit& unit,
+                                          FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
+  const auto window = [&](const Side& side, int64_t line, int lines) {
+    return Window::on(side.input, unit.batch, line, side.lines, lines, unit.depth, unit.end_depth);
+  };
+  Window wide = window(wide_side(problem), unit.wide_line, Wide);
+  Window narrow = window(narrow_side(problem), unit.narrow_line, Narrow);
+#pragma unroll 1
+  for (; wide.depth_left > 0; wide.advance(), narrow.advance(), rings.advance()) {
+    rings.copied.wait_until_emptied();
+    stages[rings.copied.slot()].narrow.raw.copy(narrow, threadIdx.x % kCopyThreads);
+    stages[rings.copied.slot()].wide.copy(wide, threadIdx.x % kCopyThreads);
+    ptx::arrive_after_copies(rings.copied.filled());
+  }
+}
+
+template <int Wide, int Narrow>
+__device__ __forceinline__ void split_narrow_tile(FusedStage<Wide, Narrow>& stage, bool depth_major) {
+  const uint32_t thread = threadIdx.x % kCopyThreads;
+  constexpr int kPieces = Narrow * kFusedDepth / 4 / kCopyThreads;
+  const uint32_t line = thread % Narrow;
+  const uint32_t first = thread / Narrow * kPieces;
+  float4 pieces[kPieces];
+  if (depth_major) {
+    const auto* source =
+        reinterpret_cast<const float4*>(stage.narrow.raw.values + line * RawTile<Narrow>::kDepthMajorPitch);
+#pragma unroll
+    for (int i = 0; i < kPieces; ++i) pieces[i] = source[first + i];
+  } else {
+    constexpr int kPitch = RawTile<Narrow>::kLineMajorPitch;
+#pragma unroll
+    for (int i = 0; i < kPieces; ++i) {
+      const float* source = stage.narrow.raw.values + (first + i) * 4 * kPitch + line;
+      pieces[i] = {source[0], source[kPitch], source[2 * kPitch], source[3 * kPitch]};
+    }
+  }
+  ptx::sync_threads<1, kCopyThreads>();  // The parts overwrite what other threads read.
+#pragma unroll
+  for (int i = 0; i < kPieces; ++i) {
+    const Tf32Parts x = split_tf32(pieces[i].x), y = split_tf32(pieces[i].y);
+    const Tf32Parts z = split_tf32(pieces[i].z), w = split_tf32(pieces[i].w);
+    const uint32_t swizzled = (first + i) ^ (line % 8);
+    stage.narrow.parts[0][line][swizzled] = {x.high, y.high, z.high, w.high};
+    stage.narrow.parts[1][line][swizzled] = {x.low, y.low, z.low, w.low};
+  }
+}
+
+template <int Wide, int Narrow, int Stages>
+__device__ __forceinline__ void split_unit(const FusedProblem& problem, const FusedUnit& unit,
+                                           FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
+  const bool depth_major = narrow_side(problem).input.depth_stride == 1;
+#pragma unroll 1
+  for (uint32_t steps = unit.steps(); steps > 0; --steps, rings.advance()) {
+    rings.copied.wait_until_filled();
+    split_narrow_tile(stages[rings.copied.slot()], depth_major);
+    ptx::fence_for_async_units();
+    ptx::arrive(rings.split.filled());
+  }
+}
+
+}  // namespace gemmdock::kernels::split

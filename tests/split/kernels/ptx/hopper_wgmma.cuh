@@ -1,0 +1,109 @@
+// Stands in for the header of the same name. Its tensor core decodes descriptors and swizzles, and rounds to nearest.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "tests/split/cuda_fp16.h"
+#include "tests/split/kernels/ptx/hopper_barrier.cuh"
+#include "tests/split/warp_words.hpp"
+
+namespace gemmdock::kernels::ptx {
+
+inline bool vote_at_named_barrier(uint32_t number, uint32_t threads, bool vote) {
+  struct State {
+    uint32_t arrived, openings;
+    bool any, last_any;
+  };
+  static std::array<std::array<State, 16>, 8> of_block;
+  State& state = of_block[shim::cluster_rank()][number];
+  const uint32_t opening = state.openings + 1;
+  state.any = state.any || vote;
+  if (++state.arrived == threads) state = {0, opening, false, state.any};
+  shim::wait_until([&] { return state.openings == opening; });
+  return state.last_any;
+}
+
+template <int Number, int Threads>
+void sync_threads() {
+  vote_at_named_barrier(Number, Threads, false);
+}
+
+inline bool any_in_warpgroup(uint32_t number, bool vote) { return vote_at_named_barrier(number, 128, vote); }
+
+template <int Registers>
+void release_registers() {}
+template <int Registers>
+void claim_registers() {}
+template <int Count>
+void pin(float (&/*values*/)[Count]) {}
+
+template <int Count, class Issue>
+void start_multiplies(float (&/*sums*/)[Count], Issue issue) {
+  issue();
+}
+
+// A warp's lanes leave together, so one of them can speak for all.
+template <int Count>
+void finish_multiplies(float (&/*sums*/)[Count]) {
+  shim::sync_warp();
+}
+
+// The 32 bytes of a line that one multiply reads.
+template <class Element>
+std::array<Element, 32 / sizeof(Element)> read_line(const std::byte* window, uint64_t descriptor, uint32_t line) {
+  const auto first = static_cast<uint32_t>((descriptor & 0x3FFF) * 16 + line / 8 * (descriptor >> 32 & 0x3FFF) * 16 + line % 8 * 128);
+  std::array<Element, 32 / sizeof(Element)> values{};
+  for (uint32_t piece = 0; piece < 2; ++piece) {
+    const uint32_t address = first + 16 * piece;
+    std::memcpy(&values[piece * values.size() / 2], window + (address ^ (address >> 7 & 7) << 4), 16);
+  }
+  return values;
+}
+
+template <int Count, size_t Depth, class ColumnOf>
+void multiply_rows(float (&sums)[Count], const std::array<std::array<float, Depth>, 2>& rows, ColumnOf column_of,
+                   bool accumulate) {
+  for (uint32_t i = 0; i < Count / 2; ++i) {
+    const std::array<float, Depth> column = column_of(i / 2 * 8 + threadIdx.x % 4 * 2 + i % 2);
+    for (uint32_t s = 0; s < 2; ++s) {
+      float& sum = sums[i / 2 * 4 + 2 * s + i % 2];
+      double total = accumulate ? sum : 0;
+      for (size_t p = 0; p < Depth; ++p) total += double{rows[s][p]} * column[p];
+      sum = static_cast<float>(total);
+    }
+  }
+}
+
+inline void multiply_fp16(float (&sums)[64], uint64_t a, uint64_t b, bool accumulate) {
+  static const auto floats_of_halves = [] {
+    std::array<float, 65536> table{};
+    for (uint32_t bits = 0; bits < table.size(); ++bits) table[bits] = from_half(bits);
+    return table;
+  }();
+  const auto line_of = [window = shared_bytes_at(0)](uint64_t descriptor, uint32_t line) {
+    const auto halves = read_line<uint16_t>(window, descriptor, line);
+    std::array<float, 16> values{};
+    for (size_t p = 0; p < values.size(); ++p) values[p] = floats_of_halves[halves[p]];
+    return values;
+  };
+  const uint32_t row = threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4;
+  multiply_rows(sums, std::array{line_of(a, row), line_of(a, row + 8)}, [&](uint32_t line) { return line_of(b, line); }, accumulate);
+}
+
+template <int Count>
+void multiply_tf32(float (&sums)[Count], const float (&a)[4], uint64_t b, bool accumulate) {
+  const auto cut = [](float value) { return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1FFFU); };
+  const auto lanes = from_all_lanes(std::array{a[0], a[1], a[2], a[3]});
+  std::array<std::array<float, 8>, 2> rows{};
+  for (uint32_t i = 0; i < 16; ++i) rows[i / 8][i % 8] = cut(lanes[threadIdx.x % 32 / 4 * 4 + i % 4][i / 8 + i % 8 / 4 * 2]);
+  const auto column_of = [&, window = shared_bytes_at(0)](uint32_t line) {
+    std::array<float, 8> values = read_line<float>(window, b, line);
+    for (float& value : values) value = cut(value);
+    return values;
+  };
+  multiply_rows(sums, rows, column_of, accumulate);
+}
+
+}  // namespace gemmdock::kernels::ptx
