@@ -87,9 +87,6 @@ struct PackGeometry {
   uint32_t depth_warp_bits;  // 2^bits warps of a block share a strip.
   uint32_t cluster_blocks;   // Blocks that share it.
   float limit;               // For lines with values too small to split exactly.
-#ifdef EXP
-  uint32_t prefetch_lines;  // How far ahead of its own lines a warp asks L2 to read.
-#endif
 };
 
 // Workers take units in turn. The first `whole_tiles` units are tiles. The other tiles would leave the last wave
@@ -98,9 +95,6 @@ struct Schedule {
   uint32_t tile_rows, tile_columns;
   uint32_t whole_tiles, sliced_tiles, slices;
   uint32_t cluster_blocks;
-#ifdef EXP
-  uint32_t stagger_cycles, group_cycles;
-#endif
   float* slice_sums;  // [tile][patch][slice][column][row]
 };
 

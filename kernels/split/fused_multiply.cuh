@@ -12,10 +12,6 @@
 
 namespace gemmdock::kernels::split {
 
-#ifndef AHEAD
-#define AHEAD 64
-#endif
-
 // A thread's share of one step of the wide tile, as [8 values of k][the registers of one multiply].
 struct WideParts {
   float high[4][4], low[4][4];
@@ -68,7 +64,7 @@ __device__ __forceinline__ void multiply_steps(float (&sums)[Narrow / 2], uint32
                                                const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings,
                                                int warp) {
   // Where registers allow, the next step's wide tile is split while this step's multiplies run.
-  constexpr int kSets = Narrow <= AHEAD ? 2 : 1;
+  constexpr int kSets = Narrow <= 64 ? 2 : 1;
   WideParts wide[kSets];
   float partial[Narrow / 2];
   const auto take_next = [&](WideParts& parts) {

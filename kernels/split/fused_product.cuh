@@ -40,7 +40,8 @@ __device__ __forceinline__ void fused_product(const FusedProblem& problem) {
       work(unit);
     }
     if (problem.cluster_blocks == 1) return;
-    // The barrier at which the multiplying warps publish their sums, and one that keeps those alive while they are read.
+    // The barrier at which the multiplying warps publish their sums, and one that keeps those alive while they are
+    // read.
     if (threadIdx.x >= 32 * kMultiplyingWarps) ptx::cluster_leave(), ptx::cluster_wait();
     ptx::cluster_leave(), ptx::cluster_wait();
   };

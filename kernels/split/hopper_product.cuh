@@ -80,7 +80,8 @@ __device__ __forceinline__ void multiply_slab(float (&sums)[64], float (&partial
   });
   ptx::finish_multiplies(partial);
 #pragma unroll
-  for (int i = 0; i < 64; ++i) partial[i] *= 1 / kLowScale;  // NOLINT(modernize-loop-convert): nvcc may not unroll a range loop.
+  for (int i = 0; i < 64; ++i)
+    partial[i] *= 1 / kLowScale;  // NOLINT(modernize-loop-convert): nvcc may not unroll a range loop.
 
   constexpr int kRunBytes = 2 * Run;
 #pragma unroll
@@ -158,12 +159,6 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
     });
   } else {
     ptx::claim_registers<232>();
-#ifdef EXP
-    for (const uint32_t start = clock();
-         static_cast<uint32_t>(clock()) - start <
-         blockIdx.x / ClusterBlocks % 4 * schedule.stagger_cycles + warp / 4 * schedule.group_cycles;) {
-    }
-#endif
     for_each_unit([&](const Unit& unit) {
       const PatchScales scales(panel, unit, warp);
       PatchSums sums = {};

@@ -16,9 +16,6 @@
 #include "kernels/split/arguments.hpp"
 #include "kernels/split/line_range.cuh"
 
-#ifndef PACK_LOAD
-#define PACK_LOAD __ldg
-#endif
 namespace gemmdock::kernels::split {
 
 // A thread's share: 4 consecutive lines x 8 consecutive values of k.
@@ -40,7 +37,7 @@ __device__ __forceinline__ void load_runs(const float* run, const ShareSource& s
     for (int i = 0; i < Runs; ++i, run += leading) {
 #pragma unroll
       for (int j = 0; j < Length; j += 4) {
-        const float4 four = PACK_LOAD(reinterpret_cast<const float4*>(run + j));
+        const float4 four = __ldg(reinterpret_cast<const float4*>(run + j));
         put(i, j, four.x), put(i, j + 1, four.y), put(i, j + 2, four.z), put(i, j + 3, four.w);
       }
     }
@@ -62,16 +59,6 @@ __device__ __forceinline__ void load_share(Share& share, const ShareSource& sour
     load_runs<8, 4>(source.first + depth * source.leading, source, depths, source.lines,
                     [&](int p, int line, float value) { share[line][p] = value; });
   }
-}
-
-// Asks L2 for the share that lies `lines` further on, so that memory stays busy while blocks are in their other phases.
-__device__ __forceinline__ void prefetch_share(const ShareSource& source, uint32_t lines, int depth, int k) {
-  if (depth + 8 > k) return;
-  const uint32_t lane = threadIdx.x % 32;
-  const float* first = source.depth_major ? source.first + (lines + lane % 2 * 2) * source.leading + depth
-                                          : source.first + lines + (depth + lane / 8 * 2) * source.leading;
-  ptx::prefetch_to_l2(first);
-  ptx::prefetch_to_l2(first + source.leading);
 }
 
 // A bit for each of the strip's lines.
@@ -173,11 +160,6 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
   const auto k = static_cast<int>(panel.gemm.k - panel.first_depth);
   const auto depth_of = [&](uint32_t slab) { return static_cast<int>(slab * kSlabDepth + lane % 8 * 8); };
 
-#ifdef EXP
-  const bool prefetches =
-      geometry.prefetch_lines != 0 && line + geometry.prefetch_lines + 4 <= (is_a ? panel.gemm.m : panel.gemm.n);
-#endif
-
   // Measure.
   uint32_t mixed = 0;
   Share share;
@@ -186,9 +168,6 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
 #pragma unroll 1
   while (slab < end_slab) {
     load_share(share, source, depth_of(slab), k);
-#ifdef EXP
-    if (prefetches) prefetch_share(source, geometry.prefetch_lines, depth_of(slab), k);
-#endif
     if (slab == 0) mixed = lines_with_both_signs(share);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {

@@ -8,9 +8,6 @@
 #include "kernels/split/range_guard.cuh"
 #include "kernels/split/schedule.cuh"
 
-#ifndef PATCH_STORE
-#define PATCH_STORE __stwb
-#endif
 namespace gemmdock::kernels::split {
 
 // Lane 4g + t holds, in sums[h][4j + 2s + c], row 4g + 2h + s of column 8j + 2t + c.
@@ -110,9 +107,9 @@ __device__ __forceinline__ void store_by_vectors(const PatchSums& sums, float fa
 #pragma unroll
   for (int i = 0; i < 32; ++i) {
     const int first = i / 2 * 4 + i % 2;
-    PATCH_STORE(reinterpret_cast<float4*>(corner + (i / 2 * 8 + i % 2) * column_stride),
-                float4{factor * sums[0][first], factor * sums[0][first + 2], factor * sums[1][first],
-                       factor * sums[1][first + 2]});
+    Epilogue::write(corner + (i / 2 * 8 + i % 2) * column_stride,
+                    float4{factor * sums[0][first], factor * sums[0][first + 2], factor * sums[1][first],
+                           factor * sums[1][first + 2]});
   }
 }
 

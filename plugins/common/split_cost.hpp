@@ -5,17 +5,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 
 #include "kernels/split/arguments.hpp"
 #include "plugins/common/cost_model.hpp"
 
 namespace gemmdock::plugin::split {
-
-inline int64_t knob(const char* name, int64_t usual) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoll(text) : usual;
-}
 
 // A product kernel.
 struct Method {
@@ -64,7 +58,6 @@ class PanelCost {
   // Only the most slices that fit a whole number of waves can be best.
   [[nodiscard]] int64_t best_slices(int64_t most) const {
     constexpr int64_t kMostWaves = 6;
-    if (knob("SL", 0)) return std::max<int64_t>(1, std::min(most, knob("SL", 0)));
     int64_t best = 1;
     for (int64_t waves = 1; most > 1 && waves <= kMostWaves; ++waves) {
       const int64_t slices = std::min(most, waves * workers_ / last_tiles());

@@ -54,10 +54,6 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   schedule.cluster_blocks = static_cast<uint32_t>(method.cluster_blocks);
   schedule.tile_rows = plan.a.padded_lines / kTileRows;
   schedule.tile_columns = static_cast<uint32_t>(plan.b.padded_lines / method.unit_columns());
-#ifdef EXP
-  schedule.stagger_cycles = knob("ST", 0);
-  schedule.group_cycles = knob("SG", 0);
-#endif
   const int64_t tiles = int64_t{schedule.tile_rows} * schedule.tile_columns * extent.batch;
   plan.patches = tiles * method.cluster_blocks * kPatchesPerTile;
 

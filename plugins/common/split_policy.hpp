@@ -15,19 +15,30 @@
 
 namespace gemmdock::plugin::split {
 
-// Shares a strip of lines among enough warps to hold all of k in registers, or as much of it as they can.
-inline void record_pack(const Method& method, const kernels::split::Panel& panel, Recorder& recorder) {
-  using kernels::split::kStripLines;
+// The blocks of a cluster that share a strip of lines. Up to a depth they hold all of it in registers. Past that it is
+// read twice, and fewer blocks do better, so long as the strips in progress stay in L2 and fill the GPU.
+inline int64_t most_pack_blocks(const Device& device, const Method& method, int64_t slabs, int64_t strips) {
+  constexpr int64_t kLargestCluster = 8;
+  constexpr int64_t kCachedSlabsPerBlock = 64;
+  if (!method.is_hopper) return 1;
+  if (slabs <= kLargestCluster * kernels::split::kMaxPackWarps) return kLargestCluster;
+  const int64_t needed = std::max(ceil_div(slabs, kCachedSlabsPerBlock), ceil_div(device.multiprocessors, strips));
+  return std::min<int64_t>(kLargestCluster, std::bit_ceil(static_cast<uint64_t>(needed)));
+}
+
+inline void record_pack(const Device& device, const Method& method, const kernels::split::Panel& panel,
+                        Recorder& recorder) {
+  constexpr int64_t kUsualWarps = 8;
+  const auto strips_of = [](const kernels::split::PackedOperand& operand) {
+    return int64_t{operand.padded_lines} * operand.matrices / kernels::split::kStripLines;
+  };
   const int64_t slabs = panel.depth_slabs;
-  const int64_t most_blocks = method.is_hopper ? knob("PC", slabs > 128 ? 4 : 8) : 1;
-  const int64_t usual_warps = knob("PW", 8);
-  const int64_t warps = slabs > usual_warps * most_blocks ? knob("PM", kernels::split::kMaxPackWarps) : usual_warps;
-  const int64_t wanted = knob("PD", 0) ? std::max<int64_t>(knob("PD", 0), ceil_div(slabs, most_blocks)) : slabs;
-  const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(std::min(wanted, slabs))));
+  const int64_t most_blocks = most_pack_blocks(device, method, slabs, strips_of(panel.a) + strips_of(panel.b));
+  const int64_t warps = slabs > kUsualWarps * most_blocks ? kernels::split::kMaxPackWarps : kUsualWarps;
+  const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(slabs)));
   const int64_t cluster_blocks = std::min(most_blocks, ceil_div(slabs, depth_warps));
   const auto blocks_for = [&](const kernels::split::PackedOperand& operand) {
-    return ceil_div(int64_t{operand.padded_lines} * operand.matrices / kStripLines, warps / depth_warps) *
-           cluster_blocks;
+    return ceil_div(strips_of(operand), warps / depth_warps) * cluster_blocks;
   };
 
   // A value too small to split exactly moves a scaled product by at most 2^-18. With this limit, k of them stay within
@@ -42,12 +53,7 @@ inline void record_pack(const Method& method, const kernels::split::Panel& panel
       panel,
       kernels::split::PackGeometry{static_cast<uint32_t>(blocks_for(panel.a)),
                                    static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(depth_warps))),
-                                   static_cast<uint32_t>(cluster_blocks), limit
-#ifdef EXP
-                                   ,
-                                   static_cast<uint32_t>(knob("PF", 0))
-#endif
-      });
+                                   static_cast<uint32_t>(cluster_blocks), limit});
 }
 
 // A panel after the first along k adds to C, and only the last applies the bias and the activation.
@@ -88,7 +94,7 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   place(panel.flagged, plan.offsets.flagged);
   place(schedule.slice_sums, plan.offsets.slice_sums);
 
-  record_pack(method, panel, recorder);
+  record_pack(call.device, method, panel, recorder);
   recorder.launch({.kernel = method.kernel,
                    .grid = plan.workers * method.cluster_blocks,
                    .block = method.threads,

@@ -10,7 +10,6 @@
 #include "kernels/split/fused_arguments.hpp"
 #include "plugins/common/cost_model.hpp"
 #include "plugins/common/gemm_arguments.hpp"
-#include "plugins/common/split_cost.hpp"
 #include "plugins/common/tile_cost.hpp"
 
 namespace gemmdock::plugin {
@@ -41,8 +40,6 @@ class FusedPlanner {
     const auto consider = [&](const FusedPlan& plan) {
       if (is_accurate(plan) && (!best || plan.seconds < best->seconds)) best = plan;
     };
-    if (split::knob("SL", 0))
-      return plan(split::knob("SW", 0), split::knob("SL", 0), split::knob("CL", 0) && split::knob("SL", 0) <= 8);
     for (const bool b_is_wide : {false, true}) {
       const FusedPlan whole = plan(b_is_wide, 1, false);
       consider(whole);

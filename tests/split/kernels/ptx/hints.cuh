@@ -3,9 +3,6 @@
 
 namespace gemmdock::kernels::ptx {
 
-// Reads, so that an address outside the operand faults.
-inline void prefetch_to_l2(const void* global) { *static_cast<const volatile char*>(global); }
-
 template <class Value>
 Value afresh(Value value) {
   return value;

@@ -53,7 +53,8 @@ void finish_multiplies(float (&/*sums*/)[Count]) {
 // The 32 bytes of a line that one multiply reads.
 template <class Element>
 std::array<Element, 32 / sizeof(Element)> read_line(const std::byte* window, uint64_t descriptor, uint32_t line) {
-  const auto first = static_cast<uint32_t>((descriptor & 0x3FFF) * 16 + line / 8 * (descriptor >> 32 & 0x3FFF) * 16 + line % 8 * 128);
+  const auto first =
+      static_cast<uint32_t>((descriptor & 0x3FFF) * 16 + line / 8 * (descriptor >> 32 & 0x3FFF) * 16 + line % 8 * 128);
   std::array<Element, 32 / sizeof(Element)> values{};
   for (uint32_t piece = 0; piece < 2; ++piece) {
     const uint32_t address = first + 16 * piece;
@@ -89,7 +90,9 @@ inline void multiply_fp16(float (&sums)[64], uint64_t a, uint64_t b, bool accumu
     return values;
   };
   const uint32_t row = threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4;
-  multiply_rows(sums, std::array{line_of(a, row), line_of(a, row + 8)}, [&](uint32_t line) { return line_of(b, line); }, accumulate);
+  multiply_rows(
+      sums, std::array{line_of(a, row), line_of(a, row + 8)}, [&](uint32_t line) { return line_of(b, line); },
+      accumulate);
 }
 
 template <int Count>
@@ -97,7 +100,8 @@ void multiply_tf32(float (&sums)[Count], const float (&a)[4], uint64_t b, bool a
   const auto cut = [](float value) { return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1FFFU); };
   const auto lanes = from_all_lanes(std::array{a[0], a[1], a[2], a[3]});
   std::array<std::array<float, 8>, 2> rows{};
-  for (uint32_t i = 0; i < 16; ++i) rows[i / 8][i % 8] = cut(lanes[threadIdx.x % 32 / 4 * 4 + i % 4][i / 8 + i % 8 / 4 * 2]);
+  for (uint32_t i = 0; i < 16; ++i)
+    rows[i / 8][i % 8] = cut(lanes[threadIdx.x % 32 / 4 * 4 + i % 4][i / 8 + i % 8 / 4 * 2]);
   const auto column_of = [&, window = shared_bytes_at(0)](uint32_t line) {
     std::array<float, 8> values = read_line<float>(window, b, line);
     for (float& value : values) value = cut(value);
