@@ -113,8 +113,9 @@ class SuiteBuilder {
   }
 
   void add_results() {
-    for (const char* shape : {"7x5x3", "1x1x1", "129x131x8", "128x128x32", "33x65x17,alpha=0.7,beta=-1.3", "515x3x67",
-                              "3x515x67", "16x16x8x5", "256x384x96,alpha=-1,beta=1", "129x67x35,layout=row,beta=2"}) {
+    for (const char* shape :
+         {"7x5x3", "1x1x1", "129x131x8", "128x128x32", "33x65x17,alpha=0.7,beta=-1.3", "515x3x67", "3x515x67",
+          "515x1x67", "1x515x67", "16x16x8x5", "256x384x96,alpha=-1,beta=1", "129x67x35,layout=row,beta=2"}) {
       add("results", shape, Method::kProbe);
     }
     for (const char* shape : {"129x131x8,data=ones", "65x33x9,data=tiny", "46,data=copy_counting", "256,data=infinite",
@@ -135,7 +136,7 @@ class SuiteBuilder {
   }
 
   void add_alignments() {
-    for (const char* shape : {"129x67x35", "259x7x35"}) {
+    for (const char* shape : {"129x67x35", "259x7x35", "259x1x35", "1x67x35", "13x11x35"}) {
       for (int64_t i = 0; i < (full_ ? 12 : 4); ++i) {
         add("alignment", fmt::format("{},{},data=integers,beta={}", shape, kTransposes[i % 4], i / 2 % 2));
         Workload& w = cases_.back().workload;
@@ -167,7 +168,8 @@ class SuiteBuilder {
       const char* transposes = kTransposes[turn++ % 4];
       add_on(fmt::format("{},{},alpha=-0.75,beta=0.5", full_ ? "300x260x520" : "70x66x40", transposes));
       if (full_ || turn % 4 == 0) add_on(fmt::format("{},{}", turn % 2 == 0 ? "515x3x300" : "7x520x300", transposes));
-      if (full_) add_on("16x24x16x20");
+      if (full_) add_on(fmt::format("{},{}", turn / 4 % 2 == 0 ? "515x1x300" : "1x520x300", transposes));
+      if (full_) add_on("16x12x16x20");
       if (family.kind == FamilyKind::kHard) {
         for (const int k : full_ ? std::vector{1, 2, 4, 64, 4096} : std::vector{2})
           add_on(fmt::format("128x128x{}", k));
@@ -182,18 +184,20 @@ class SuiteBuilder {
 
   void add_claims() {
     for (const char* shape : {"128,data=identity", "300x4x4,data=identity"}) add("strict", shape, Method::kExactCopy);
-    for (const char* shape :
-         full_ ? std::vector{"32x32x262144", "128x256x16384", "2048x4x8192,TN"} : std::vector{"32x32x2048"}) {
+    for (const char* shape : full_ ? std::vector{"32x32x262144", "128x256x16384", "2048x4x8192,TN", "2048x1x8192"}
+                                   : std::vector{"32x32x2048"}) {
       add("repeatability", shape, Method::kRepeat);
     }
     if (!options_.on_gpu) return;
-    for (const char* shape : {"128x256x96,beta=1", "1000x4x1000", full_ ? "64x64x65536" : "64x64x2048"}) {
+    for (const char* shape :
+         {"128x256x96,beta=1", "1000x4x1000", "1000x1x1000", "16x16x16x9", full_ ? "64x64x65536" : "64x64x2048"}) {
       add("capture", fmt::format("{},data=integers", shape), Method::kCapture);
     }
   }
 
   void add_sizes() {
-    for (const char* shape : {"128", "128x4x128", "4x128x128", "128x128x32x2", "128x4x32x2"}) {
+    for (const char* shape :
+         {"128", "128x4x128", "4x128x128", "128x128x32x2", "128x4x32x2", "128x1x128", "1x128x128", "16x16x16x2"}) {
       add("offsets", fmt::format("{},data=integers", shape), Method::kFarApart);
     }
     add("large", "16x16x8x65536,data=integers");
@@ -201,7 +205,8 @@ class SuiteBuilder {
     add("large", "8388737x1x2,data=integers");
     add("large", "1100x2100x70,NT,beta=1", Method::kProbe);
     if (!options_.on_gpu) return;
-    for (const char* shape : {"2304x2304x1024", "2177x2051x777,TN", "300x300x64x150", "9001x24x3001"}) {
+    for (const char* shape :
+         {"2304x2304x1024", "2177x2051x777,TN", "300x300x64x150", "9001x24x3001", "9001x1x3001", "9001x1x3001,TN"}) {
       add("large", shape, Method::kProbe);
     }
     add("large", "1537x1400x600,beta=0.5,data=opposed_scales");

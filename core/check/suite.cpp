@@ -84,7 +84,7 @@ const float* execute_far_apart(Bench& bench, const Contender& contender, size_t 
   const bool batched = view.batch > 1;
   const int64_t pieces = batched ? view.batch : view.columns;
   const int64_t length = view.elements() / pieces;
-  const int64_t distance = (span - length) / (pieces - 1) / 256 * 256;
+  const int64_t distance = (span - length) / std::max<int64_t>(pieces - 1, 1) / 256 * 256;
 
   gemmdock_call call = bench.arguments();
   float* const near = const_cast<float*>(std::array<const float*, 3>{call.a, call.b, call.c}[operand]);

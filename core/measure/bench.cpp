@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <thread>
 
 #include "core/verify/parallel.hpp"
 
@@ -137,6 +138,8 @@ const float* Bench::execute(const Work& work, Order order, uint32_t prefill) {
     if (order == Order::kIsolated) backend_->wait_for_all_streams();
     work();
     if (order == Order::kIsolated) backend_->wait_for_all_streams();
+    // Time for work on another stream to run ahead of the reset.
+    if (order == Order::kHeldBack) std::this_thread::sleep_for(std::chrono::milliseconds(3));
   };
   order == Order::kHeldBack ? backend_->queue_at_once(reset_and_call) : reset_and_call();
   backend_->copy(fetched_.data(), on_device(kC), size);

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "core/execute/plan.hpp"
 #include "core/verify/random.hpp"
 
 namespace gemmdock::measure {
@@ -105,15 +104,6 @@ bool is_tight(const Timing& timing, const std::vector<Runner>& runners, double p
   });
 }
 
-// The host submits launches and fills itself, so only a callback can.
-bool can_leave_its_stream(const Bench& bench, const Finding& finding) {
-  const core::Variant* variant = finding.outcome.variant;
-  if (variant == nullptr || variant->is_baseline() || !bench.device().is_gpu()) return false;
-  const core::Plan plan = core::dry_plan(*variant, problem_of(bench.workload()), bench.device().traits);
-  return std::any_of(plan.steps().begin(), plan.steps().end(),
-                     [](const core::Step& step) { return step.kind == core::Step::Kind::kCallback; });
-}
-
 void note_clocks(const ClockReading& reading, Timing& timing) {
   if (timing.lowest_megahertz == 0 || reading.megahertz < timing.lowest_megahertz) {
     timing.lowest_megahertz = reading.megahertz;
@@ -154,10 +144,14 @@ Timing time_in_turns(Bench& bench, Clocks& clocks, std::span<const Contender> co
   }
 
   for (const Runner& runner : runners) {
-    constexpr double kIdleWaitSeconds = 100e-6;
+    constexpr double kIdleWaitSeconds = 100e-6, kQuickestLaunchSeconds = 0.2e-6;
     Finding& finding = findings[runner.index];
-    if (finding.ok() && runner.least_straggling > kIdleWaitSeconds && can_leave_its_stream(bench, finding)) {
-      finding.set(Status::kWrong, "works on another stream: the device is still busy when the call's stream is done");
+    const bool straggles = runner.least_straggling > kIdleWaitSeconds;
+    const bool is_idle = median_of(timing.seconds[runner.index]).value < kQuickestLaunchSeconds;
+    if (finding.ok() && (straggles || is_idle) && can_leave_its_stream(bench, finding)) {
+      finding.set(Status::kWrong,
+                  straggles ? "works on another stream: the device is still busy when the call's stream is done"
+                            : "works on another stream: the call's stream has nothing to do");
     }
     timing.calls_per_sample[runner.index] = runner.calls;
     if (!finding.ok()) timing.seconds[runner.index].clear();

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "core/execute/plan.hpp"
 #include "core/support/hash.hpp"
 
 namespace gemmdock::measure {
@@ -61,8 +62,10 @@ class Pass {
   }
 
   void examine(const Contender& contender, Finding& finding) {
+    const Bench::Order order =
+        order_ != Bench::Order::kPlain && can_leave_its_stream(bench_, finding) ? order_ : Bench::Order::kPlain;
     Execution execution;
-    if (const auto error = bench_.attempt(contender, [&] { execution = bench_.execute(contender, order_); })) {
+    if (const auto error = bench_.attempt(contender, [&] { execution = bench_.execute(contender, order); })) {
       return finding.set(*error);
     }
     const verify::Matrix c = bench_.product().c.with_data(const_cast<float*>(execution.c));
@@ -153,6 +156,14 @@ void Finding::set(const core::Error& error) {
 uint32_t class_of(const core::Variant* variant) {
   if (variant == nullptr) return GEMMDOCK_CLASS_STRICT;
   return uint32_t{1} << std::countr_zero(variant->traits.accuracy_classes);
+}
+
+bool can_leave_its_stream(const Bench& bench, const Finding& finding) {
+  const core::Variant* variant = finding.outcome.variant;
+  if (variant == nullptr || variant->is_baseline() || !bench.device().is_gpu()) return false;
+  const core::Plan plan = core::dry_plan(*variant, problem_of(bench.workload()), bench.device().traits);
+  return std::any_of(plan.steps().begin(), plan.steps().end(),
+                     [](const core::Step& step) { return step.kind == core::Step::Kind::kCallback; });
 }
 
 void validate(Bench& bench, const Workload& workload, std::span<const Contender> contenders,

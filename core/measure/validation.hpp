@@ -41,6 +41,9 @@ struct ValidationOptions {
 // The most exact class that a variant claims, as a GEMMDOCK_CLASS_* bit.
 uint32_t class_of(const core::Variant* variant);
 
+// Whether the variant that ran has a callback. The host submits launches and fills itself.
+bool can_leave_its_stream(const Bench& bench, const Finding& finding);
+
 // Updates the findings that are still ok, one for each contender. Leaves the workload's own data on the bench.
 void validate(Bench& bench, const verify::Workload& workload, std::span<const Contender> contenders,
               std::vector<Finding>& findings, const ValidationOptions& options);

@@ -53,7 +53,7 @@ def test_check_holds_a_plugin_to_the_fp32_promise_and_to_wide_offsets(report, br
     (sums,) = report("check", broken("one_level_sums"), "--only=accuracy", "--quick", status=1)["results"]
     assert "promise of the fp32 class" in sums["failures"][0]["cause"]
     good, wraps = report("check", broken("good"), broken("wraps_offsets"), "--only=offsets", status=1)["results"]
-    assert good["passed"] == 5
+    assert good["passed"] == 8
     assert "offsets in A pass 2^31" in wraps["failures"][0]["cause"]
 
 

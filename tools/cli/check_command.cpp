@@ -195,7 +195,7 @@ class CheckCommand final : public Command {
   std::string examples() const override {
     return "  gemmdock check my_kernel.cu\n"
            "  gemmdock check build/my_plugin.so --only random --random 5000\n"
-           "  compute-sanitizer gemmdock check tiled --quick --exact-buffers --in-process";
+           "  compute-sanitizer --report-api-errors no gemmdock check tiled --quick --exact-buffers --in-process";
   }
 
   int run() override {
