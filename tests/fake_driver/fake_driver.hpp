@@ -1,4 +1,5 @@
-// A CUDA driver on host memory, with two GPUs, for testing the host where there is no GPU.
+// A CUDA driver on host memory, with two GPUs, for testing the order of work on several streams. The one in
+// tests/fake_cuda covers far more of the API, but runs all work at once.
 //
 // The library is also a plugin, "fake_gpu", and its soname is libcuda.so.1. So a process that has its folder on the
 // plugin path finds it in place of the real driver.
