@@ -19,7 +19,7 @@ split::Method method_for(const Device& device) {
           .threads = kernels::split::kAmpereThreads,
           .shared_bytes = kernels::split::kAmpereSharedBytes,
           .is_hopper = false,
-          .tensor_share = has_wider_instruction ? 0.45 : 0.7};
+          .tensor_share = has_wider_instruction ? 0.33 : 0.7};
 }
 
 struct AmpereSplit {

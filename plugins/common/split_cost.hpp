@@ -27,23 +27,25 @@ struct Extent {
   int64_t rows, columns, depth, batch;
 };
 
+// Latencies are in cycles and rates are the device's, so the model carries over from the H200 that it was fitted on.
 class PanelCost {
  public:
-  // `tiles` counts a cluster's tiles as one.
+  // `tiles` counts a cluster's tiles as one. `pack_bytes` is what the pre-pass reads and writes.
   PanelCost(const Problem& problem, const Device& device, const Method& method, const Extent& extent, int64_t tiles,
-            double packed_bytes)
+            double pack_bytes)
       : workers_(std::max<int64_t>(device.multiprocessors / method.cluster_blocks, 1)),
         tiles_(tiles),
         depth_slabs_(ceil_div(extent.depth, kernels::split::kSlabDepth)),
-        launch_(launch_seconds(device, method.is_hopper)),
+        kernel_(launch_seconds(device, method.is_hopper) + kKernelLatencyCycles / device.clock_hz),
+        pack_(pack_bytes / (kPackShare * device.memory_bytes_per_second)),
         slab_(3 * 2 * kTileElements * kernels::split::kSlabDepth * device.multiprocessors /
               (device.fp16_tensor_flops * method.tensor_share)),
-        least_store_(kLeastStoreCycles / device.clock_hz),
-        wave_store_(std::max(kWaveStoreCycles / device.clock_hz,
-                             4 * kTileElements * device.multiprocessors / device.memory_bytes_per_second)),
-        c_accesses_(problem.beta_is_zero != 0 && extent.depth == problem.k ? 1 : 2),
-        pack_(kLatencyCycles / device.clock_hz + 2 * packed_bytes / (kPackShare * device.memory_bytes_per_second)),
-        latency_(kLatencyCycles / device.clock_hz) {}
+        wave_traffic_(4 * kTileElements * device.multiprocessors / device.memory_bytes_per_second),
+        slice_store_(kStoreCycles / device.clock_hz),
+        store_(std::max(slice_store_ * (problem.alignment_c >= 16 && problem.ldc % 4 == 0 ? 1 : kUnalignedStoreCost),
+                        wave_traffic_) *
+               (problem.beta_is_zero != 0 && extent.depth == problem.k ? 1 : 2)),
+        slice_read_(kSliceReadCycles / device.clock_hz) {}
 
   [[nodiscard]] int64_t workers() const { return workers_; }
   // Those that do not fill a wave.
@@ -51,8 +53,7 @@ class PanelCost {
 
   [[nodiscard]] double seconds(int64_t slices) const {
     const int64_t waves = tiles_ / workers_;
-    return 3 * launch_ + pack_ + latency_ + real(waves) * (real(depth_slabs_) * slab_ + c_accesses_ * wave_store_) +
-           last_seconds(slices);
+    return 3 * kernel_ + pack_ + real(waves) * (real(depth_slabs_) * slab_ + store_) + last_seconds(slices);
   }
 
   // Only the most slices that fit a whole number of waves can be best.
@@ -69,26 +70,23 @@ class PanelCost {
 
  private:
   static constexpr double kTileElements = kernels::split::kTileRows * kernels::split::kTileColumns;
-  static constexpr double kPackShare = 0.68;         // Of the memory's peak rate.
-  static constexpr double kLatencyCycles = 3000;     // From a kernel's first load to its first result.
-  static constexpr double kLeastStoreCycles = 4000;  // For a tile alone.
-  static constexpr double kWaveStoreCycles = 9000;   // For a tile on every multiprocessor at once.
+  static constexpr double kPackShare = 0.72;            // Of the memory's peak rate.
+  static constexpr double kKernelLatencyCycles = 5600;  // Filling and draining, for each of the three kernels.
+  static constexpr double kStoreCycles = 8500;          // For a tile.
+  static constexpr double kUnalignedStoreCost = 1.4;
+  static constexpr double kSliceReadCycles = 700;
 
   [[nodiscard]] double last_seconds(int64_t slices) const {
     const int64_t units = last_tiles() * slices;
-    if (units == 0) return 0;
     const double rounds = real(ceil_div(units, workers_));
-    const double waves = real(units) / real(workers_);
-    const double multiplies = rounds * real(ceil_div(depth_slabs_, slices)) * slab_;
-    const double stores = std::max(rounds * least_store_, waves * wave_store_);
-    if (slices == 1) return multiplies + c_accesses_ * stores;
-    const double join =
-        launch_ + latency_ * (1 + real(slices) / 10) + waves * wave_store_ * (0.6 + c_accesses_ / real(slices));
-    return multiplies + stores + join;
+    const double multiplies = real(ceil_div(depth_slabs_, slices)) * slab_;
+    if (slices == 1) return rounds * (multiplies + store_);
+    const double join = 0.7 * kernel_ + real(slices) * slice_read_ + 0.6 * real(units) / real(workers_) * wave_traffic_;
+    return rounds * (multiplies + slice_store_) + join;
   }
 
   int64_t workers_, tiles_, depth_slabs_;
-  double launch_, slab_, least_store_, wave_store_, c_accesses_, pack_, latency_;
+  double kernel_, pack_, slab_, wave_traffic_, slice_store_, store_, slice_read_;
 };
 
 }  // namespace gemmdock::plugin::split

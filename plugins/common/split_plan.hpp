@@ -69,7 +69,9 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   offsets.flagged = take(plan.patches * int64_t{sizeof(FlaggedPatch)});
   offsets.flagged_count = take(sizeof(uint32_t));
 
-  const PanelCost cost(problem, device, method, extent, tiles, real((a_lines + b_lines) * line_bytes));
+  const double read_bytes =
+      4 * real(extent.depth) * real(extent.rows * plan.a.matrices + extent.columns * plan.b.matrices);
+  const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
   const int64_t bytes_per_slice = cost.last_tiles() * method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
   int64_t most_slices = bytes_per_slice == 0 ? 1 : plan.depth_slabs;
   if (most_slices > 1 && !(essential && 2 * tiles <= cost.workers())) {

@@ -15,26 +15,19 @@
 
 namespace gemmdock::plugin::split {
 
-// The blocks of a cluster that share a strip of lines. Up to a depth they hold all of it in registers. Past that it is
-// read twice, and fewer blocks do better, so long as the strips in progress stay in L2 and fill the GPU.
-inline int64_t most_pack_blocks(const Device& device, const Method& method, int64_t slabs, int64_t strips) {
-  constexpr int64_t kLargestCluster = 8;
-  constexpr int64_t kCachedSlabsPerBlock = 64;
-  if (!method.is_hopper) return 1;
-  if (slabs <= kLargestCluster * kernels::split::kMaxPackWarps) return kLargestCluster;
-  const int64_t needed = std::max(ceil_div(slabs, kCachedSlabsPerBlock), ceil_div(device.multiprocessors, strips));
-  return std::min<int64_t>(kLargestCluster, std::bit_ceil(static_cast<uint64_t>(needed)));
-}
-
-inline void record_pack(const Device& device, const Method& method, const kernels::split::Panel& panel,
-                        Recorder& recorder) {
+// Shares a strip of lines among enough warps to hold all of k in registers, or as much of it as they can.
+inline void record_pack(const Method& method, const kernels::split::Panel& panel, Recorder& recorder) {
+  using kernels::split::kMaxPackWarps;
   constexpr int64_t kUsualWarps = 8;
+  constexpr int64_t kLargestCluster = 8;
   const auto strips_of = [](const kernels::split::PackedOperand& operand) {
     return int64_t{operand.padded_lines} * operand.matrices / kernels::split::kStripLines;
   };
   const int64_t slabs = panel.depth_slabs;
-  const int64_t most_blocks = most_pack_blocks(device, method, slabs, strips_of(panel.a) + strips_of(panel.b));
-  const int64_t warps = slabs > kUsualWarps * most_blocks ? kernels::split::kMaxPackWarps : kUsualWarps;
+  const int64_t most_blocks = method.is_hopper ? kLargestCluster : 1;
+  // Small blocks overlap their phases better. Large ones pay when they spare a second read, or have no cluster's help.
+  const bool large = slabs > kUsualWarps * most_blocks && (slabs <= kMaxPackWarps * most_blocks || most_blocks == 1);
+  const int64_t warps = large ? kMaxPackWarps : kUsualWarps;
   const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(slabs)));
   const int64_t cluster_blocks = std::min(most_blocks, ceil_div(slabs, depth_warps));
   const auto blocks_for = [&](const kernels::split::PackedOperand& operand) {
@@ -94,7 +87,7 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   place(panel.flagged, plan.offsets.flagged);
   place(schedule.slice_sums, plan.offsets.slice_sums);
 
-  record_pack(call.device, method, panel, recorder);
+  record_pack(method, panel, recorder);
   recorder.launch({.kernel = method.kernel,
                    .grid = plan.workers * method.cluster_blocks,
                    .block = method.threads,

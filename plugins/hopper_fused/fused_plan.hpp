@@ -93,19 +93,50 @@ class FusedPlanner {
     return alignment >= 16 && leading % 4 == 0 && batch_stride % 4 == 0;
   }
 
-  [[nodiscard]] double seconds(const FusedPlan& plan) const {
+  // An unaligned operand is copied a float at a time, and then the copying warpgroup may set the pace.
+  [[nodiscard]] double step_cycles(const FusedPlan& plan) const {
+    constexpr double kCopyCycles = 630;
+    constexpr double kCyclesPerUnalignedLine = 7.1;
+    constexpr double kGainOfTwoBlocks = 1.5;
     const kernels::split::FusedShape& shape = kernel_.shape;
     const bool a_aligned = is_aligned(problem_.alignment_a, problem_.lda, problem_.stride_a);
     const bool b_aligned = is_aligned(problem_.alignment_b, problem_.ldb, problem_.stride_b);
-    const double slow_lines = ((plan.b_is_wide ? b_aligned : a_aligned) ? 0 : shape.wide_lines) +
-                              ((plan.b_is_wide ? a_aligned : b_aligned) ? 0 : shape.narrow_lines);
-    const double step =
-        (plan.units > device_.multiprocessors ? kernel_.busy_step_cycles : kernel_.lone_step_cycles) + 2.5 * slow_lines;
-    const double store = 500 + shape.wide_lines * shape.narrow_lines * (plan.b_is_wide ? 0.3 : 0.14);
-    const double cycles = real(ceil_div(plan.units, device_.multiprocessors)) * (real(plan.slice_steps) * step + store);
-    double seconds = 2.2e-6 + overlapped(cycles / device_.clock_hz, memory_seconds(problem_, device_));
-    if (plan.cluster_blocks > 1) seconds += 1.0e-6;
-    if (plan.parts > 1) seconds += 2.0e-6 + real(plan.parts) * part_bytes(problem_) / device_.memory_bytes_per_second;
+    const int unaligned_lines = ((plan.b_is_wide ? b_aligned : a_aligned) ? 0 : shape.wide_lines) +
+                                ((plan.b_is_wide ? a_aligned : b_aligned) ? 0 : shape.narrow_lines);
+    const double copying = unaligned_lines == 0 ? 0 : kCopyCycles + kCyclesPerUnalignedLine * unaligned_lines;
+    if (plan.units <= device_.multiprocessors) return std::max(kernel_.lone_step_cycles, copying);
+    return std::max(kernel_.busy_step_cycles, copying / (shape.blocks_per_multiprocessor > 1 ? kGainOfTwoBlocks : 1));
+  }
+
+  // With B as the wide operand, or with unaligned columns, a warp's stores fill their sectors only in part.
+  [[nodiscard]] double store_cycles(const FusedPlan& plan) const {
+    constexpr double kLatencyCycles = 560;
+    constexpr double kCyclesPerElement = 0.28;
+    const bool aligned = plan.parts > 1 || is_aligned(problem_.alignment_c, problem_.ldc, problem_.stride_c);
+    const int64_t narrow_lines = round_up(ceil_div(plan.b_is_wide ? problem_.m : problem_.n, plan.narrow_tiles), 32);
+    const double elements = real(kernel_.shape.wide_lines * narrow_lines) / real(plan.cluster_blocks);
+    return kLatencyCycles + elements * kCyclesPerElement * ((plan.b_is_wide ? 2 : 1) + (aligned ? 0 : 0.5));
+  }
+
+  // Fitted on an H200.
+  [[nodiscard]] double seconds(const FusedPlan& plan) const {
+    constexpr double kFirstLoadCycles = 2700;
+    constexpr double kClusterCycles = 1150;
+    constexpr double kCyclesPerClusterBlock = 470;
+    constexpr double kAddingCycles = 1600;
+    constexpr double kPartsShare = 0.185;  // Of the memory's peak rate, to write the parts and read them back.
+    const double launch = launch_seconds(device_, true);
+    const double rounds = real(ceil_div(plan.units, device_.multiprocessors));
+    const double working = rounds * (real(plan.slice_steps) * step_cycles(plan) + store_cycles(plan));
+    double seconds = launch + kFirstLoadCycles / device_.clock_hz +
+                     overlapped(working / device_.clock_hz, memory_seconds(problem_, device_));
+    if (plan.cluster_blocks > 1) {
+      seconds += (kClusterCycles + kCyclesPerClusterBlock * real(plan.cluster_blocks)) / device_.clock_hz;
+    }
+    if (plan.parts > 1) {
+      seconds += launch + kAddingCycles / device_.clock_hz +
+                 real(plan.parts) * part_bytes(problem_) / (kPartsShare * device_.memory_bytes_per_second);
+    }
     return seconds;
   }
 

@@ -55,11 +55,11 @@ struct HopperFused {
   }
 };
 
-constexpr FusedKernel k128x128{"fused_128x128", kernels::split::kFused128x128, 1950, 1950};
-constexpr FusedKernel k128x64{"fused_128x64", kernels::split::kFused128x64, 1150, 1150};
-constexpr FusedKernel k128x32{"fused_128x32", kernels::split::kFused128x32, 750, 750};
-constexpr FusedKernel k64x64{"fused_64x64", kernels::split::kFused64x64, 720, 850};
-constexpr FusedKernel k64x32{"fused_64x32", kernels::split::kFused64x32, 500, 650};
+constexpr FusedKernel k128x128{"fused_128x128", kernels::split::kFused128x128, 2290, 2310};
+constexpr FusedKernel k128x64{"fused_128x64", kernels::split::kFused128x64, 1360, 1340};
+constexpr FusedKernel k128x32{"fused_128x32", kernels::split::kFused128x32, 1025, 975};
+constexpr FusedKernel k64x64{"fused_64x64", kernels::split::kFused64x64, 835, 1045};
+constexpr FusedKernel k64x32{"fused_64x32", kernels::split::kFused64x32, 565, 690};
 
 constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, const char* parameters) {
   return variant(name, GEMMDOCK_CLASS_FP32, {.parameters = parameters, .data = &kernel, .features = kEpilogueFeatures});

@@ -12,8 +12,8 @@ namespace {
 using kernels::split::kHopperSharedBytes;
 using kernels::split::kHopperThreads;
 
-constexpr split::Method kSingle{"split_single", 1, kHopperThreads, kHopperSharedBytes, true, 0.742};
-constexpr split::Method kPair{"split_pair", 2, kHopperThreads, kHopperSharedBytes, true, 0.746};
+constexpr split::Method kSingle{"split_single", 1, kHopperThreads, kHopperSharedBytes, true, 0.767};
+constexpr split::Method kPair{"split_pair", 2, kHopperThreads, kHopperSharedBytes, true, 0.771};
 
 struct HopperSplit {
   static Answer query(const Problem& problem, const Device& device, const Variant& variant) {
