@@ -30,7 +30,7 @@ struct Fragment {
 };
 
 // A thread's `Rows` x `Columns` share of a tile of `TileRows` x `TileColumns`.
-template <int TileRows, int TileColumns, int Rows, int Columns>
+template <int TileRows, int TileColumns, int Rows, int Columns, bool PairedLanes = true>
 struct ThreadTile {
   using FragmentA = Fragment<TileRows, Rows>;
   using FragmentB = Fragment<TileColumns, Columns>;
@@ -38,10 +38,10 @@ struct ThreadTile {
   static constexpr int kColumns = Columns;
   static constexpr int kThreads = FragmentA::kPositions * FragmentB::kPositions;
 
-  // Pairs of neighbouring threads share their rows and alternate columns. Shared memory serves 16-byte reads twice as
-  // fast when lanes pair up like this.
+  // Paired lanes share their rows and alternate columns. Shared memory then serves their 16-byte reads twice as fast,
+  // which pays unless the tile leaves it time to spare.
   __device__ __forceinline__ explicit ThreadTile(unsigned thread) {
-    constexpr int kPair = FragmentB::kPositions > 1 ? 2 : 1;
+    constexpr int kPair = PairedLanes && FragmentB::kPositions > 1 ? 2 : 1;
     row_position = thread / kPair % FragmentA::kPositions;
     column_position = thread / (kPair * FragmentA::kPositions) * kPair + thread % kPair;
   }

@@ -17,6 +17,16 @@ extern "C" __global__ void __launch_bounds__(Tile<kSkinny4>::kThreads, Tile<kSki
   multiply_skinny<Tile<kSkinny4, PanelOrder::kDepthAdjacent>>(gemm, schedule);
 }
 
+extern "C" __global__ void __launch_bounds__(Tile<kSkinny4Tall>::kThreads, Tile<kSkinny4Tall>::kResidentBlocks)
+    sgemm_skinny_4_tall(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_skinny<Tile<kSkinny4Tall>>(gemm, schedule);
+}
+
+extern "C" __global__ void __launch_bounds__(Tile<kSkinny4Tall>::kThreads, Tile<kSkinny4Tall>::kResidentBlocks)
+    sgemm_skinny_4_tall_depth_major(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_skinny<Tile<kSkinny4Tall, PanelOrder::kDepthAdjacent>>(gemm, schedule);
+}
+
 extern "C" __global__ void __launch_bounds__(Tile<kSkinny8>::kThreads, Tile<kSkinny8>::kResidentBlocks)
     sgemm_skinny_8(const __grid_constant__ Gemm gemm, const Schedule schedule) {
   multiply_skinny<Tile<kSkinny8>>(gemm, schedule);
@@ -45,16 +55,6 @@ extern "C" __global__ void __launch_bounds__(Tile<kSkinny32>::kThreads, Tile<kSk
 extern "C" __global__ void __launch_bounds__(Tile<kSkinny32>::kThreads, Tile<kSkinny32>::kResidentBlocks)
     sgemm_skinny_32_depth_major(const __grid_constant__ Gemm gemm, const Schedule schedule) {
   multiply_skinny<Tile<kSkinny32, PanelOrder::kDepthAdjacent>>(gemm, schedule);
-}
-
-extern "C" __global__ void __launch_bounds__(Tile<kSkinny4Tall>::kThreads, Tile<kSkinny4Tall>::kResidentBlocks)
-    sgemm_skinny_4_tall(const __grid_constant__ Gemm gemm, const Schedule schedule) {
-  multiply_skinny<Tile<kSkinny4Tall>>(gemm, schedule);
-}
-
-extern "C" __global__ void __launch_bounds__(Tile<kSkinny4Tall>::kThreads, Tile<kSkinny4Tall>::kResidentBlocks)
-    sgemm_skinny_4_tall_depth_major(const __grid_constant__ Gemm gemm, const Schedule schedule) {
-  multiply_skinny<Tile<kSkinny4Tall, PanelOrder::kDepthAdjacent>>(gemm, schedule);
 }
 
 extern "C" __global__ void __launch_bounds__(VectorTeams::kBlockWarps* kWarpLanes, VectorTeams::kResidentBlocks)

@@ -33,7 +33,7 @@ struct Tile {
 
   using PanelA = Panel<kRows, kDepth, RowOrder>;
   using PanelB = Panel<kColumns, kDepth>;
-  using Sums = ThreadTile<kRows, kColumns, Shape.thread_rows, Shape.thread_columns>;
+  using Sums = ThreadTile<kRows, kColumns, Shape.thread_rows, Shape.thread_columns, Shape.paired_lanes>;
 
   __device__ __forceinline__ static int group() { return kGroups == 1 ? 0 : threadIdx.x / Sums::kThreads; }
   __device__ __forceinline__ static int thread_in_group() { return threadIdx.x % Sums::kThreads; }

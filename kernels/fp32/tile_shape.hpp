@@ -22,6 +22,7 @@ struct TileShape {
   int groups;                       // Groups of threads that cover the tile, each with its share of a stage's depth.
   int resident_blocks;              // How many must fit in a multiprocessor's registers.
   bool two_level;                   // Whether sums start again from zero after each run.
+  bool paired_lanes = true;         // See ThreadTile.
 
   [[nodiscard]] constexpr int threads() const { return rows / thread_rows * (columns / thread_columns) * groups; }
   [[nodiscard]] constexpr int stage_floats(PanelOrder row_order) const {
@@ -47,9 +48,6 @@ struct Schedule {
   int32_t slice_depth;
   int32_t block_columns;  // How many columns of a pass each block of a cluster adds and stores.
   bool transposed;        // Whether a tile's rows run along the columns of C. Only the skinny kernels read it.
-  // Whether the next dependent launch may start at once. That hides its latency, but its blocks take whatever places
-  // are free, and a grid that fills only some of a multiprocessor's places then lands unevenly.
-  bool releases_early;
 };
 
 // Where the parts lie for the kernel that adds them: dense matrices whose columns are padded to whole vectors.

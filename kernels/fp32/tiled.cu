@@ -5,11 +5,6 @@
 
 namespace gemmdock::kernels::fp32 {
 
-extern "C" __global__ void __launch_bounds__(Tile<kTile128x256>::kThreads, Tile<kTile128x256>::kResidentBlocks)
-    sgemm_tile_128x256(const __grid_constant__ Gemm gemm, const Schedule schedule) {
-  multiply_tiled<Tile<kTile128x256>>(gemm, schedule);
-}
-
 extern "C" __global__ void __launch_bounds__(Tile<kTile128x128Strict>::kThreads,
                                              Tile<kTile128x128Strict>::kResidentBlocks)
     sgemm_tile_128x128_strict(const __grid_constant__ Gemm gemm, const Schedule schedule) {
@@ -31,6 +26,11 @@ extern "C" __global__ void __launch_bounds__(Tile<kTile64x64>::kThreads, Tile<kT
   multiply_tiled<Tile<kTile64x64>>(gemm, schedule);
 }
 
+extern "C" __global__ void __launch_bounds__(Tile<kTile64x32>::kThreads, Tile<kTile64x32>::kResidentBlocks)
+    sgemm_tile_64x32(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kTile64x32>>(gemm, schedule);
+}
+
 extern "C" __global__ void __launch_bounds__(Tile<kTile32x32>::kThreads, Tile<kTile32x32>::kResidentBlocks)
     sgemm_tile_32x32(const __grid_constant__ Gemm gemm, const Schedule schedule) {
   multiply_tiled<Tile<kTile32x32>>(gemm, schedule);
@@ -46,14 +46,14 @@ extern "C" __global__ void __launch_bounds__(Tile<kTile16x16>::kThreads, Tile<kT
   multiply_tiled<Tile<kTile16x16>>(gemm, schedule);
 }
 
-extern "C" __global__ void __launch_bounds__(Tile<kShallow8>::kThreads, Tile<kShallow8>::kResidentBlocks)
-    sgemm_shallow_8(const __grid_constant__ Gemm gemm, const Schedule schedule) {
-  multiply_tiled<Tile<kShallow8>>(gemm, schedule);
+extern "C" __global__ void __launch_bounds__(Tile<kShallow64x64>::kThreads, Tile<kShallow64x64>::kResidentBlocks)
+    sgemm_shallow_64x64(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kShallow64x64>>(gemm, schedule);
 }
 
-extern "C" __global__ void __launch_bounds__(Tile<kShallow16>::kThreads, Tile<kShallow16>::kResidentBlocks)
-    sgemm_shallow_16(const __grid_constant__ Gemm gemm, const Schedule schedule) {
-  multiply_tiled<Tile<kShallow16>>(gemm, schedule);
+extern "C" __global__ void __launch_bounds__(Tile<kShallow128x64>::kThreads, Tile<kShallow128x64>::kResidentBlocks)
+    sgemm_shallow_128x64(const __grid_constant__ Gemm gemm, const Schedule schedule) {
+  multiply_tiled<Tile<kShallow128x64>>(gemm, schedule);
 }
 
 }  // namespace gemmdock::kernels::fp32

@@ -37,7 +37,7 @@ struct Tiling {
 
 struct SplitChoice {
   int64_t slice_depth, cluster_blocks, parts;
-  bool releases_early;  // See Schedule.
+  uint32_t shared_bytes;
   double seconds;
 };
 
@@ -93,18 +93,16 @@ class TileCost {
   static constexpr int64_t kMostSliceDepth = int64_t{1} << 30;
 
   // Cycles of a multiprocessor for each float.
-  static constexpr double kLoadCycles = 0.079;
-  static constexpr double kScalarCopyCycles = 0.060;  // On top of the load.
-  static constexpr double kStoreCycles = 0.108;       // Twice as many for scalar stores.
-  static constexpr double kClusterSumCycles = 0.26;
+  static constexpr double kLoadCycles = 0.047;
+  static constexpr double kScalarCopyCycles = 0.048;  // On top of the load.
+  static constexpr double kStoreCycles = 0.126;       // Twice as many for scalar stores.
+  static constexpr double kClusterSumCycles = 0.21;
 
   // Latencies in cycles.
-  static constexpr double kFirstLoadLatency = 1550;
-  static constexpr double kRefillLatency = 1180;  // Of a copy that is started once its stage is free.
-  static constexpr double kBarrierLatency = 97;
-  static constexpr double kClusterLatency = 2490;
-  static constexpr double kAddPartsLatency = 3450;
-  static constexpr double kEarlyReleaseGain = 2000;
+  static constexpr double kRefillLatency = 1110;  // Of a copy that is started once its stage is free.
+  static constexpr double kBarrierLatency = 38;
+  static constexpr double kClusterLatency = 910;
+  static constexpr double kAddPartsLatency = 3600;
 
   // Clusters of more than two blocks cannot use every multiprocessor of a group.
   static constexpr double kShareUsableByClusters = 0.88;
@@ -117,7 +115,7 @@ class TileCost {
     const int64_t parts = ceil_div(slices, cluster_blocks);
     const bool fits = parts == 1 || real(parts) * part_bytes(problem_) <= static_cast<double>(device_.workspace_cap);
     if (!fits || slices < cluster_blocks || slice_stages > kMostSliceDepth / shape_.depth) return std::nullopt;
-    return estimate({slice_stages * shape_.depth, cluster_blocks, parts, false, 0}, real(slice_stages));
+    return estimate({slice_stages * shape_.depth, cluster_blocks, parts, 0, 0}, real(slice_stages));
   }
 
   [[nodiscard]] SplitChoice estimate(SplitChoice split, double stages) const {
@@ -134,19 +132,31 @@ class TileCost {
 
     // The life of one block, were it alone.
     const double stages_in_flight = shape_.stages - 1;
-    const double life = tiling_.speed.latency_cycles + (clustered ? kClusterLatency : 0) + stores +
+    const double latency = tiling_.speed.latency_cycles + (clustered ? kClusterLatency : 0);
+    const double life = latency + stores +
                         stages * (stage_cycles_ * kThreadsAtFullRate / shape_.threads() + kBarrierLatency) +
                         std::max(stages / stages_in_flight - 1, 0.0) * kRefillLatency;
 
-    const double cycles = overlapped(blocks * work, std::ceil(blocks / resident_) * life);
-    split.seconds = launch_seconds(device_, true) + kFirstLoadLatency / device_.clock_hz +
+    // Nothing hides the latency of the first blocks.
+    const double cycles = overlapped(blocks * work, std::ceil(blocks / resident_) * life - latency);
+    split.seconds = launch_seconds(device_, true) + latency / device_.clock_hz +
                     overlapped(cycles / device_.clock_hz, memory_seconds_);
     if (split.parts > 1) {
       split.seconds += launch_seconds(device_, true) + kAddPartsLatency / device_.clock_hz +
                        2 * real(split.parts) * part_bytes(problem_) / device_.memory_bytes_per_second;
     }
-    split.releases_early = split.parts > 1 || blocks >= resident_ || work < kEarlyReleaseGain;
+    split.shared_bytes =
+        blocks < resident_ ? shared_bytes_to_admit(static_cast<uint32_t>(blocks)) : tiling_.shared_bytes;
     return split;
+  }
+
+  // A dependent launch takes whatever places the grid before it leaves free, and so can pile its blocks up on some
+  // multiprocessors while others idle. Asking for so much shared memory that no more than `blocks` fit prevents that.
+  [[nodiscard]] uint32_t shared_bytes_to_admit(uint32_t blocks) const {
+    constexpr uint32_t kGranule = 128;
+    if (!has_dependent_launch(device_)) return tiling_.shared_bytes;
+    const uint32_t with_one_more = device_.shared_bytes_per_multiprocessor / (blocks + 1) / kGranule * kGranule;
+    return std::max(tiling_.shared_bytes, with_one_more + kGranule - kDriverSharedBytes);
   }
 
   const Problem& problem_;

@@ -63,12 +63,11 @@ class TilePolicy {
         .grid = kernels::tile_grid(tiling.rows, tiling.columns, kernel.shape.rows, kernel.shape.columns),
         .slice_depth = static_cast<int32_t>(split.slice_depth),
         .block_columns = static_cast<int32_t>(ceil_div(pass_columns, split.cluster_blocks)),
-        .transposed = is_transposed(problem, kernel),
-        .releases_early = split.releases_early};
+        .transposed = is_transposed(problem, kernel)};
     recorder.launch({.kernel = order == kernels::PanelOrder::kDepthAdjacent ? kernel.depth_major_name : kernel.name,
                      .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks, split.parts},
                      .block = kernel.shape.threads(),
-                     .shared_bytes = tiling.shared_bytes,
+                     .shared_bytes = split.shared_bytes,
                      .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
                      .dependent = true},
                     first_pass, schedule);

@@ -8,7 +8,7 @@ namespace {
 
 constexpr LadderKernel kKernel{.name = "sgemm_double_buffered",
                                .level = kernels::ladder::kDoubleBuffered,
-                               .share_of_peak = 0.62,
+                               .share_of_peak = 0.67,
                                .waiting_cycles_per_step = 300};
 constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x8, 8x8 sums a thread, 2 buffers")};
 

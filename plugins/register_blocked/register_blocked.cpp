@@ -8,7 +8,7 @@ namespace {
 
 constexpr LadderKernel kKernel{.name = "sgemm_register_blocked",
                                .level = kernels::ladder::kRegisterBlocked,
-                               .share_of_peak = 0.45,
+                               .share_of_peak = 0.44,
                                .waiting_cycles_per_step = 1000};
 constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x8, 8x8 sums a thread")};
 

@@ -21,22 +21,23 @@ struct SkinnyPolicy {
   }
 };
 
-constexpr TileKernel kSkinny4Kernel{fp32::kSkinny4, {0.39, 680, 40}, "sgemm_skinny_4", "sgemm_skinny_4_depth_major", 8};
-constexpr TileKernel kSkinny8Kernel{
-    fp32::kSkinny8, {0.51, 760, 660}, "sgemm_skinny_8", "sgemm_skinny_8_depth_major", 16};
-constexpr TileKernel kSkinny16Kernel{
-    fp32::kSkinny16, {0.64, 1290, 1040}, "sgemm_skinny_16", "sgemm_skinny_16_depth_major", 32};
-constexpr TileKernel kSkinny32Kernel{
-    fp32::kSkinny32, {0.78, 1590, 2520}, "sgemm_skinny_32", "sgemm_skinny_32_depth_major"};
+constexpr TileKernel kSkinny4Kernel{
+    fp32::kSkinny4, {0.29, 570, 1280}, "sgemm_skinny_4", "sgemm_skinny_4_depth_major", 8};
 constexpr TileKernel kSkinny4TallKernel{
-    fp32::kSkinny4Tall, {0.35, 1000, 570}, "sgemm_skinny_4_tall", "sgemm_skinny_4_tall_depth_major", 8};
+    fp32::kSkinny4Tall, {0.25, 1180, 920}, "sgemm_skinny_4_tall", "sgemm_skinny_4_tall_depth_major", 8};
+constexpr TileKernel kSkinny8Kernel{
+    fp32::kSkinny8, {0.41, 370, 1630}, "sgemm_skinny_8", "sgemm_skinny_8_depth_major", 16};
+constexpr TileKernel kSkinny16Kernel{
+    fp32::kSkinny16, {0.52, 1150, 1450}, "sgemm_skinny_16", "sgemm_skinny_16_depth_major", 32};
+constexpr TileKernel kSkinny32Kernel{
+    fp32::kSkinny32, {0.63, 1420, 1780}, "sgemm_skinny_32", "sgemm_skinny_32_depth_major"};
 
 constexpr std::array kVariants{
     tile_variant("width4", kSkinny4Kernel, "tile 32x4x64, 4 stages, 4x4 sums a thread, 16 groups"),
-    tile_variant("width8", kSkinny8Kernel, "tile 32x8x128, 3 stages, 4x4 sums a thread, 16 groups"),
+    tile_variant("width4_tall", kSkinny4TallKernel, "tile 256x4x16, 4 stages, 4x4 sums a thread, 4 groups"),
+    tile_variant("width8", kSkinny8Kernel, "tile 64x8x32, 4 stages, 4x4 sums a thread, 4 groups"),
     tile_variant("width16", kSkinny16Kernel, "tile 128x16x32, 4 stages, 4x8 sums a thread, 4 groups"),
     tile_variant("width32", kSkinny32Kernel, "tile 128x32x32, 3 stages, 8x8 sums a thread, 2 groups"),
-    tile_variant("width4_tall", kSkinny4TallKernel, "tile 256x4x16, 4 stages, 4x4 sums a thread, 4 groups"),
     variant("vector", GEMMDOCK_CLASS_STRICT | GEMMDOCK_CLASS_FP32,
             {.parameters = "m or n is 1, with no shared memory for the matrix", .features = kEpilogueFeatures}),
 };

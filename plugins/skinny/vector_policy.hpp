@@ -38,11 +38,11 @@ class VectorPolicy {
   using Teams = kernels::fp32::VectorTeams;
   static constexpr int kWarpLanes = 32;
 
-  // In cycles.
-  static constexpr double kWarpCycles = 90;   // Of a multiprocessor: for a warp's indices and its sums,
-  static constexpr double kChunkCycles = 70;  // and for each chunk.
-  static constexpr double kStartLatency = 1300;
-  static constexpr double kChunkLatency = 1440;
+  // In cycles, fitted to timings of random shapes on an H200.
+  static constexpr double kWarpCycles = 24;    // Of a multiprocessor: for a warp's indices and its sums,
+  static constexpr double kChunkCycles = 170;  // and for each chunk.
+  static constexpr double kStartLatency = 900;
+  static constexpr double kChunkLatency = 1650;
 
   struct Team {
     int warp_bits;
@@ -68,10 +68,10 @@ class VectorPolicy {
   }
 
   static double seconds(const Problem& problem, const Device& device, int warp_bits) {
-    const double chunks = real(ceil_div(problem.k, Teams::kChunkDepth << warp_bits));
+    const double chunks = std::max(real(problem.k) / (Teams::kChunkDepth << warp_bits), 1.0);
     const double blocks_in_turn = std::ceil(blocks(problem, warp_bits) / device.multiprocessors);
     const double work = blocks_in_turn * Teams::kBlockWarps * (kWarpCycles + chunks * kChunkCycles);
-    const double waiting = std::ceil(blocks_in_turn / Teams::kResidentBlocks) * chunks * kChunkLatency;
+    const double waiting = std::ceil(blocks_in_turn / Teams::kResidentBlocks) * std::ceil(chunks) * kChunkLatency;
     return launch_seconds(device, true) + kStartLatency / device.clock_hz +
            overlapped(overlapped(work, waiting) / device.clock_hz, memory_seconds(problem, device));
   }

@@ -32,12 +32,12 @@ class Direct {
   }
 
  private:
-  static constexpr double kWarpCycles = 90;    // Of a multiprocessor: for a warp's indices and its store,
-  static constexpr double kRoundCycles = 19;   // for each round of loads,
-  static constexpr double kLineCycles = 0.67;  // and for each cache line that a load touches.
-  static constexpr double kStartLatency = 550;
-  static constexpr double kRoundLatency = 1440;
-  static constexpr double kShuffleLatency = 62;
+  static constexpr double kWarpCycles = 88;    // Of a multiprocessor: for a warp's indices and its store,
+  static constexpr double kRoundCycles = 25;   // for each round of loads,
+  static constexpr double kLineCycles = 0.72;  // and for each cache line that a load touches.
+  static constexpr double kStartLatency = 680;
+  static constexpr double kRoundLatency = 1390;
+  static constexpr double kShuffleLatency = 70;
   static constexpr double kWarpLanes = 32;
   static constexpr double kResidentWarps = 32;
 
@@ -103,7 +103,7 @@ class WarpTiles {
     const double step_cycles = Size * Size * fp32::kWarpTileDepth / (kShareOfPeak * multiply_adds_per_cycle(device));
     const double work = real(ceil_div(problem.batch, device.multiprocessors)) * (kWarpCycles + steps * step_cycles);
     const double life = kFixedLatency + steps * (kStepLatency + kSchedulers * step_cycles);
-    return accept(launch_seconds(device, true) +
+    return accept(launch_seconds(device, true) + kStartLatency / device.clock_hz +
                   overlapped(overlapped(work, life) / device.clock_hz, memory_seconds(problem, device)));
   }
 
@@ -116,10 +116,11 @@ class WarpTiles {
   }
 
  private:
-  static constexpr double kShareOfPeak = 0.43;
-  static constexpr double kWarpCycles = 5.7 * Size;
-  static constexpr double kFixedLatency = 80.0 * Size;
-  static constexpr double kStepLatency = 1060;
+  static constexpr double kShareOfPeak = 0.45;
+  static constexpr double kWarpCycles = 4.6 * Size;
+  static constexpr double kStartLatency = 1100;
+  static constexpr double kFixedLatency = 16.0 * Size;
+  static constexpr double kStepLatency = 810;
   static constexpr double kSchedulers = 4;  // Of a multiprocessor; a warp runs on one.
 
   static int64_t blocks(const Problem& problem) { return ceil_div(problem.batch, fp32::kWarpTilesPerBlock); }

@@ -126,7 +126,7 @@ TEST_P(Plans, OfTheStrictClassGoToThePluginMadeForTheShape) {
       {dense_problem(1001, 999, 1003, true), "fp32_tiled"},
       {dense_problem(8192, 1, 8192, true), "skinny"},
       {dense_problem(8, 8192, 8192), "skinny"},
-      {dense_problem(9, 7, 11), "small"},
+      {dense_problem(3, 3, 3, false, false, 100000), "small"},
       {dense_problem(16, 16, 16, false, false, 30000), "small"}};
   for (const auto& [problem, plugin] : cases) {
     Candidate best;
