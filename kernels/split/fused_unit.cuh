@@ -97,7 +97,8 @@ __device__ __forceinline__ void publish_sums(const float (&sums)[Count], float4*
 
 __device__ __forceinline__ void add_published_piece(float (&piece)[16], const float4* own, uint32_t blocks) {
 #pragma unroll
-  for (int i = 0; i < 16; ++i) piece[i] = 0;  // NOLINT(modernize-loop-convert): nvcc may not unroll a range loop.
+  // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
+  for (int i = 0; i < 16; ++i) piece[i] = 0;
 #pragma unroll 2
   for (uint32_t rank = 0; rank < blocks; ++rank) {
     const float* slice = ptx::in_cluster_block(reinterpret_cast<const float*>(own), static_cast<int>(rank));
@@ -136,7 +137,8 @@ __device__ __forceinline__ void finish_unit(float (&sums)[Count], float unscale,
     }
     float poison = 0;
 #pragma unroll
-    for (int i = 0; i < 16; ++i) {  // NOLINT(modernize-loop-convert): nvcc may not unroll a range loop.
+    // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
+    for (int i = 0; i < 16; ++i) {
       poison = fmaf(piece[i], 0.0F, poison);
       piece[i] *= unscale;
     }

@@ -80,8 +80,8 @@ __device__ __forceinline__ void multiply_slab(float (&sums)[64], float (&partial
   });
   ptx::finish_multiplies(partial);
 #pragma unroll
-  for (int i = 0; i < 64; ++i)
-    partial[i] *= 1 / kLowScale;  // NOLINT(modernize-loop-convert): nvcc may not unroll a range loop.
+  // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
+  for (int i = 0; i < 64; ++i) partial[i] *= 1 / kLowScale;
 
   constexpr int kRunBytes = 2 * Run;
 #pragma unroll
