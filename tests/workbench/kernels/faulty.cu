@@ -1,5 +1,5 @@
 // A bare kernel with a fault of choice: 0 none, 1 an illegal address, 2 an endless loop, 3 reading C when beta is 0,
-// 4 three percent more work.
+// 4 three percent more time, if all its blocks fit on the GPU at once.
 // gemmdock: block=32,8 -DFAULT=0,1,2,3,4
 #ifndef FAULT
 #define FAULT 0
@@ -10,17 +10,17 @@ __global__ void sgemm(const float* A, const float* B, float* C, int M, int N, in
   const int row = blockIdx.y * blockDim.y + threadIdx.y;
   const int column = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= M || column >= N) return;
-  const auto dot = [&](int terms) {
-    float sum = 0;
-    for (int p = 0; p < terms; ++p) sum += A[row * lda + p] * B[p * ldb + column];
-    return sum;
-  };
-  const float product = alpha * dot(K);
+  const long long start = clock64();
+  float sum = 0;
+  for (int p = 0; p < K; ++p) sum += A[row * lda + p] * B[p * ldb + column];
+  const float product = alpha * sum;
   float& c = C[row * ldc + column];
   c = beta == 0 && FAULT != 3 ? product : product + beta * c;
 
   if (FAULT == 1) *reinterpret_cast<volatile float*>(16) = product;
   while (FAULT == 2 && *static_cast<const volatile float*>(A) != 12345) {
   }
-  if (FAULT == 4 && dot(K * 3 / 100) == 1e30F) c = 0;
+  const long long cycles = (clock64() - start) * (FAULT == 4 ? 103 : 100) / 100;
+  while (clock64() - start < cycles) {
+  }
 }
