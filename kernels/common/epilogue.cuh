@@ -69,8 +69,7 @@ class Epilogue {
 
   [[nodiscard]] __device__ __forceinline__ float4 finish(int64_t row, int64_t column, float4 products,
                                                          float4 old) const {
-    const float4 values{blend(products.x, old.x), blend(products.y, old.y), blend(products.z, old.z),
-                        blend(products.w, old.w)};
+    const float4 values = blend(products, old);
     if (!has_bias_or_activation()) return values;
     return {bias_and_activate(row, column, values.x), bias_and_activate(row + 1, column, values.y),
             bias_and_activate(row + 2, column, values.z), bias_and_activate(row + 3, column, values.w)};
@@ -80,6 +79,9 @@ class Epilogue {
   // the product is NaN wherever A or B is not finite, and BLAS says that this must not reach C.
   [[nodiscard]] __device__ __forceinline__ float blend(float product, float old) const {
     return fmaf(beta_, old, alpha_ == 0 ? 0.0F : product);
+  }
+  [[nodiscard]] __device__ __forceinline__ float4 blend(float4 products, float4 old) const {
+    return {blend(products.x, old.x), blend(products.y, old.y), blend(products.z, old.z), blend(products.w, old.w)};
   }
 
   [[nodiscard]] __device__ __forceinline__ float bias_and_activate(int64_t row, int64_t column, float value) const {

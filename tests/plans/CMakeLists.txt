@@ -3,4 +3,5 @@ if(NOT GEMMDOCK_HAS_CUDA)
 endif()
 
 gemmdock_add_test(plans_test SOURCES plans_test.cpp LIBRARIES gemmdock_execute
-                  DEPENDS naive coalesced tiled register_blocked double_buffered async_copy fp32_tiled skinny small)
+                  DEPENDS naive coalesced tiled register_blocked double_buffered async_copy fp32_tiled shallow skinny
+                  small)

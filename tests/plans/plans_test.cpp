@@ -124,6 +124,7 @@ TEST_P(Plans, OfTheStrictClassGoToThePluginMadeForTheShape) {
   const std::vector<std::pair<gemmdock_problem, std::string>> cases = {
       {dense_problem(4096, 4096, 4096), "fp32_tiled"},
       {dense_problem(1001, 999, 1003, true), "fp32_tiled"},
+      {dense_problem(6001, 7003, 5), "shallow"},
       {dense_problem(8192, 1, 8192, true), "skinny"},
       {dense_problem(8, 8192, 8192), "skinny"},
       {dense_problem(3, 3, 3, false, false, 100000), "small"},

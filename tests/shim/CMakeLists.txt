@@ -12,6 +12,7 @@ set_source_files_properties(kernels.cpp PROPERTIES COMPILE_OPTIONS
 
 gemmdock_add_test(shim_test SOURCES emulator_test.cpp kernels_test.cpp run_plan.cpp
                   LIBRARIES shim_kernels gemmdock_execute
-                  DEPENDS naive coalesced tiled register_blocked double_buffered async_copy fp32_tiled skinny small)
+                  DEPENDS naive coalesced tiled register_blocked double_buffered async_copy fp32_tiled shallow skinny
+                  small)
 # Kernels are found by name, as the driver finds them.
 set_target_properties(shim_test PROPERTIES ENABLE_EXPORTS ON)

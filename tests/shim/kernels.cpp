@@ -1,6 +1,7 @@
 // The real source of every kernel on the FP32 units, compiled for the CPU.
 #include "tests/shim/cuda_words.hpp"
 
+#include "kernels/fp32/shallow.cu"
 #include "kernels/fp32/skinny.cu"
 #include "kernels/fp32/small.cu"
 #include "kernels/fp32/tiled.cu"

@@ -119,7 +119,7 @@ TEST_P(PluginOnCpu, ReachesOffsetsPast32Bits) {
 
 INSTANTIATE_TEST_SUITE_P(All, PluginOnCpu,
                          ::testing::Values("naive", "coalesced", "tiled", "register_blocked", "double_buffered",
-                                           "async_copy", "fp32_tiled", "skinny", "small"),
+                                           "async_copy", "fp32_tiled", "shallow", "skinny", "small"),
                          [](const auto& test) { return test.param; });
 
 // A few multiprocessors, so that each slice of k is deep enough to go round the pipeline's ring.
@@ -130,6 +130,31 @@ gemmdock_device narrowed(gemmdock_device device, uint64_t workspace_cap) {
   device.workspace_cap = workspace_cap;
   return device;
 }
+
+class ShallowOnCpu : public PluginOnCpu {};
+
+TEST_P(ShallowOnCpu, IsExactAtEveryDepthAndPlaceInASector) {
+  int slack = 0;
+  for (const int k : {1, 4, 5, 13, 17, 24, 32}) {
+    for (const auto& [m, n] : {std::pair{128, 70}, {123, 300}, {250, 9}, {57, 100}, {16, 333}, {25, 64}}) {
+      const float beta = ++slack % 3 == 0 ? 2 : 0;
+      check({.m = m,
+             .n = n,
+             .k = k,
+             .transpose_a = slack % 2 == 0,
+             .transpose_b = k % 2 == 0,
+             .padding = slack % 5,
+             .slack = slack % 8,
+             .beta = beta,
+             .row_bias = slack % 9 == 0},
+            narrowed(kH100, 0));
+    }
+  }
+  check({.m = 128, .n = 256, .k = 8, .batch = 20}, narrowed(kH100, 0));
+  expect_every_variant_ran();
+}
+
+INSTANTIATE_TEST_SUITE_P(All, ShallowOnCpu, ::testing::Values("shallow"));
 
 class DeepPluginOnCpu : public PluginOnCpu {};
 

@@ -10,6 +10,7 @@
 #include "core/select/candidates.hpp"
 #include "kernels/common/gemm.hpp"
 #include "kernels/fp32/matrix_vector.hpp"
+#include "kernels/fp32/shallow_shape.hpp"
 #include "kernels/fp32/small_shape.hpp"
 #include "kernels/fp32/tile_shape.hpp"
 #include "tests/shim/guarded_floats.hpp"
@@ -39,6 +40,8 @@ std::function<void()> kernel_of(const core::Plan& plan, const core::Step& step) 
       return bind_arguments<kernels::fp32::Parts>(symbol, plan, step);
     case sizeof(kernels::fp32::VectorTeams):
       return bind_arguments<kernels::fp32::VectorTeams>(symbol, plan, step);
+    case sizeof(kernels::fp32::ShallowSchedule):
+      return bind_arguments<kernels::fp32::ShallowSchedule>(symbol, plan, step);
     default:
       return bind_arguments<kernels::fp32::Schedule>(symbol, plan, step);
   }

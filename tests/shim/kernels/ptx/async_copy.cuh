@@ -6,6 +6,11 @@
 namespace gemmdock::kernels::ptx {
 
 template <int Bytes>
+void copy_async(void* shared, const void* global, int source_bytes = Bytes) {
+  shim::start_copy(shared, global, Bytes, source_bytes);
+}
+
+template <int Bytes>
 void copy_async_or_zero(void* shared, const void* global, bool wanted) {
   shim::start_copy(shared, global, Bytes, wanted ? Bytes : 0);
 }
