@@ -26,7 +26,10 @@ TEST(Tiling, CoversEachTileOnceWithinTheMemory) {
         core::dense_problem(up_to(18), up_to(18), up_to(22), false, false, up_to(trial % 3 * 5));
     const uint64_t bytes = up_to(22) * 4096;
     const int64_t workers = up_to(3);
-    const core::Tiling tiling = core::choose_tiling(problem, bytes, workers).value();
+    core::Tiling tiling = core::choose_tiling(problem, bytes, workers).value();
+    const int64_t blocks = tiling.block_count();
+    if (trial % 2 == 1) tiling = core::with_tall_tiles(tiling);
+    ASSERT_EQ(tiling.block_count(), blocks);
     ASSERT_LE(tiling.device_floats() * sizeof(float), bytes) << core::to_string(problem);
     ASSERT_GE(tiling.block_count(), std::min(workers, tiling.tile_count()));
     if (tiling.tile_count() > 500) continue;
@@ -45,6 +48,7 @@ TEST(Tiling, SendsEachOperandOnceWhenCFits) {
   const core::Tiling tiling = core::choose_tiling(core::dense_problem(16384, 16384, 16384), 9ULL << 28U, 1).value();
   EXPECT_EQ(tiling.floats_sent(), 2.0 * 16384 * 16384);
   EXPECT_EQ(tiling.rows.step, 4096);
+  EXPECT_EQ(core::with_tall_tiles(tiling).rows.step, 16384);
 }
 
 class Staging : public ::testing::Test {

@@ -32,8 +32,7 @@ uint64_t share_of(uint64_t bytes, double share, int64_t workers) {
 }
 
 double transfer_seconds(const Canonical& call, double floats) {
-  const bool is_pinned = cuda::residence_of(call.operands.a).kind == cuda::Residence::Kind::kPinned;
-  return floats * sizeof(float) / (is_pinned ? kPinnedBytesPerSecond : kPageableBytesPerSecond);
+  return floats * sizeof(float) / (is_pinned(call.operands.a) ? kPinnedBytesPerSecond : kPageableBytesPerSecond);
 }
 
 }  // namespace
@@ -136,10 +135,13 @@ HostMatrices::Route HostMatrices::plan_route(const Canonical& call, const Wish& 
     panel_bytes = std::min(panel_bytes, share_of(cap, kShareForPanels, workers));
     route.wish.workspace_cap = std::min(route.wish.workspace_cap, share_of(cap, kShareForKernels, workers));
   }
-  const std::optional<Tiling> tiling = choose_tiling(call.problem, panel_bytes, std::ssize(route.gpus));
+  std::optional<Tiling> tiling = choose_tiling(call.problem, panel_bytes, std::ssize(route.gpus));
   if (!tiling) {
     fail(GEMMDOCK_NOT_SUPPORTED, "the workspace cap and the free GPU memory leave only {} for panels of host matrices",
          format_bytes(panel_bytes));
+  }
+  if (call.operands.beta == 0 && is_pinned(call.operands.a) && is_pinned(call.operands.c)) {
+    tiling = with_tall_tiles(*tiling);
   }
   route.tiling = *tiling;
   route.gpus.resize(std::min(std::ssize(route.gpus), tiling->block_count()));

@@ -97,4 +97,13 @@ std::optional<Tiling> choose_tiling(const gemmdock_problem& problem, uint64_t de
   return tiling;
 }
 
+Tiling with_tall_tiles(Tiling tiling) {
+  constexpr int64_t kMostRows = 16384;
+  const int64_t rows = std::min(tiling.rows.extent, tiling.rows.step * tiling.block_rows.step);
+  if (rows > kMostRows) return tiling;
+  tiling.rows.step = rows;
+  tiling.block_rows = {tiling.rows.count(), 1};
+  return tiling;
+}
+
 }  // namespace gemmdock::core

@@ -61,4 +61,8 @@ struct Tiling {
 // Gives each worker a block where C is large enough. Returns nothing if no tiling fits `device_bytes`.
 std::optional<Tiling> choose_tiling(const gemmdock_problem& problem, uint64_t device_bytes, int64_t workers);
 
+// The same blocks, each with one row of tiles if that stays short enough. It suits pinned matrices: they need no buffer
+// as large as a tile, and while the GPU is busy, their copies lose a third of their speed in runs of 16 KiB.
+Tiling with_tall_tiles(Tiling tiling);
+
 }  // namespace gemmdock::core

@@ -118,13 +118,12 @@ Canonical on_dense_copies(const Canonical& call, const float* a, const float* b,
   return dense;
 }
 
+bool is_pinned(const float* address) { return cuda::residence_of(address).kind == cuda::Residence::Kind::kPinned; }
+
 bool is_in_reach_of_gpu(const Window& window) {
   constexpr int64_t kShortestFastLine = 128;
   const Window flat = flattened(window);
   if (flat.matrices > 1 || (flat.lines > 1 && flat.length < kShortestFastLine)) return false;
-  const auto is_pinned = [](const float* address) {
-    return cuda::residence_of(address).kind == cuda::Residence::Kind::kPinned;
-  };
   return is_pinned(flat.data) && is_pinned(flat.data + (flat.lines - 1) * flat.leading + flat.length - 1);
 }
 

@@ -32,6 +32,7 @@ Window window_of_c(const Canonical& call);
 // The same product on dense copies of its windows.
 Canonical on_dense_copies(const Canonical& call, const float* a, const float* b, float* c, float beta);
 
+bool is_pinned(const float* address);
 // Whether the GPU can reach the window by itself, in a few long copies.
 bool is_in_reach_of_gpu(const Window& window);
 void send(const Window& window, float* device, cuda::StreamHandle stream);
