@@ -12,16 +12,33 @@
 
 namespace gemmdock::kernels::split {
 
+// Where a thread's first value lies in the wide tile. Its others lie a multiple of four runs from that, so all of them
+// are shifted alike, in every step.
+template <int Wide>
+struct WidePlace {
+  bool depth_major;
+  int offset;
+
+  __device__ __forceinline__ WidePlace(const Input& input, uint32_t batch, int warp)
+      : depth_major(input.depth_stride == 1) {
+    const int line = 16 * warp + threadIdx.x % 32 / 4;
+    const int depth = threadIdx.x % 4;
+    offset = line * RawTile<Wide>::line_stride(depth_major) + depth * RawTile<Wide>::depth_stride(depth_major) +
+             shift_of(matrix_of(input, batch), depth_major ? input.line_stride : input.depth_stride,
+                      depth_major ? line : depth);
+  }
+};
+
 // A thread's share of one step of the wide tile, as [8 values of k][the registers of one multiply].
 struct WideParts {
   float high[4][4], low[4][4];
 
   template <int Wide>
-  __device__ __forceinline__ void take(const RawTile<Wide>& tile, bool depth_major, int warp) {
-    if (depth_major) {
-      split<Wide, true>(tile, warp);
+  __device__ __forceinline__ void take(const RawTile<Wide>& tile, WidePlace<Wide> place) {
+    if (place.depth_major) {
+      split<Wide, true>(tile.values + place.offset);
     } else {
-      split<Wide, false>(tile, warp);
+      split<Wide, false>(tile.values + place.offset);
     }
 #pragma unroll
     for (int i = 0; i < 4; ++i) ptx::pin(high[i]), ptx::pin(low[i]);
@@ -29,10 +46,9 @@ struct WideParts {
 
  private:
   template <int Wide, bool DepthMajor>
-  __device__ __forceinline__ void split(const RawTile<Wide>& tile, int warp) {
+  __device__ __forceinline__ void split(const float* own) {
     const int line_stride = RawTile<Wide>::line_stride(DepthMajor);
     const int depth_stride = RawTile<Wide>::depth_stride(DepthMajor);
-    const float* own = tile.values + (16 * warp + threadIdx.x % 32 / 4) * line_stride + threadIdx.x % 4 * depth_stride;
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
       const Tf32Parts parts = split_tf32(own[i % 2 * 8 * line_stride + i / 2 * 4 * depth_stride]);
@@ -60,16 +76,15 @@ __device__ __forceinline__ void start_step(float (&partial)[Narrow / 2], const W
 }
 
 template <int Wide, int Narrow, int Stages>
-__device__ __forceinline__ void multiply_steps(float (&sums)[Narrow / 2], uint32_t steps, bool depth_major,
-                                               const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings,
-                                               int warp) {
+__device__ __forceinline__ void multiply_steps(float (&sums)[Narrow / 2], uint32_t steps, WidePlace<Wide> place,
+                                               const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
   // Where registers allow, the next step's wide tile is split while this step's multiplies run.
   constexpr int kSets = Narrow <= 64 ? 2 : 1;
   WideParts wide[kSets];
   float partial[Narrow / 2];
   const auto take_next = [&](WideParts& parts) {
     rings.split.wait_until_filled();
-    parts.take(stages[rings.split.slot()].wide, depth_major, warp);
+    parts.take(stages[rings.split.slot()].wide, place);
   };
   if (kSets == 2) take_next(wide[0]);
 #pragma unroll 1
@@ -93,7 +108,7 @@ template <int Wide, int Narrow, int Stages>
 __device__ __forceinline__ void multiply_unit(const FusedProblem& problem, FusedUnit unit,
                                               FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings, int warp) {
   float sums[Narrow / 2] = {};
-  multiply_steps(sums, unit.steps(), wide_side(problem).input.depth_stride == 1, stages, rings, warp);
+  multiply_steps(sums, unit.steps(), WidePlace<Wide>(wide_side(problem).input, unit.batch, warp), stages, rings);
 
   // In a cluster this is the block's only unit, so the stages are free once all its warps are here.
   float4* published = reinterpret_cast<float4*>(stages) + warp * Narrow * 4 + threadIdx.x % 32;

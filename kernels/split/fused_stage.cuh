@@ -44,7 +44,7 @@ __device__ __forceinline__ void copy_unit(const FusedProblem& problem, const Fus
   for (; wide.depth_left > 0; wide.advance(), narrow.advance(), rings.advance()) {
     rings.copied.wait_until_emptied();
     stages[rings.copied.slot()].narrow.raw.copy(narrow, threadIdx.x % kCopyThreads);
-    stages[rings.copied.slot()].wide.copy(wide, threadIdx.x % kCopyThreads);
+    stages[rings.copied.slot()].wide.template copy<Unaligned::kShifted>(wide, threadIdx.x % kCopyThreads);
     ptx::arrive_after_copies(rings.copied.filled());
   }
 }

@@ -11,6 +11,12 @@ namespace gemmdock::kernels::split {
 constexpr int kRawDepth = 32;
 constexpr int kCopyThreads = 128;
 
+// How many floats lie between a 16-byte boundary and the start of run `run` from `corner`. Every fourth run has the
+// same.
+__device__ __forceinline__ int shift_of(const float* corner, int64_t leading, uint32_t run) {
+  return static_cast<int>((reinterpret_cast<uintptr_t>(corner) / 4 + run * static_cast<uint32_t>(leading)) % 4);
+}
+
 // A window on an operand, from some line and depth onwards.
 struct Window {
   const float* corner;
@@ -59,6 +65,31 @@ __device__ __forceinline__ void copy_runs(float* target, const float* source, in
   }
 }
 
+// The same at any alignment, in accesses of 16 bytes: each run lands shift_of() floats to the right. The floats ahead
+// of it are never used, and those behind it are never read.
+template <int Rows, int Length, int Pitch>
+__device__ __forceinline__ void copy_runs_shifted(float* target, const float* source, int64_t leading, int rows,
+                                                  int length, uint32_t thread) {
+  constexpr int kThreadsPerRow = Length / 4;
+  constexpr int kRowStep = kCopyThreads / kThreadsPerRow;
+  static_assert(kRowStep % 4 == 0 && Rows <= kCopyThreads && Length + 4 <= Pitch);
+  const auto copy = [&]<int Count>(uint32_t row, int offset) {
+    const int start = offset - shift_of(source, leading, row);
+    const int bytes = 4 * max(min(length - start, 4), 0);
+    const float* from = source + row * leading + start;
+    const int rows_left = rows - static_cast<int>(row);
+#pragma unroll
+    for (int step = 0; step < Count * kRowStep; step += kRowStep, from += kRowStep * leading) {
+      ptx::copy_async<16>(target + (row + step) * Pitch + offset, from, step < rows_left ? bytes : 0);
+    }
+  };
+  copy.template operator()<Rows / kRowStep>(thread / kThreadsPerRow, static_cast<int>(thread % kThreadsPerRow * 4));
+  if (thread < Rows) copy.template operator()<1>(thread, Length);
+}
+
+// How an unaligned operand is copied. Shifting is several times as fast, but the tile must then be read float by float.
+enum class Unaligned { kByFloats, kShifted };
+
 // The pitches let 8 lines x 4 depths, which is what a warp reads for a tensor core, fall into 32 banks.
 template <int Lines>
 struct alignas(16) RawTile {
@@ -71,19 +102,22 @@ struct alignas(16) RawTile {
   __device__ __forceinline__ static int line_stride(bool depth_major) { return depth_major ? kDepthMajorPitch : 1; }
   __device__ __forceinline__ static int depth_stride(bool depth_major) { return depth_major ? 1 : kLineMajorPitch; }
 
+  template <Unaligned Method = Unaligned::kByFloats>
   __device__ __forceinline__ void copy(const Window& window, uint32_t thread) {
     if (window.depth_major) {
-      copy_rows<Lines, kRawDepth, kDepthMajorPitch>(window, window.lines, window.depth(), thread);
+      copy_rows<Method, Lines, kRawDepth, kDepthMajorPitch>(window, window.lines, window.depth(), thread);
     } else {
-      copy_rows<kRawDepth, Lines, kLineMajorPitch>(window, window.depth(), window.lines, thread);
+      copy_rows<Method, kRawDepth, Lines, kLineMajorPitch>(window, window.depth(), window.lines, thread);
     }
   }
 
  private:
-  template <int Rows, int Length, int Pitch>
+  template <Unaligned Method, int Rows, int Length, int Pitch>
   __device__ __forceinline__ void copy_rows(const Window& window, int rows, int length, uint32_t thread) {
     if (window.aligned && length % 4 == 0) {
       copy_runs<Rows, Length, Pitch, 4>(values, window.corner, window.leading, rows, length, thread);
+    } else if constexpr (Method == Unaligned::kShifted) {
+      copy_runs_shifted<Rows, Length, Pitch>(values, window.corner, window.leading, rows, length, thread);
     } else {
       copy_runs<Rows, Length, Pitch, 1>(values, window.corner, window.leading, rows, length, thread);
     }
