@@ -5,11 +5,15 @@
 #define FAULT 0
 #endif
 
+// In memory, so that the variants with and without the delay have the same code.
+__device__ volatile int time_percent = FAULT == 4 ? 103 : 100;
+
 __global__ void sgemm(const float* A, const float* B, float* C, int M, int N, int K, int lda, int ldb, int ldc,
                       float alpha, float beta) {
   const int row = blockIdx.y * blockDim.y + threadIdx.y;
   const int column = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= M || column >= N) return;
+  const int percent = time_percent;
   const long long start = clock64();
   float sum = 0;
   for (int p = 0; p < K; ++p) sum += A[row * lda + p] * B[p * ldb + column];
@@ -20,7 +24,7 @@ __global__ void sgemm(const float* A, const float* B, float* C, int M, int N, in
   if (FAULT == 1) *reinterpret_cast<volatile float*>(16) = product;
   while (FAULT == 2 && *static_cast<const volatile float*>(A) != 12345) {
   }
-  const long long cycles = (clock64() - start) * (FAULT == 4 ? 103 : 100) / 100;
+  const long long cycles = (clock64() - start) * percent / 100;
   while (clock64() - start < cycles) {
   }
 }
