@@ -86,7 +86,7 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
   const uint32_t patch = __shfl_sync(~0U, threadIdx.x / 32, 0);
   ptx::launch_dependents();
   ptx::wait_for_prior_grids();
-  for (uint32_t index = blockIdx.x; index < unit_count(schedule); index += gridDim.x) {
+  for (uint32_t index = blockIdx.x; index < unit_count(schedule); index = next_unit(schedule, index, gridDim.x)) {
     const Unit unit = unit_at(schedule, panel.depth_slabs, index, 0);
     const uint8_t* a = slabs_of(panel.a, panel.depth_slabs, unit.matrix, unit.tile_row * kTileRows);
     const uint8_t* b = slabs_of(panel.b, panel.depth_slabs, unit.matrix, unit.tile_column * kTileColumns);

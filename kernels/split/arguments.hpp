@@ -94,6 +94,8 @@ struct PackGeometry {
 struct Schedule {
   uint32_t tile_rows, tile_columns;
   uint32_t whole_tiles, sliced_tiles, slices;
+  uint32_t slice_slabs;  // The last slice has the rest.
+  uint32_t helpers;      // If not 0, so many workers take all the last slices, while the others take one long one each.
   uint32_t cluster_blocks;
   float* slice_sums;  // [tile][patch][slice][column][row]
 };

@@ -143,7 +143,8 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
 
   const uint32_t rank = blockIdx.x % ClusterBlocks;
   const auto for_each_unit = [&](auto work) {
-    for (uint32_t i = blockIdx.x / ClusterBlocks; i < unit_count(schedule); i += gridDim.x / ClusterBlocks) {
+    const uint32_t workers = gridDim.x / ClusterBlocks;
+    for (uint32_t i = blockIdx.x / ClusterBlocks; i < unit_count(schedule); i = next_unit(schedule, i, workers)) {
       work(unit_at(schedule, panel.depth_slabs, i, rank));
     }
     // The other block may still be arriving at this one's barriers.

@@ -18,6 +18,13 @@ __device__ __forceinline__ uint32_t unit_count(const Schedule& schedule) {
   return schedule.whole_tiles + schedule.sliced_tiles * schedule.slices;
 }
 
+// The index of the unit that a worker takes after this one.
+__device__ __forceinline__ uint32_t next_unit(const Schedule& schedule, uint32_t index, uint32_t workers) {
+  const bool is_helping = schedule.helpers != 0 && index >= unit_count(schedule) - schedule.sliced_tiles;
+  if (is_helping) return index + schedule.helpers;
+  return schedule.helpers != 0 && index >= schedule.whole_tiles ? unit_count(schedule) : index + workers;
+}
+
 // The unit of block `rank` in a cluster.
 __device__ __forceinline__ Unit unit_at(const Schedule& schedule, uint32_t depth_slabs, uint32_t index, uint32_t rank) {
   Unit unit{};
@@ -29,10 +36,8 @@ __device__ __forceinline__ Unit unit_at(const Schedule& schedule, uint32_t depth
     unit.slice = offset / schedule.sliced_tiles;
     tile = schedule.whole_tiles + offset % schedule.sliced_tiles;
     unit.sliced_tile = (tile - schedule.whole_tiles) * schedule.cluster_blocks + rank;
-    const uint32_t each = depth_slabs / schedule.slices;
-    const uint32_t longer = depth_slabs % schedule.slices;
-    unit.first_slab = unit.slice * each + min(unit.slice, longer);
-    unit.end_slab = unit.first_slab + each + (unit.slice < longer ? 1 : 0);
+    unit.first_slab = unit.slice * schedule.slice_slabs;
+    unit.end_slab = min(unit.first_slab + schedule.slice_slabs, depth_slabs);
   }
   const uint32_t tiles_per_matrix = schedule.tile_rows * schedule.tile_columns;
   unit.matrix = tile / tiles_per_matrix;

@@ -1,10 +1,12 @@
-// The time of one panel of an FP16-split product, and the number of slices that makes it least.
+// The time of one panel of an FP16-split product, and the slices that make it least.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <optional>
 
 #include "kernels/split/arguments.hpp"
 #include "plugins/common/cost_model.hpp"
@@ -25,6 +27,12 @@ struct Method {
 
 struct Extent {
   int64_t rows, columns, depth, batch;
+};
+
+// How the tiles of the last wave are cut along k. See kernels::split::Schedule.
+struct Slicing {
+  int64_t slices, slice_slabs;
+  int64_t helpers = 0;
 };
 
 // Latencies are in cycles and rates are the device's, so the model carries over from the H200 that it was fitted on.
@@ -51,20 +59,24 @@ class PanelCost {
   // Those that do not fill a wave.
   [[nodiscard]] int64_t last_tiles() const { return tiles_ % workers_; }
 
-  [[nodiscard]] double seconds(int64_t slices) const {
+  [[nodiscard]] double seconds(const Slicing& slicing) const {
     const int64_t waves = tiles_ / workers_;
-    return 3 * kernel_ + pack_ + real(waves) * (real(depth_slabs_) * slab_ + store_) + last_seconds(slices);
+    return 3 * kernel_ + pack_ + real(waves) * (real(depth_slabs_) * slab_ + store_) + last_seconds(slicing);
   }
 
-  // Only the most slices that fit a whole number of waves can be best.
-  [[nodiscard]] int64_t best_slices(int64_t most) const {
+  [[nodiscard]] Slicing best_slicing(int64_t most_slices) const {
+    Slicing best{1, depth_slabs_};
+    if (most_slices <= 1) return best;
+    const auto consider = [&](const Slicing& slicing) {
+      if (slicing.slices <= most_slices && last_seconds(slicing) < last_seconds(best)) best = slicing;
+    };
+    // Of equal slices, only the most that fit a whole number of waves can be best.
     constexpr int64_t kMostWaves = 6;
-    int64_t best = 1;
-    for (int64_t waves = 1; most > 1 && waves <= kMostWaves; ++waves) {
-      const int64_t slices = std::min(most, waves * workers_ / last_tiles());
-      const int64_t fewest_as_deep = ceil_div(depth_slabs_, ceil_div(depth_slabs_, slices));
-      if (last_seconds(fewest_as_deep) < last_seconds(best)) best = fewest_as_deep;
+    for (int64_t waves = 1; waves <= kMostWaves; ++waves) {
+      const int64_t slabs = ceil_div(depth_slabs_, std::min(most_slices, waves * workers_ / last_tiles()));
+      consider({ceil_div(depth_slabs_, slabs), slabs});
     }
+    if (const std::optional<Slicing> helped = slicing_with_helpers()) consider(*helped);
     return best;
   }
 
@@ -76,13 +88,29 @@ class PanelCost {
   static constexpr double kUnalignedStoreCost = 1.4;
   static constexpr double kSliceReadCycles = 700;
 
-  [[nodiscard]] double last_seconds(int64_t slices) const {
-    const int64_t units = last_tiles() * slices;
-    const double rounds = real(ceil_div(units, workers_));
-    const double multiplies = real(ceil_div(depth_slabs_, slices)) * slab_;
-    if (slices == 1) return rounds * (multiplies + store_);
-    const double join = 0.7 * kernel_ + real(slices) * slice_read_ + 0.6 * real(units) / real(workers_) * wave_traffic_;
-    return rounds * (multiplies + slice_store_) + join;
+  // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time.
+  [[nodiscard]] std::optional<Slicing> slicing_with_helpers() const {
+    const int64_t long_slices = workers_ / last_tiles();
+    const int64_t helpers = workers_ % last_tiles();
+    if (helpers == 0) return std::nullopt;
+    const double turns = real(ceil_div(last_tiles(), helpers));
+    const int64_t slabs = std::llround((turns * real(depth_slabs_) + (turns - 1) * slice_store_ / slab_) /
+                                       (turns * real(long_slices) + 1));
+    if (long_slices * slabs >= depth_slabs_) return std::nullopt;
+    return Slicing{long_slices + 1, slabs, helpers};
+  }
+
+  [[nodiscard]] double last_seconds(const Slicing& slicing) const {
+    const int64_t units = last_tiles() * slicing.slices;
+    const auto in_turns = [&](int64_t count, int64_t workers, int64_t slabs) {
+      return real(ceil_div(count, workers)) * (real(slabs) * slab_ + (slicing.slices == 1 ? store_ : slice_store_));
+    };
+    if (slicing.slices == 1) return in_turns(units, workers_, depth_slabs_);
+    const double join =
+        0.7 * kernel_ + real(slicing.slices) * slice_read_ + 0.6 * real(units) / real(workers_) * wave_traffic_;
+    if (slicing.helpers == 0) return in_turns(units, workers_, slicing.slice_slabs) + join;
+    const int64_t rest = depth_slabs_ - (slicing.slices - 1) * slicing.slice_slabs;
+    return std::max(in_turns(1, 1, slicing.slice_slabs), in_turns(last_tiles(), slicing.helpers, rest)) + join;
   }
 
   int64_t workers_, tiles_, depth_slabs_;

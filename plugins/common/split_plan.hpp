@@ -77,13 +77,16 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   if (most_slices > 1 && !(essential && 2 * tiles <= cost.workers())) {
     most_slices = std::min(most_slices, (static_cast<int64_t>(workspace_cap) - offsets.end) / bytes_per_slice);
   }
-  const int64_t slices = cost.best_slices(most_slices);
+  const Slicing slicing = cost.best_slicing(most_slices);
+  const int64_t slices = slicing.slices;
   offsets.slice_sums = take(slices > 1 ? slices * bytes_per_slice : 0);
   schedule.slices = static_cast<uint32_t>(slices);
+  schedule.slice_slabs = static_cast<uint32_t>(slicing.slice_slabs);
+  schedule.helpers = static_cast<uint32_t>(slicing.helpers);
   schedule.sliced_tiles = static_cast<uint32_t>(slices > 1 ? cost.last_tiles() : 0);
   schedule.whole_tiles = static_cast<uint32_t>(tiles - schedule.sliced_tiles);
   plan.workers = std::min(cost.workers(), schedule.whole_tiles + schedule.sliced_tiles * slices);
-  plan.seconds = cost.seconds(slices);
+  plan.seconds = cost.seconds(slicing);
   return plan;
 }
 

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/registry/registry.hpp"
 #include "core/verify/families.hpp"
+#include "kernels/split/arguments.hpp"
 #include "tests/shim/run_plan.hpp"
 #include "tests/shim/trial.hpp"
 #include "tests/split/emulated_kernels.hpp"
@@ -110,6 +112,8 @@ TEST_P(SplitOnCpu, IsExactOnEveryEdgeTransposeAndAlignment) {
     check({.m = 36, .n = 20, .k = 72, .transpose_a = transposed, .transpose_b = transposed, .padding = 4});
     check({.m = 37, .n = 19, .k = 35, .transpose_a = transposed, .transpose_b = !transposed, .padding = 2, .slack = 1});
   }
+  check({.m = 141, .n = 9, .k = 70, .padding = 2, .slack = 3});
+  check({.m = 9, .n = 141, .k = 70, .padding = 1, .slack = 2});
   check({});
   check({.m = 260, .n = 132, .k = 8});
   check({.m = 2310, .n = 3, .k = 3}, small_gpu(2));  // Two bands of tiles.
@@ -136,6 +140,18 @@ TEST_P(Fp16SplitOnCpu, JoinsSlicesAndPacksDeepLines) {
   const core::Plan plan = check({.m = 40, .n = 9, .k = deep ? 1100 : 500, .alpha = 2, .beta = -1}, small_gpu(4));
   EXPECT_EQ(launches_of(plan, "split_join"), 1U);
   EXPECT_EQ(launches_of(plan, deep ? "split_pack_deep" : "split_pack"), 1U);
+}
+
+// Two tiles on three workers, after a wave of whole tiles and with none: the third worker takes the end of both.
+TEST_P(Fp16SplitOnCpu, LetsSpareWorkersHelp) {
+  gemmdock_device device = small_gpu(3);
+  device.fp16_tensor_flops /= 100;
+  for (const int64_t batch : {2, 5}) {
+    const core::Plan plan = check({.m = 20, .n = 9, .k = 380, .batch = batch, .beta = 2}, device);
+    kernels::split::Schedule schedule{};
+    std::memcpy(&schedule, plan.argument(plan.steps()[1], 1).data(), sizeof(schedule));
+    EXPECT_EQ(schedule.helpers, 1U);
+  }
 }
 
 TEST_P(Fp16SplitOnCpu, WorksInPanelsUnderACap) {
