@@ -24,6 +24,7 @@ struct Window {
   int depth_left;
   int lines;
   bool depth_major, aligned;
+  bool near_last_line;
 
   // `line` and `depth` are multiples of 4. At most `max_lines` lines are seen, and under 2^31 depths.
   __device__ __forceinline__ static Window on(const Input& input, int64_t batch, int64_t line, int64_t end_line,
@@ -36,10 +37,16 @@ struct Window {
             static_cast<int>(end_depth - depth),
             static_cast<int>(min(end_line - line, int64_t{max_lines})),
             depth_major,
-            is_aligned<4>(corner) && leading % 4 == 0};
+            is_aligned<4>(corner) && leading % 4 == 0,
+            end_line - line < max_lines + 4};
   }
 
   [[nodiscard]] __device__ __forceinline__ int depth() const { return min(depth_left, kRawDepth); }
+
+  // Whether fewer than four floats of the operand may follow what is seen.
+  [[nodiscard]] __device__ __forceinline__ bool is_near_end() const {
+    return near_last_line && depth_left < kRawDepth + 4;
+  }
 
   __device__ __forceinline__ void advance() {
     corner += depth_major ? kRawDepth : kRawDepth * leading;
@@ -65,22 +72,33 @@ __device__ __forceinline__ void copy_runs(float* target, const float* source, in
   }
 }
 
-// The same at any alignment, in accesses of 16 bytes: each run lands shift_of() floats to the right. The floats ahead
-// of it are never used, and those behind it are never read.
+// The same at any alignment, in accesses of 16 bytes: each run lands shift_of() floats to the right, behind floats that
+// are never used. An access that straddles the operand's end would be harmless, but a memory checker reports it.
 template <int Rows, int Length, int Pitch>
-__device__ __forceinline__ void copy_runs_shifted(float* target, const float* source, int64_t leading, int rows,
-                                                  int length, uint32_t thread) {
+__device__ __forceinline__ void copy_runs_shifted(float* target, const Window& window, int rows, int length,
+                                                  uint32_t thread) {
   constexpr int kThreadsPerRow = Length / 4;
   constexpr int kRowStep = kCopyThreads / kThreadsPerRow;
   static_assert(kRowStep % 4 == 0 && Rows <= kCopyThreads && Length + 4 <= Pitch);
   const auto copy = [&]<int Count>(uint32_t row, int offset) {
-    const int start = offset - shift_of(source, leading, row);
-    const int bytes = 4 * max(min(length - start, 4), 0);
-    const float* from = source + row * leading + start;
+    const int start = offset - shift_of(window.corner, window.leading, row);
+    const int floats = max(min(length - start, 4), 0);
     const int rows_left = rows - static_cast<int>(row);
+    const float* from = window.corner + row * window.leading + start;
+    float* to = target + row * Pitch + offset;
+    if (window.is_near_end() && floats % 4 != 0) {
+#pragma unroll 1
+      for (int step = 0; step < Count * kRowStep; step += kRowStep, from += kRowStep * window.leading) {
 #pragma unroll
-    for (int step = 0; step < Count * kRowStep; step += kRowStep, from += kRowStep * leading) {
-      ptx::copy_async<16>(target + (row + step) * Pitch + offset, from, step < rows_left ? bytes : 0);
+        for (int i = 0; i < 4; ++i) {
+          ptx::copy_async_or_zero<4>(to + step * Pitch + i, from + i, step < rows_left && i < floats);
+        }
+      }
+      return;
+    }
+#pragma unroll
+    for (int step = 0; step < Count * kRowStep; step += kRowStep, from += kRowStep * window.leading) {
+      ptx::copy_async<16>(to + step * Pitch, from, step < rows_left ? 4 * floats : 0);
     }
   };
   copy.template operator()<Rows / kRowStep>(thread / kThreadsPerRow, static_cast<int>(thread % kThreadsPerRow * 4));
@@ -117,7 +135,7 @@ struct alignas(16) RawTile {
     if (window.aligned && length % 4 == 0) {
       copy_runs<Rows, Length, Pitch, 4>(values, window.corner, window.leading, rows, length, thread);
     } else if constexpr (Method == Unaligned::kShifted) {
-      copy_runs_shifted<Rows, Length, Pitch>(values, window.corner, window.leading, rows, length, thread);
+      copy_runs_shifted<Rows, Length, Pitch>(values, window, rows, length, thread);
     } else {
       copy_runs<Rows, Length, Pitch, 1>(values, window.corner, window.leading, rows, length, thread);
     }
