@@ -67,20 +67,29 @@ struct FourRows {
     for (int i = 0; i < Depth; ++i) values[i % 4][i / 4] = reinterpret_cast<float4*>(lines.at(first + i % 4))[i / 4];
   }
 
-  [[nodiscard]] __device__ __forceinline__ float4 times(const float* column) const {
-    float sums[4] = {};
+  // Several columns at once give the multiply-adds independent work while they wait for each other.
+  template <int Count>
+  __device__ __forceinline__ void multiply(const float* const (&columns)[Count], float4 (&products)[Count]) const {
+    float sums[Count][4] = {};
 #pragma unroll
     for (int i = 0; i < Depth / 4; ++i) {
-      const float4 factors = reinterpret_cast<const float4*>(column)[i];
+      float4 factors[Count];
 #pragma unroll
-      for (int term = 0; term < 16; ++term) {
-        const auto part = [&](const float4& four) {
-          return term < 4 ? four.x : term < 8 ? four.y : term < 12 ? four.z : four.w;
+      for (int column = 0; column < Count; ++column)
+        factors[column] = reinterpret_cast<const float4*>(columns[column])[i];
+#pragma unroll
+      for (int term = 0; term < 16 * Count; ++term) {
+        const int part = term / (4 * Count);
+        const int column = term / 4 % Count;
+        const int row = column % 2 == 0 ? term % 4 : 3 - term % 4;  // So each shares an operand with the one before.
+        const auto of = [&](const float4& four) {
+          return part == 0 ? four.x : part == 1 ? four.y : part == 2 ? four.z : four.w;
         };
-        sums[term % 4] = fmaf(part(values[term % 4][i]), part(factors), sums[term % 4]);
+        sums[column][row] = fmaf(of(values[row][i]), of(factors[column]), sums[column][row]);
       }
     }
-    return {sums[0], sums[1], sums[2], sums[3]};
+#pragma unroll
+    for (int i = 0; i < Count; ++i) products[i] = {sums[i][0], sums[i][1], sums[i][2], sums[i][3]};
   }
 };
 
@@ -118,9 +127,12 @@ __device__ __forceinline__ void store_columns(const Gemm& gemm, const Epilogue& 
   float* place = epilogue.address(own.row, own.column);
   const int64_t stride = own.step * gemm.c.column_stride;
   if (epilogue.only_scales()) {
-#pragma unroll 2
-    for (; own.count > 0; --own.count, own.b += own.b_step, place += stride) {
-      write_rows(place, epilogue.times_alpha(rows.times(own.b)), inside);
+#pragma unroll 1
+    for (; own.count > 0; own.count -= 2, own.b += 2 * own.b_step, place += 2 * stride) {
+      float4 sums[2];
+      rows.multiply({own.b, own.count > 1 ? own.b + own.b_step : own.b}, sums);
+      write_rows(place, epilogue.times_alpha(sums[0]), inside);
+      if (own.count > 1) write_rows(place + stride, epilogue.times_alpha(sums[1]), inside);
     }
     return;
   }
@@ -136,7 +148,9 @@ __device__ __forceinline__ void store_columns(const Gemm& gemm, const Epilogue& 
     }
 #pragma unroll
     for (int i = 0; i < kAtOnce && i < own.count; ++i, own.b += own.b_step, place += stride, own.column += own.step) {
-      float4 values = epilogue.blend(epilogue.times_alpha(rows.times(own.b)), old[i]);
+      float4 sums[1];
+      rows.multiply({own.b}, sums);
+      float4 values = epilogue.blend(epilogue.times_alpha(sums[0]), old[i]);
       if (epilogue.has_bias_or_activation()) {
 #pragma unroll 1
         for (int row = 0; row < 4; ++row) {
