@@ -12,6 +12,18 @@
 
 namespace gemmdock::kernels::fp32 {
 
+template <int Lines, int Terms>
+__device__ __forceinline__ void add_products(const float (&values)[Lines][Terms], const float (&factors)[Terms],
+                                             float (&totals)[Lines]) {
+#pragma unroll
+  for (int line = 0; line < Lines; ++line) {
+    float sum = 0;
+#pragma unroll
+    for (int term = 0; term < Terms; ++term) sum = fmaf(values[line][term], factors[term], sum);
+    totals[line] += sum;
+  }
+}
+
 // Adds one chunk of each line to `totals`, as one term of a two-level sum. The pointers are those of this lane's first
 // element, from which `depth_left` counts too.
 __device__ __forceinline__ void add_chunk(const float* const (&lines)[VectorTeams::kLines], const float* vector,
@@ -28,13 +40,7 @@ __device__ __forceinline__ void add_chunk(const float* const (&lines)[VectorTeam
       values[line][term] = inside ? in_global_memory(lines[line])[term * kWarpLanes] : 0.0F;
     }
   }
-#pragma unroll
-  for (int line = 0; line < VectorTeams::kLines; ++line) {
-    float sum = 0;
-#pragma unroll
-    for (int term = 0; term < kTerms; ++term) sum = fmaf(values[line][term], factors[term], sum);
-    totals[line] += sum;
-  }
+  add_products(values, factors, totals);
 }
 
 __device__ __forceinline__ void multiply_vector(const Gemm& gemm, const VectorTeams& teams) {

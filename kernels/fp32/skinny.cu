@@ -1,6 +1,7 @@
 // The skinny kernel, for each shape and each order in which the large operand can be stored; and the matrix-vector
-// kernel.
+// kernels.
 #include "kernels/fp32/add_parts.cuh"
+#include "kernels/fp32/band_vector.cuh"
 #include "kernels/fp32/matrix_vector.cuh"
 #include "kernels/fp32/skinny.cuh"
 #include "kernels/fp32/tile_shapes.hpp"
@@ -60,6 +61,11 @@ extern "C" __global__ void __launch_bounds__(Tile<kSkinny32>::kThreads, Tile<kSk
 extern "C" __global__ void __launch_bounds__(VectorTeams::kBlockWarps* kWarpLanes, VectorTeams::kResidentBlocks)
     sgemm_matrix_vector(const __grid_constant__ Gemm gemm, const VectorTeams teams) {
   multiply_vector(gemm, teams);
+}
+
+extern "C" __global__ void __launch_bounds__(VectorBands::kBlockWarps* kWarpLanes, VectorBands::kResidentBlocks)
+    sgemm_band_vector(const __grid_constant__ Gemm gemm, const VectorBands bands) {
+  multiply_band(gemm, bands);
 }
 
 }  // namespace gemmdock::kernels::fp32

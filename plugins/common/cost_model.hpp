@@ -13,6 +13,8 @@ namespace gemmdock::plugin {
 inline constexpr int64_t kMostBlocks = INT32_MAX;  // Along a grid's x axis.
 inline constexpr int kLineFloats = 32;             // In a cache line.
 
+inline constexpr uint32_t kDriverSharedBytes = 1024;  // For each block.
+
 // What every kernel that finishes its elements through kernels::Epilogue can do.
 inline constexpr uint32_t kEpilogueFeatures =
     GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION | GEMMDOCK_FEATURE_POINTER_ARRAYS;
@@ -27,6 +29,25 @@ constexpr double tile_count(int64_t rows, int64_t columns, int64_t batch, int ti
 constexpr bool has_dependent_launch(const Device& device) { return device.compute_capability >= 90; }
 constexpr bool has_clusters(const Device& device) { return device.compute_capability >= 90; }
 
+// How many clusters run at once. One of more than two blocks must lie within a group of about 16 multiprocessors, and
+// some multiprocessors belong to no such group.
+constexpr int64_t resident_clusters(const Device& device, int64_t cluster_blocks, int64_t blocks_per_multiprocessor) {
+  constexpr int64_t kGroup = 16;
+  if (cluster_blocks <= 2) return device.multiprocessors * blocks_per_multiprocessor / cluster_blocks;
+  const int64_t grouped = device.multiprocessors - device.multiprocessors / 11;
+  return grouped / kGroup * (kGroup * blocks_per_multiprocessor / cluster_blocks) +
+         grouped % kGroup * blocks_per_multiprocessor / cluster_blocks;
+}
+
+// A dependent launch takes whatever places the grid before it leaves free, and so can pile its blocks up on some
+// multiprocessors while others idle. Asking for this much shared memory admits no more than `blocks` to each.
+constexpr uint32_t shared_bytes_to_admit(const Device& device, uint32_t blocks) {
+  constexpr uint32_t kGranule = 128;
+  if (!has_dependent_launch(device)) return 0;
+  const uint32_t with_one_more = device.shared_bytes_per_multiprocessor / (blocks + 1) / kGranule * kGranule;
+  return with_one_more + kGranule - kDriverSharedBytes;
+}
+
 // From the end of the work ahead to a kernel's first instruction, and from its last to the end of the launch.
 constexpr double launch_seconds(const Device& device, bool dependent) {
   return dependent && has_dependent_launch(device) ? 1.0e-6 : 2.0e-6;
@@ -40,6 +61,11 @@ constexpr double multiply_adds_per_cycle(const Device& device) {
 // Whether every column of every matrix of an operand starts at a multiple of 16 bytes.
 constexpr bool has_aligned_columns(uint32_t alignment, int64_t leading, int64_t batch_stride) {
   return alignment >= 16 && leading % 4 == 0 && batch_stride % 4 == 0;
+}
+
+// Whether every column of C starts at a whole sector of 32 bytes. Memory is slow to take parts of sectors.
+constexpr bool c_starts_at_sectors(const Problem& problem) {
+  return problem.alignment_c >= 32 && problem.ldc % 8 == 0 && problem.stride_c % 8 == 0;
 }
 
 // The least that must cross the memory bus: each operand once, and C twice when it is read.
@@ -57,9 +83,10 @@ constexpr double output_bytes(const Problem& problem) {
 // Reading in short runs of adjacent floats costs as much as if each run were a few floats longer.
 constexpr double short_run_factor(double run_floats, bool aligned) { return 1 + (aligned ? 4 : 8) / run_floats; }
 
-constexpr double memory_seconds(const Problem& problem, const Device& device, double input_factor = 1) {
+constexpr double memory_seconds(const Problem& problem, const Device& device, double input_factor = 1,
+                                double output_factor = 1) {
   constexpr double kReachableShare = 0.9;
-  return (input_factor * input_bytes(problem) + output_bytes(problem)) /
+  return (input_factor * input_bytes(problem) + output_factor * output_bytes(problem)) /
          (kReachableShare * device.memory_bytes_per_second);
 }
 

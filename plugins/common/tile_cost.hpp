@@ -89,7 +89,6 @@ class TileCost {
   }
 
  private:
-  static constexpr uint32_t kDriverSharedBytes = 1024;  // For each block.
   static constexpr int64_t kMostSliceDepth = int64_t{1} << 30;
 
   // Cycles of a multiprocessor for each float.
@@ -145,18 +144,9 @@ class TileCost {
       split.seconds += launch_seconds(device_, true) + kAddPartsLatency / device_.clock_hz +
                        2 * real(split.parts) * part_bytes(problem_) / device_.memory_bytes_per_second;
     }
-    split.shared_bytes =
-        blocks < resident_ ? shared_bytes_to_admit(static_cast<uint32_t>(blocks)) : tiling_.shared_bytes;
+    split.shared_bytes = std::max(
+        tiling_.shared_bytes, blocks < resident_ ? shared_bytes_to_admit(device_, static_cast<uint32_t>(blocks)) : 0);
     return split;
-  }
-
-  // A dependent launch takes whatever places the grid before it leaves free, and so can pile its blocks up on some
-  // multiprocessors while others idle. Asking for so much shared memory that no more than `blocks` fit prevents that.
-  [[nodiscard]] uint32_t shared_bytes_to_admit(uint32_t blocks) const {
-    constexpr uint32_t kGranule = 128;
-    if (!has_dependent_launch(device_)) return tiling_.shared_bytes;
-    const uint32_t with_one_more = device_.shared_bytes_per_multiprocessor / (blocks + 1) / kGranule * kGranule;
-    return std::max(tiling_.shared_bytes, with_one_more + kGranule - kDriverSharedBytes);
   }
 
   const Problem& problem_;

@@ -2,8 +2,11 @@
 // once. It takes up to twice that width in two passes, and the widest variant takes any.
 #include <gemmdock/plugin.hpp>
 
+#include <algorithm>
+
 #include "kernels/fp32/tile_shapes.hpp"
 #include "plugins/common/tile_policy.hpp"
+#include "plugins/skinny/band_policy.hpp"
 #include "plugins/skinny/vector_policy.hpp"
 
 namespace gemmdock::plugin {
@@ -11,13 +14,20 @@ namespace {
 
 namespace fp32 = kernels::fp32;
 
-// The one variant with no tile is the matrix-vector kernel.
+constexpr bool matrix_is_depth_major(const Problem& problem) {
+  return problem.m < problem.n ? b_is_depth_major(problem) : a_is_depth_major(problem);
+}
+
+// The one variant with no tile stands for the matrix-vector kernels.
 struct SkinnyPolicy {
   static Answer query(const Problem& problem, const Device& device, const Variant& variant) {
-    return variant.data != nullptr ? TilePolicy::query(problem, device, variant) : VectorPolicy::query(problem, device);
+    if (variant.data != nullptr) return TilePolicy::query(problem, device, variant);
+    if (std::min(problem.m, problem.n) > 1) return decline("neither m nor n is 1");
+    return (matrix_is_depth_major(problem) ? VectorPolicy::query : BandPolicy::query)(problem, device);
   }
   static void record(const Call& call, Recorder& recorder) {
-    (call.variant.data != nullptr ? TilePolicy::record : VectorPolicy::record)(call, recorder);
+    if (call.variant.data != nullptr) return TilePolicy::record(call, recorder);
+    (matrix_is_depth_major(call.problem) ? VectorPolicy::record : BandPolicy::record)(call, recorder);
   }
 };
 

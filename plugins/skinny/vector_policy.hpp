@@ -1,4 +1,4 @@
-// The launch policy of the matrix-vector kernel.
+// The launch policy of the matrix-vector kernel for a matrix with adjacent depth.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
@@ -15,10 +15,6 @@ namespace gemmdock::plugin {
 class VectorPolicy {
  public:
   static Answer query(const Problem& problem, const Device& device) {
-    if (std::min(problem.m, problem.n) > 1) return decline("neither m nor n is 1");
-    if (!(is_transposed(problem) ? b_is_depth_major(problem) : a_is_depth_major(problem))) {
-      return decline("the matrix is not stored along k");
-    }
     if (teams(problem) * Teams::kBlockWarps > kMostBlocks)
       return decline("too many rows for this kernel's 32-bit count");
     return accept(best_team(problem, device).seconds);

@@ -167,15 +167,18 @@ TEST_P(DeepPluginOnCpu, SplitsDepthExactly) {
   check({.m = 8, .n = 140, .k = 700, .transpose_b = true}, narrowed(kH100, 0));
   check({.m = 5, .n = 2, .k = 9000}, kA100);
   check({.m = 9, .n = 1, .k = 2300, .transpose_a = true, .batch = 2}, narrowed(kH100, 0));
+  check({.m = 1, .n = 150, .k = 900, .transpose_b = true, .padding = 1, .beta = 2}, narrowed(kH100, 0));
   if (GetParam() == "small") return;
-  ran_.erase("skinny/vector");  // It splits k only inside a block.
   EXPECT_THAT(used_clusters_, ::testing::IsSupersetOf(ran_));
+  ran_.erase("skinny/vector");  // It needs no workspace.
   EXPECT_THAT(used_workspace_, ::testing::IsSupersetOf(ran_));
 }
 
 // One level of sums would be off by about 40 units here.
 TEST_P(DeepPluginOnCpu, KeepsLongSumsAccurateWithNoSplit) {
   check({.m = 1, .n = 16, .k = 30000, .data = Data::kPositive}, narrowed(kA100, 0), 12 * kRoundoff,
+        GEMMDOCK_CLASS_FP32);
+  check({.m = 16, .n = 1, .k = 30000, .data = Data::kPositive}, narrowed(kA100, 0), 12 * kRoundoff,
         GEMMDOCK_CLASS_FP32);
   EXPECT_FALSE(ran_.empty());
 }

@@ -42,6 +42,8 @@ std::function<void()> kernel_of(const core::Plan& plan, const core::Step& step) 
       return bind_arguments<kernels::fp32::VectorTeams>(symbol, plan, step);
     case sizeof(kernels::fp32::ShallowSchedule):
       return bind_arguments<kernels::fp32::ShallowSchedule>(symbol, plan, step);
+    case sizeof(kernels::fp32::VectorBands):
+      return bind_arguments<kernels::fp32::VectorBands>(symbol, plan, step);
     default:
       return bind_arguments<kernels::fp32::Schedule>(symbol, plan, step);
   }
