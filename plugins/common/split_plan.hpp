@@ -69,8 +69,10 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   offsets.flagged = take(plan.patches * int64_t{sizeof(FlaggedPatch)});
   offsets.flagged_count = take(sizeof(uint32_t));
 
+  // The pre-pass reads a line twice if it is too deep for the registers of a cluster.
+  const double reads = extent.depth > 8192 ? 2.3 : 1;
   const double read_bytes =
-      4 * real(extent.depth) * real(extent.rows * plan.a.matrices + extent.columns * plan.b.matrices);
+      reads * 4 * real(extent.depth) * real(extent.rows * plan.a.matrices + extent.columns * plan.b.matrices);
   const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
   const int64_t bytes_per_slice = cost.last_tiles() * method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
   int64_t most_slices = bytes_per_slice == 0 ? 1 : plan.depth_slabs;

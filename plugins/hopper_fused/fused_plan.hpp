@@ -43,11 +43,13 @@ class FusedPlanner {
     for (const bool b_is_wide : {false, true}) {
       const FusedPlan whole = plan(b_is_wide, 1, false);
       consider(whole);
-      for (const int64_t blocks : {2, 3, 4, 6, 8}) {
-        if (blocks <= steps_ && whole.units * blocks <= clustered_workers(blocks))
-          consider(plan(b_is_wide, blocks, true));
+      for (const int64_t blocks : {2, 3, 4, 5, 6, 8}) {
+        const int64_t most_clusters = resident_clusters(device_, blocks, kernel_.shape.blocks_per_multiprocessor);
+        if (blocks <= steps_ && whole.units <= most_clusters) consider(plan(b_is_wide, blocks, true));
       }
-      const auto most_parts = static_cast<int64_t>(real(most_workspace()) / part_bytes(problem_));
+      // Adding more parts than there are multiprocessors takes longer than they save.
+      const int64_t most_parts = std::min<int64_t>(static_cast<int64_t>(real(most_workspace()) / part_bytes(problem_)),
+                                                   device_.multiprocessors);
       for (const int64_t halves : {1, 2, 4, 6, 8}) {  // Of a wave.
         const int64_t parts = std::min({workers() * halves / 2 / whole.units, steps_, most_parts});
         if (parts > 1) consider(plan(b_is_wide, parts, false));
@@ -60,9 +62,6 @@ class FusedPlanner {
   [[nodiscard]] int64_t workers() const {
     return int64_t{device_.multiprocessors} * kernel_.shape.blocks_per_multiprocessor;
   }
-
-  // A cluster must lie within one group of multiprocessors, which strands a few of each group.
-  [[nodiscard]] int64_t clustered_workers(int64_t blocks) const { return blocks == 2 ? workers() : workers() * 6 / 7; }
 
   [[nodiscard]] int64_t most_workspace() const {
     return static_cast<int64_t>(std::min(device_.workspace_cap, uint64_t{64} << 20));
@@ -89,50 +88,66 @@ class FusedPlanner {
     return plan;
   }
 
-  [[nodiscard]] bool is_aligned(uint32_t alignment, int64_t leading, int64_t batch_stride) const {
-    return alignment >= 16 && leading % 4 == 0 && batch_stride % 4 == 0;
+  // An unaligned wide operand meets conflicts in the banks. An unaligned narrow one is copied a float at a time, and
+  // then the copying warpgroup may set the pace.
+  [[nodiscard]] double step_cycles(const FusedPlan& plan) const {
+    constexpr double kCyclesPerShiftedLine = 1.8;
+    constexpr double kCopyCycles = 530;
+    constexpr double kCyclesPerUnalignedLine = 14.4;
+    constexpr double kGainOfTwoBlocks = 1.46;
+    const kernels::split::FusedShape& shape = kernel_.shape;
+    const bool a_aligned = has_aligned_columns(problem_.alignment_a, problem_.lda, problem_.stride_a);
+    const bool b_aligned = has_aligned_columns(problem_.alignment_b, problem_.ldb, problem_.stride_b);
+    const double shifting = (plan.b_is_wide ? b_aligned : a_aligned) ? 0 : kCyclesPerShiftedLine * shape.wide_lines;
+    const double copying =
+        (plan.b_is_wide ? a_aligned : b_aligned) ? 0 : kCopyCycles + kCyclesPerUnalignedLine * shape.narrow_lines;
+    if (plan.units <= device_.multiprocessors) return shifting + std::max(kernel_.lone_step_cycles, copying);
+    return shifting +
+           std::max(kernel_.busy_step_cycles, copying / (shape.blocks_per_multiprocessor > 1 ? kGainOfTwoBlocks : 1));
   }
 
-  // An unaligned operand is copied a float at a time, and then the copying warpgroup may set the pace.
-  [[nodiscard]] double step_cycles(const FusedPlan& plan) const {
-    constexpr double kCopyCycles = 630;
-    constexpr double kCyclesPerUnalignedLine = 7.1;
-    constexpr double kGainOfTwoBlocks = 1.5;
-    const kernels::split::FusedShape& shape = kernel_.shape;
-    const bool a_aligned = is_aligned(problem_.alignment_a, problem_.lda, problem_.stride_a);
-    const bool b_aligned = is_aligned(problem_.alignment_b, problem_.ldb, problem_.stride_b);
-    const int unaligned_lines = ((plan.b_is_wide ? b_aligned : a_aligned) ? 0 : shape.wide_lines) +
-                                ((plan.b_is_wide ? a_aligned : b_aligned) ? 0 : shape.narrow_lines);
-    const double copying = unaligned_lines == 0 ? 0 : kCopyCycles + kCyclesPerUnalignedLine * unaligned_lines;
-    if (plan.units <= device_.multiprocessors) return std::max(kernel_.lone_step_cycles, copying);
-    return std::max(kernel_.busy_step_cycles, copying / (shape.blocks_per_multiprocessor > 1 ? kGainOfTwoBlocks : 1));
+  // Of a tile's sums, those that are looked at when it is stored.
+  [[nodiscard]] double tile_elements(const FusedPlan& plan) const {
+    const int64_t narrow_lines = round_up(ceil_div(plan.b_is_wide ? problem_.m : problem_.n, plan.narrow_tiles), 32);
+    return real(kernel_.shape.wide_lines * narrow_lines);
   }
 
   // With B as the wide operand, or with unaligned columns, a warp's stores fill their sectors only in part.
   [[nodiscard]] double store_cycles(const FusedPlan& plan) const {
-    constexpr double kLatencyCycles = 560;
-    constexpr double kCyclesPerElement = 0.28;
-    const bool aligned = plan.parts > 1 || is_aligned(problem_.alignment_c, problem_.ldc, problem_.stride_c);
-    const int64_t narrow_lines = round_up(ceil_div(plan.b_is_wide ? problem_.m : problem_.n, plan.narrow_tiles), 32);
-    const double elements = real(kernel_.shape.wide_lines * narrow_lines) / real(plan.cluster_blocks);
-    return kLatencyCycles + elements * kCyclesPerElement * ((plan.b_is_wide ? 2 : 1) + (aligned ? 0 : 0.5));
+    constexpr double kLatencyCycles = 600;
+    constexpr double kCyclesPerElement = 0.24;
+    const bool aligned = plan.parts > 1 || c_starts_at_sectors(problem_);
+    return kLatencyCycles + tile_elements(plan) / real(plan.cluster_blocks) * kCyclesPerElement *
+                                ((plan.b_is_wide ? 2.6 : 1) + (aligned ? 0 : 0.53));
+  }
+
+  // An operand stored along k is read in short runs, and C is written in shorter ones.
+  [[nodiscard]] double traffic_seconds() const {
+    const double along_k =
+        (a_is_depth_major(problem_) ? real(problem_.m) : 0) + (b_is_depth_major(problem_) ? real(problem_.n) : 0);
+    return memory_seconds(problem_, device_, 1 + 0.21 * along_k / (real(problem_.m) + real(problem_.n)),
+                          c_starts_at_sectors(problem_) ? 1.3 : 2.7);
   }
 
   // Fitted on an H200.
   [[nodiscard]] double seconds(const FusedPlan& plan) const {
-    constexpr double kFirstLoadCycles = 2700;
-    constexpr double kClusterCycles = 1150;
-    constexpr double kCyclesPerClusterBlock = 470;
-    constexpr double kAddingCycles = 1600;
-    constexpr double kPartsShare = 0.185;  // Of the memory's peak rate, to write the parts and read them back.
+    constexpr double kFirstLoadCycles = 2100;
+    constexpr double kFirstLoadCyclesPerLine = 4.3;
+    constexpr double kClusterCycles = 470;
+    constexpr double kCyclesPerClusterBlock = 365;
+    constexpr double kCyclesPerClusterElement = 0.16;
+    constexpr double kAddingCycles = 2750;
+    constexpr double kPartsShare = 0.21;  // Of the memory's peak rate, to write the parts and read them back.
     const double launch = launch_seconds(device_, true);
     const double rounds = real(ceil_div(plan.units, device_.multiprocessors));
     const double working = rounds * (real(plan.slice_steps) * step_cycles(plan) + store_cycles(plan));
-    double seconds = launch + kFirstLoadCycles / device_.clock_hz +
-                     overlapped(working / device_.clock_hz, memory_seconds(problem_, device_));
+    double waiting =
+        kFirstLoadCycles + kFirstLoadCyclesPerLine * (kernel_.shape.wide_lines + kernel_.shape.narrow_lines);
     if (plan.cluster_blocks > 1) {
-      seconds += (kClusterCycles + kCyclesPerClusterBlock * real(plan.cluster_blocks)) / device_.clock_hz;
+      waiting += kClusterCycles + kCyclesPerClusterBlock * real(plan.cluster_blocks) +
+                 kCyclesPerClusterElement * tile_elements(plan);
     }
+    double seconds = launch + waiting / device_.clock_hz + overlapped(working / device_.clock_hz, traffic_seconds());
     if (plan.parts > 1) {
       seconds += launch + kAddingCycles / device_.clock_hz +
                  real(plan.parts) * part_bytes(problem_) / (kPartsShare * device_.memory_bytes_per_second);

@@ -51,15 +51,20 @@ struct HopperFused {
                      .cluster = plan.cluster_blocks > 1 ? Dim3{plan.cluster_blocks} : Dim3{0, 0, 0},
                      .dependent = true},
                     fused);
-    if (plan.parts > 1) record_adding(gemm, {parts, column_stride, static_cast<int32_t>(plan.parts), 0}, recorder);
+    if (plan.parts == 1) return;
+    // A lone block takes all the registers of its multiprocessor.
+    const bool crowds =
+        kernel.shape.blocks_per_multiprocessor == 1 && 4 * plan.blocks > 3 * int64_t{call.device.multiprocessors};
+    record_adding(gemm, {parts, column_stride, static_cast<int32_t>(plan.parts), 0}, recorder,
+                  crowds ? &call.device : nullptr);
   }
 };
 
-constexpr FusedKernel k128x128{"fused_128x128", kernels::split::kFused128x128, 2290, 2310};
-constexpr FusedKernel k128x64{"fused_128x64", kernels::split::kFused128x64, 1360, 1340};
-constexpr FusedKernel k128x32{"fused_128x32", kernels::split::kFused128x32, 1025, 975};
-constexpr FusedKernel k64x64{"fused_64x64", kernels::split::kFused64x64, 835, 1045};
-constexpr FusedKernel k64x32{"fused_64x32", kernels::split::kFused64x32, 565, 690};
+constexpr FusedKernel k128x128{"fused_128x128", kernels::split::kFused128x128, 2390, 2390};
+constexpr FusedKernel k128x64{"fused_128x64", kernels::split::kFused128x64, 1310, 1310};
+constexpr FusedKernel k128x32{"fused_128x32", kernels::split::kFused128x32, 940, 940};
+constexpr FusedKernel k64x64{"fused_64x64", kernels::split::kFused64x64, 895, 1330};
+constexpr FusedKernel k64x32{"fused_64x32", kernels::split::kFused64x32, 630, 840};
 
 constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, const char* parameters) {
   return variant(name, GEMMDOCK_CLASS_FP32, {.parameters = parameters, .data = &kernel, .features = kEpilogueFeatures});

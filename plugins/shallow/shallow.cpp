@@ -32,25 +32,44 @@ struct ShallowPlan {
   double blocks, seconds;
 };
 
-// Fitted on an H200.
+// The longest of three times, as for the tiled kernels: the work of the busiest multiprocessor, the lives of its blocks
+// one after another, and the traffic to memory. The constants count cycles, and were fitted on an H200.
 double seconds_of(const Problem& problem, const Device& device, const ShallowPlan& plan) {
+  constexpr double kBlockCycles = 280;
+  constexpr double kShareOfPeak = 0.89;
+  constexpr double kTurnCycles = 5;
+  constexpr double kRowCycles = 4;      // For each value of k, to bring a warp's rows into its registers.
+  constexpr double kCopyCycles = 0.12;  // For each float.
+  constexpr double kLatency = 3800;
+  constexpr double kTurnLatency = 92;
+  constexpr double kDepthLatency = 13.4;
+  constexpr double kWarps = fp32::kShallowThreads / 32;
+
+  // In a turn, a warp makes 128 elements.
+  const fp32::ShallowTile& tile = plan.tile;
   const double depth = plan.kernel->shape.depth;
-  const double turns = std::ceil(plan.tile.columns * plan.tile.rows / 1024.0);
-  const double work = 300 + 8 * turns * (4 * depth + 20) * 32 / multiply_adds_per_cycle(device) +
-                      0.15 * depth * (plan.tile.rows + plan.tile.columns) + 30 * depth;
+  const double phases = real(std::min<int64_t>(fp32::kSectorFloats, problem.n));
+  const double turns = real(ceil_div(int64_t{tile.columns} * tile.rows, int64_t{128} * fp32::kSectorFloats));
+  const double multiplies = 128 * depth / (kShareOfPeak * multiply_adds_per_cycle(device));
+  const double copies =
+      kCopyCycles * depth * real(tile.rows + fp32::kSectorFloats + std::min<int64_t>(tile.columns, problem.n));
+  const double work = kBlockCycles + copies + phases * (kRowCycles * depth + turns * (kTurnCycles + multiplies));
+  const double life = kLatency + copies + std::ceil(phases / kWarps) * turns * (kTurnLatency + kDepthLatency * depth);
+
   const double blocks = std::ceil(plan.blocks / device.multiprocessors);
-  const double waiting = std::ceil(blocks / plan.kernel->shape.resident_blocks) * (1500 + work);
-  return launch_seconds(device, true) + 500 / device.clock_hz +
-         overlapped(overlapped(blocks * work, waiting) / device.clock_hz, memory_seconds(problem, device));
+  const double cycles =
+      overlapped(blocks * work, std::ceil(blocks / plan.kernel->shape.resident_blocks) * life - kLatency);
+  // Wide tiles scatter the writes that are under way at one time.
+  const double traffic = memory_seconds(problem, device, 1, 0.9 + tile.columns / 540.0);
+  return launch_seconds(device, true) + kLatency / device.clock_hz + overlapped(cycles / device.clock_hz, traffic);
 }
 
 ShallowPlan plan_with(const Problem& problem, const Device& device, int row_lane_bits, int most_columns) {
-  const bool starts_at_sectors = problem.alignment_c >= fp32::kSectorFloats * sizeof(float) &&
-                                 problem.ldc % fp32::kSectorFloats == 0 && problem.stride_c % fp32::kSectorFloats == 0;
   const int64_t column_tiles = ceil_div(problem.n, most_columns);
   const auto columns = static_cast<int>(round_up(ceil_div(problem.n, column_tiles), fp32::kSectorFloats));
   const fp32::ShallowTile tile = fp32::shallow_tile(row_lane_bits, columns);
-  const int64_t row_tiles = ceil_div(problem.m + (starts_at_sectors ? 0 : fp32::kSectorFloats - 1), tile.rows);
+  const int64_t row_tiles =
+      ceil_div(problem.m + (c_starts_at_sectors(problem) ? 0 : fp32::kSectorFloats - 1), tile.rows);
   const auto fits = [&](const ShallowKernel& kernel) { return problem.k <= kernel.shape.depth; };
   ShallowPlan plan{&*std::ranges::find_if(kKernels, fits),
                    tile,

@@ -101,8 +101,13 @@ class WarpTiles {
 
     const double steps = real(ceil_div(problem.k, fp32::kWarpTileDepth));
     const double step_cycles = Size * Size * fp32::kWarpTileDepth / (kShareOfPeak * multiply_adds_per_cycle(device));
-    const double work = real(ceil_div(problem.batch, device.multiprocessors)) * (kWarpCycles + steps * step_cycles);
-    const double life = kFixedLatency + steps * (kStepLatency + kSchedulers * step_cycles);
+    const bool aligned = has_aligned_columns(problem.alignment_a, problem.lda, problem.stride_a) &&
+                         has_aligned_columns(problem.alignment_b, problem.ldb, problem.stride_b) &&
+                         has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c);
+    const double cost = aligned ? 1 : kUnalignedCost;
+    const double work =
+        cost * real(ceil_div(problem.batch, device.multiprocessors)) * (kWarpCycles + steps * step_cycles);
+    const double life = cost * steps * (kStepLatency + kSchedulers * step_cycles);
     return accept(launch_seconds(device, true) + kStartLatency / device.clock_hz +
                   overlapped(overlapped(work, life) / device.clock_hz, memory_seconds(problem, device)));
   }
@@ -116,11 +121,11 @@ class WarpTiles {
   }
 
  private:
-  static constexpr double kShareOfPeak = 0.45;
-  static constexpr double kWarpCycles = 4.6 * Size;
-  static constexpr double kStartLatency = 1100;
-  static constexpr double kFixedLatency = 16.0 * Size;
-  static constexpr double kStepLatency = 810;
+  static constexpr double kShareOfPeak = 0.39;
+  static constexpr double kWarpCycles = 5.0 * Size;
+  static constexpr double kStartLatency = 1900;
+  static constexpr double kUnalignedCost = 1.3;
+  static constexpr double kStepLatency = 860;
   static constexpr double kSchedulers = 4;  // Of a multiprocessor; a warp runs on one.
 
   static int64_t blocks(const Problem& problem) { return ceil_div(problem.batch, fp32::kWarpTilesPerBlock); }

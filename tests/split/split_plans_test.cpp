@@ -82,6 +82,21 @@ TEST_F(SplitPlans, UsePanelsUnderACapAndThenDecline) {
   }
 }
 
+// A cluster that does not fit beside the others waits for a second wave, which doubles the time.
+TEST_F(SplitPlans, LaunchNoMoreClustersThanRunAtOnce) {
+  // What an H200 holds of one block a multiprocessor, by the size of a cluster.
+  constexpr std::array<uint32_t, 9> kMostClusters{0, 132, 66, 39, 30, 22, 17, 15, 15};
+  const Variant& variant = plugin("hopper_fused").variants.front();
+  int clustered = 0;
+  for (int64_t tiles = 1; tiles <= 70; ++tiles) {
+    const Step step = dry_plan(variant, problem_of(128 * tiles, 128, 2000), kH100).steps().front();
+    if (step.cluster[0] <= 1) continue;
+    ++clustered;
+    EXPECT_LE(step.grid[0] / step.cluster[0], kMostClusters.at(step.cluster[0])) << tiles;
+  }
+  EXPECT_GT(clustered, 30);
+}
+
 TEST_F(SplitPlans, EachMethodWinsWhereItPays) {
   EXPECT_EQ(cheapest(problem_of(5000, 5000, 5000), kH100), "hopper_split");
   EXPECT_EQ(cheapest(problem_of(200, 200, 50000), kH100), "hopper_fused");
