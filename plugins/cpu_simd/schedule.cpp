@@ -165,13 +165,18 @@ void run_task(const Schedule& schedule, float* workspace, int64_t task, int thre
   const Product first = part_of(whole, row, std::min(schedule.part_rows, whole.m - row), column,
                                 std::min(schedule.part_columns, whole.n - column));
   float* scratch = workspace + thread * schedule.blocking.scratch_floats();
+  const bool are_tiny = schedule.method == Method::kBlocked && is_tiny(schedule.product);
   for (int64_t matrix = first_matrix; matrix < std::min(first_matrix + schedule.part_batch, schedule.batch); ++matrix) {
     Product part = first;
     part.a.data += matrix * schedule.stride_a;
     part.b.data += matrix * schedule.stride_b;
     part.c.data += matrix * schedule.stride_c;
     if (schedule.batch > 1) prefetch_small(part, schedule);
-    multiply_part(*schedule.kernels, schedule.method, schedule.blocking, part, scratch);
+    if (are_tiny) {
+      multiply_tiny(*schedule.kernels, part);
+    } else {
+      multiply_part(*schedule.kernels, schedule.method, schedule.blocking, part, scratch);
+    }
   }
 }
 
