@@ -134,18 +134,32 @@ float* slice_sums(const Schedule& schedule, float* workspace, int64_t slice) {
   return workspace + schedule.threads * schedule.blocking.scratch_floats() + slice * slice_floats(schedule);
 }
 
-// Each small matrix of a batch ends before the hardware has learnt to prefetch it.
-void prefetch_small(const Product& part, const Schedule& schedule) {
+// Each small matrix of a batch ends before the hardware has learnt to prefetch it. This fetches one of `shares` equal
+// shares of the next one.
+void prefetch_next(const Product& part, const Schedule& schedule, int64_t share, int64_t shares) {
   constexpr int64_t kMostFloats = 1024;
-  constexpr int64_t kMatricesAhead = 2;
-  const auto prefetch = [](const float* matrix, int64_t stride) {
-    if (stride > kMostFloats) return;
-    for (int64_t offset = 0; offset < stride; offset += 16)
-      __builtin_prefetch(matrix + kMatricesAhead * stride + offset);
+  constexpr int64_t kCacheLine = 16;
+  const auto prefetch = [&](const float* matrix, int64_t stride) {
+    if (stride <= 0 || stride > kMostFloats * shares) return;
+    const int64_t floats = round_up(ceil_div(stride, shares), kCacheLine);
+    for (int64_t offset = 0; offset < floats; offset += kCacheLine) {
+      __builtin_prefetch(matrix + stride + share * floats + offset);
+    }
   };
   prefetch(part.a.data, schedule.stride_a);
   prefetch(part.b.data, schedule.stride_b);
   prefetch(part.c.data, schedule.stride_c);
+}
+
+// Prefetches that come between the strips overlap with the arithmetic, where a burst of them would hold it up.
+void multiply_tiny_of_batch(const Product& part, const Schedule& schedule) {
+  constexpr int64_t kShortBurst = 256;
+  const int64_t width = part.m * part.k <= kShortBurst ? part.n : schedule.kernels->tile_columns;
+  const int64_t strips = ceil_div(part.n, width);
+  for (int64_t strip = 0; strip < strips; ++strip) {
+    prefetch_next(part, schedule, strip, strips);
+    multiply_tiny(*schedule.kernels, part_of(part, 0, part.m, strip * width, std::min(width, part.n - strip * width)));
+  }
 }
 
 void run_task(const Schedule& schedule, float* workspace, int64_t task, int thread) {
@@ -171,10 +185,10 @@ void run_task(const Schedule& schedule, float* workspace, int64_t task, int thre
     part.a.data += matrix * schedule.stride_a;
     part.b.data += matrix * schedule.stride_b;
     part.c.data += matrix * schedule.stride_c;
-    if (schedule.batch > 1) prefetch_small(part, schedule);
     if (are_tiny) {
-      multiply_tiny(*schedule.kernels, part);
+      multiply_tiny_of_batch(part, schedule);
     } else {
+      prefetch_next(part, schedule, 0, 1);
       multiply_part(*schedule.kernels, schedule.method, schedule.blocking, part, scratch);
     }
   }
