@@ -37,7 +37,9 @@ function(gemmdock_install_targets folder)
     get_target_property(type ${target} TYPE)
     get_target_property(output_folder ${target} LIBRARY_OUTPUT_DIRECTORY)
     if(type STREQUAL EXECUTABLE OR type STREQUAL SHARED_LIBRARY)
-      set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib)
+      # Otherwise CMake pads the built file's search path with empty entries, which stand for the working folder.
+      set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON
+                                                 INSTALL_RPATH_USE_LINK_PATH ON)
       install(TARGETS ${target} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
     elseif(type STREQUAL MODULE_LIBRARY AND output_folder STREQUAL GEMMDOCK_PLUGIN_OUTPUT_DIRECTORY)
       install(TARGETS ${target} LIBRARY DESTINATION lib/gemmdock/plugins)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -49,6 +50,13 @@ def test_a_moved_prefix_works(prefix, build, expect_main_job):
     assert expect_main_job(prefix / "bin/gemmdock", prefix) == built_plugins(build)
     assert (prefix / "share/gemmdock/configs/shapes.csv").is_file()
     assert (prefix / "share/doc/gemmdock/LICENSE").is_file()
+
+
+def test_no_built_file_looks_for_libraries_in_the_working_folder(build, run):
+    files = [build / "bin/gemmdock", *(build / "lib").rglob("*.so"), *(build / "python/gemmdock").glob("*.so")]
+    paths = re.findall(r"PATH\).*\[(.*)\]", run("readelf", "--dynamic", *files).stdout)
+    assert paths
+    assert [path for path in paths if not all(entry.startswith(("/", "$ORIGIN")) for entry in path.split(":"))] == []
 
 
 def test_exec_preloads_the_installed_blas(prefix, run):

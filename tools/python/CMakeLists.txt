@@ -24,7 +24,7 @@ nanobind_add_module(gemmdock_python NB_SUPPRESS_WARNINGS NOMINSIZE native.cpp st
 target_include_directories(gemmdock_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmdock_python PRIVATE gemmdock gemmdock::headers)
 set_target_properties(gemmdock_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
-                      INSTALL_RPATH $ORIGIN/lib)
+                      INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON)
 target_compile_options(nanobind-static PRIVATE -w)
 
 # In a wheel the package's folder is the install prefix. Links give the build tree the same shape.
