@@ -8,6 +8,7 @@
 #include "core/bare/launch_line.hpp"
 #include "core/bare/ptx.hpp"
 #include "core/config/settings.hpp"
+#include "core/formats/json.hpp"
 #include "core/formats/npy.hpp"
 #include "core/formats/run_config.hpp"
 #include "core/formats/shape_list.hpp"
@@ -41,6 +42,7 @@ void config(const std::string& bytes) {
 
 void shapes(const std::string& bytes) { formats::parse_shape_list(bytes, "input.csv"); }
 void npy(const std::string& bytes) { formats::decode_npy(bytes, nullptr, "input.npy", true); }
+void json(const std::string& bytes) { formats::Json::parse(bytes, "input.json"); }
 void tuning(const std::string& bytes) { core::read_tuning(as_file(bytes)); }
 void elf(const std::string& bytes) { core::check_elf_file(as_file(bytes)); }
 
@@ -53,11 +55,11 @@ void kernel(const std::string& bytes) {
 
 auto chosen_target() {
   const std::map<std::string, void (*)(const std::string&)> targets{
-      {"config", config}, {"shapes", shapes},     {"npy", npy},      {"tuning", tuning},
-      {"elf", elf},       {"workload", workload}, {"kernel", kernel}};
+      {"config", config}, {"shapes", shapes}, {"npy", npy},           {"json", json},
+      {"tuning", tuning}, {"elf", elf},       {"workload", workload}, {"kernel", kernel}};
   const auto found = targets.find(core::environment("FUZZ_TARGET").value_or(""));
   if (found == targets.end()) {
-    std::fputs("set FUZZ_TARGET to config, shapes, npy, tuning, elf, workload or kernel\n", stderr);
+    std::fputs("set FUZZ_TARGET to config, shapes, npy, json, tuning, elf, workload or kernel\n", stderr);
     std::_Exit(2);
   }
   return found->second;

@@ -1,5 +1,8 @@
 """The program on a real GPU."""
 
+import shutil
+import subprocess
+
 import pytest
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("has_gpu")]
@@ -11,6 +14,18 @@ def test_every_variant_conforms(report):
     results = report("check", "all", **GPU)["results"]
     assert [result for result in results if not result["conforms"]] == []
     assert sum(result["passed"] > 0 for result in results) >= 10
+
+
+def test_no_variant_touches_memory_outside_its_operands(build):
+    if shutil.which("compute-sanitizer") is None:
+        pytest.skip("needs compute-sanitizer")
+    check = ["check", "all", "--device=cuda", "--quick", "--only=results,alignment", "--exact-buffers", "--in-process"]
+    command = ["compute-sanitizer", "--report-api-errors=no", build / "bin/gemmdock", *check]
+    process = subprocess.run(command, capture_output=True, text=True, check=False)
+    if "Device not supported" in process.stdout:
+        pytest.skip("compute-sanitizer does not support this device")
+    assert process.returncode == 0, process.stdout + process.stderr
+    assert "ERROR SUMMARY: 0 errors" in process.stdout
 
 
 @pytest.mark.parametrize("mode", ["cold", "warm", "graph"])
