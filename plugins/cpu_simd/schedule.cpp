@@ -144,6 +144,7 @@ void prefetch_next(const Product& part, const Schedule& schedule, int64_t share,
     const int64_t floats = round_up(ceil_div(stride, shares), kCacheLine);
     for (int64_t offset = 0; offset < floats; offset += kCacheLine) {
       __builtin_prefetch(matrix + stride + share * floats + offset);
+      asm volatile("");  // Or GCC takes the function for one with no effect, and drops its calls.
     }
   };
   prefetch(part.a.data, schedule.stride_a);
