@@ -78,15 +78,17 @@ def time_gpt2(options):
 
     trainer = gpt2.Trainer()
     for steps in sorted({0, options.steps}):
-        while trainer.steps < steps:
-            trainer.step()
+        if steps > 0 and options.weights is not None and options.weights.exists():
+            trainer.model.load_state_dict(torch.load(options.weights))
+        else:
+            while trainer.steps < steps:
+                trainer.step()
+            if steps > 0 and options.weights is not None:
+                torch.save(trainer.model.state_dict(), options.weights)
+        torch.manual_seed(steps)
+        error = trainer.gradient_error()
         step_seconds = seconds(trainer.step, lambda _: torch.cuda.synchronize(), calls=1, rounds=3)
-        report(
-            f"GPT-2 after {steps} steps",
-            seconds=step_seconds,
-            loss=trainer.step().item(),
-            gradient_error=trainer.gradient_error(),
-        )
+        report(f"GPT-2 after {steps} steps", seconds=step_seconds, loss=trainer.step().item(), gradient_error=error)
 
 
 PARTS = {"torch": time_torch, "shapes": time_shapes, "cupy": time_cupy, "jax": time_jax, "gpt2": time_gpt2}
@@ -95,6 +97,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--steps", type=int, default=400, help="how long GPT-2 trains before it is timed again")
+    parser.add_argument("--weights", type=Path, help="the trained weights: one run writes them, the next reads them")
     arguments = parser.parse_args()
     for part in arguments.parts:
         PARTS[part](arguments)
