@@ -168,6 +168,12 @@ def test_multiply_with_transposes_and_scalars(multiply, write):
         np.testing.assert_array_equal(multiply(a, b, *options), 2 * a.T @ b.T - 3 * c)
 
 
+def test_multiply_uses_the_plugin_setting_and_not_the_list_to_measure(report, write):
+    config = write("c.yaml", "plugin: cpu_simd/portable\nplugins: [openblas, auto]")
+    a = write("a.npy", npy(integers(4, 4)))
+    assert report("multiply", a, a, "-o", "c.npy", "--config", config)["variant"] == "cpu_simd/portable"
+
+
 def test_a_failed_multiply_keeps_the_old_output(multiply, write, tmp_path, broken):
     a, b = integers(5, 3), integers(3, 4)
     write("c.npy", "old")

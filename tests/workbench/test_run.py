@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -159,6 +160,33 @@ def test_explain_gives_the_reason_the_plan_and_the_candidates(report, write):
     assert all(bool(entry["estimated_seconds"]) != bool(entry["declines"]) for entry in free["candidates"])
 
 
+def test_explain_covers_each_plugin_named(report, broken):
+    def variants(plugins, **options):
+        return [row["variant"] for row in report("explain", "--shape=8", "--plugin", plugins, **options)["results"]]
+
+    assert variants("cpu_simd/portable,openblas") == ["cpu_simd/portable", "openblas/sgemm"]
+    assert variants(f"openblas,{broken('declines')}", status=2) == ["openblas/sgemm", None]
+    assert {"broken/good", None} <= set(variants(broken("*")))
+
+
+def test_the_plugin_setting_holds_beside_a_list_to_measure(report, measure, write):
+    config = write("c.yaml", "plugin: cpu_simd/portable\nplugins: [openblas, auto]\nproblems: [8]")
+    assert [row["variant"] for row in report("explain", config)["results"]] == ["cpu_simd/portable"]
+    assert [row["plugin"] for row in measure(config)] == ["openblas", "cpu_simd/portable"]
+    assert [row["plugin"] for row in measure(config, GEMMDOCK_PLUGIN="cpu_simd")] == ["openblas", "cpu_simd"]
+    assert [row["plugin"] for row in measure(config, "--plugin=auto")] == ["auto"]
+
+
+def test_an_output_never_replaces_an_input(gemmdock, write, tmp_path):
+    inputs = {"s.csv": "m,n,k\n8,8,8\n", "c.yaml": "seed: 1\n"}
+    for name, content in inputs.items():
+        write(name, content)
+    (tmp_path / "link.csv").symlink_to("s.csv")
+    for output in ("--csv=./s.csv", "--csv=link.csv", "--save=c.yaml"):
+        assert "also an input" in gemmdock("run", "c.yaml", "--shapes=s.csv", output, status=2).stderr
+    assert {name: (tmp_path / name).read_text() for name in inputs} == inputs
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -177,12 +205,18 @@ def test_explain_gives_the_reason_the_plan_and_the_candidates(report, write):
         ("run --mode graph", "needs a GPU"),
         ("run --csv no/folder.csv", "cannot write"),
         ("run --csv /dev/null", "not a regular file"),
+        ("run --csv -", "not standard output"),
+        ("run --csv out --save ./out", "also another output"),
+        ("compare auto openblas --fail-if-slower ''", "--fail-if-slower is empty"),
+        ("compare auto openblas --fail-if-slower %", "must be a number"),
+        ("multiply a.npy b.npy -o ''", "--output is empty"),
+        ("multiply a.npy b.npy -o c.npy --plugin auto,openblas", "multiply uses one"),
         ("run missing.yaml", "missing.yaml"),
         ("explain", "--shape"),
     ],
 )
 def test_bad_input_names_its_cause(gemmdock, arguments, message):
-    process = gemmdock(*arguments.split(), status=2)
+    process = gemmdock(*shlex.split(arguments), status=2)
     assert message in process.stderr
     assert process.stdout == ""
 

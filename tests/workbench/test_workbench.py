@@ -103,6 +103,7 @@ def test_saved_results_serve_as_a_side(report, gemmdock, write, source):
     assert report("compare", "new.json", "new.json")["results"][0]["speedup"] == 1
 
     assert "no result for 9x9x9" in gemmdock("compare", sample, "openblas", "--shape=9", status=2).stderr
+    assert "their own data" in gemmdock("compare", sample, "openblas", "--data=relu", status=2).stderr
     for content, message in (
         (sample.read_text()[:-50], "cannot be read as JSON"),
         ("[" * 100_000, "nested deeper"),
@@ -111,6 +112,18 @@ def test_saved_results_serve_as_a_side(report, gemmdock, write, source):
         (json.dumps(saved | {"results": [saved["results"][0] | {"seconds": 0}]}), "damaged"),
     ):
         assert message in gemmdock("compare", write("bad.json", content), "openblas", status=2).stderr
+
+
+def test_the_gate_refuses_saved_results_that_can_give_no_verdict(report, gemmdock, write, source):
+    sample = source / "tests/workbench/results_v1.json"
+    saved = json.loads(sample.read_text())
+    row = saved["results"][0]
+    faster = row | {key: row[key] / 10 for key in ("seconds", "seconds_low", "seconds_high")}
+    enough, few = (write(f"{n}.json", json.dumps(saved | {"results": [faster | {"samples": n}]})) for n in (8, 7))
+    assert "900.0% longer" in gemmdock("compare", enough, sample, "--fail-if-slower=5", status=1).stderr
+    assert "--min-samples 9" in gemmdock("compare", few, sample, "--fail-if-slower=5", status=2).stderr
+    (warning,) = report("compare", few, sample)["warnings"]
+    assert "too few samples of 16x16x16" in warning
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ namespace {
 using formats::Json;
 
 constexpr uint64_t kMostSavedBytes = 32 << 20;
+constexpr int64_t kLeastSamples = 9;  // Enough for an interval.
 
 // One side of the comparison: its rows, and the header that says how they were measured.
 struct Side {
@@ -143,7 +144,7 @@ class CompareCommand final : public Command {
   }
 
   int run() override {
-    if (limit_.ends_with('%')) limit_.pop_back();
+    if (limit_.size() > 1 && limit_.ends_with('%')) limit_.pop_back();
     const double limit = limit_.empty() ? 0 : number_flag("--fail-if-slower", limit_, 0, 1e6);
     sides_ = {read_side(name_a_), read_side(name_b_)};
     prepare_job();
@@ -171,27 +172,43 @@ class CompareCommand final : public Command {
   void prepare_job() {
     job_ = flags_.job();
     formats::RunConfig& config = job_.config;
-    check_outputs(config.outputs);
+    check_outputs(job_);
     prints_details_ = job_.with_details;
     job_.with_details |= !config.outputs.html.empty();
-    constexpr int64_t kLeastSamples = 9;  // Fewer give no interval.
     config.timing.seconds = config.timing.seconds.value_or(1);
     config.timing.least_samples = std::max(config.timing.least_samples, kLeastSamples);
     config.plugins.clear();
     for (const Side& side : sides_) {
       if (!side.is_saved) config.plugins.push_back({side.name, ""});
       if (!side.is_saved || !config.problems.empty()) continue;
+      if (flags_.chooses_data()) {
+        core::fail(GEMMDOCK_INVALID_ARGUMENT, "the problems of {} bring their own data; --data and --seed need --shape",
+                   side.name);
+      }
       for (const Json& row : side.rows) {
         config.problems.push_back(verify::parse_workload(row["shape"].text(), {.label = row["class"].text()}));
       }
     }
     add_default_problems(config);
     for (const Side& side : sides_) {
-      for (const verify::Workload& workload : config.problems) {
-        if (!side.is_saved || side.row_for(to_string(workload)) != nullptr) continue;
-        core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} has no result for {}", side.name, to_string(workload));
-      }
+      if (side.is_saved) check_saved(side);
     }
+  }
+
+  void check_saved(const Side& side) {
+    std::string thin;
+    for (const verify::Workload& workload : job_.config.problems) {
+      const std::string shape = to_string(workload);
+      const Json* row = side.row_for(shape);
+      if (row == nullptr) core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} has no result for {}", side.name, shape);
+      if ((*row)["valid"].is_true() && !measure::is_enough_for_confidence((*row)["samples"].integer())) thin = shape;
+    }
+    if (thin.empty()) return;
+    const std::string cause = fmt::format("{} has too few samples of {} for a verdict; save it with --min-samples {}",
+                                          side.name, thin, kLeastSamples);
+    // With no verdict, the gate would let any regression through.
+    if (!limit_.empty()) throw core::Error(GEMMDOCK_INVALID_ARGUMENT, cause);
+    warnings_.push_back(cause);
   }
 
   void begin(const Json& header) {
@@ -201,10 +218,10 @@ class CompareCommand final : public Command {
     for (const std::string& key : header.keys()) {
       if (key != "results" && key != "measurements" && key != "summary") document_.set(key, header[key]);
     }
-    const std::vector<std::string> warnings = differing_conditions(sides_[0], sides_[1]);
-    for (const std::string& warning : warnings) say("warning: " + warning);
+    for (std::string& warning : differing_conditions(sides_[0], sides_[1])) warnings_.push_back(std::move(warning));
+    for (const std::string& warning : warnings_) say("warning: " + warning);
     document_.set("plugins", std::vector<Json>{name_a_, name_b_}).set("baseline", name_a_);
-    document_.set("warnings", std::vector<Json>(warnings.begin(), warnings.end()));
+    document_.set("warnings", std::vector<Json>(warnings_.begin(), warnings_.end()));
 
     std::vector<Table::Column> columns = problem_columns(job_);
     columns.insert(columns.end(), {{"time A", 9, true},
@@ -250,6 +267,7 @@ class CompareCommand final : public Command {
   std::string name_a_, name_b_, limit_;
   std::array<Side, 2> sides_;
   Job job_;
+  std::vector<std::string> warnings_;
   bool prints_details_ = false;
   Table table_;
   Json document_;

@@ -74,16 +74,22 @@ class ExplainCommand final : public Command {
     if (job.config.problems.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to explain; add --shape MxNxK");
     Session session(job);
     for (const std::string& note : session.new_notes()) say(note);
-    const auto& plugins = job.config.plugins;
-    const measure::Contender contender =
-        session.resolve(plugins.empty() ? job.config.own_choice : plugins.front()).front();
+    std::vector<measure::Contender> contenders;
+    for (const formats::Choice& choice : flags_.serving_choices(job)) {
+      for (measure::Contender& found : session.resolve(choice)) contenders.push_back(std::move(found));
+    }
 
     std::vector<Json> results;
     int status = kSuccess;
     for (const verify::Workload& workload : job.config.problems) {
-      const Json& json = results.emplace_back(explain(session, contender, workload));
-      if (!json.has("variant")) status = kBadInput;
-      if (!flags_.json()) print((results.size() > 1 ? "\n" : "") + explanation_text(json));
+      bool is_served = false;
+      for (const measure::Contender& contender : contenders) {
+        const Json& json = results.emplace_back(explain(session, contender, workload));
+        is_served |= json.has("variant");
+        if (!json.has("variant") && !contender.may_decline) status = kBadInput;
+        if (!flags_.json()) print((results.size() > 1 ? "\n" : "") + explanation_text(json));
+      }
+      if (!is_served) status = kBadInput;
     }
     if (flags_.json()) print(Json().set("device", describe(session.device())).set("results", results).dump(1) + "\n");
     return status;

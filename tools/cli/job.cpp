@@ -54,6 +54,7 @@ void add_default_problems(formats::RunConfig& config) {
 
 void check_writable(const std::filesystem::path& file) {
   if (file.empty()) return;
+  if (file == "-") core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot write -: name a file, not standard output");
   const std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
   if (access(folder.c_str(), W_OK | X_OK) != 0) {
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot write {}: {}: {}", file.string(), folder.string(),
@@ -117,10 +118,15 @@ void Flags::apply_problems(formats::RunConfig& config) const {
                         config);
 }
 
+std::vector<formats::Choice> Flags::serving_choices(const Job& job) const {
+  return plugins_.empty() ? std::vector{job.config.own_choice} : job.config.plugins;
+}
+
 Job Flags::job() const {
   const std::string file = config_.empty() ? core::environment("GEMMDOCK_CONFIG").value_or("") : config_;
   const auto root = file.empty() ? std::nullopt : std::optional(core::yaml::load(file));
-  Job job{core::make_settings(root), {}, !in_process_, details_};
+  Job job{core::make_settings(root), {}, !in_process_, details_, {shape_lists_.begin(), shape_lists_.end()}};
+  if (root) job.inputs.emplace_back(file);
 
   core::Settings& settings = job.settings;
   if (!device_.empty()) settings.device = core::parse_device(device_);
@@ -146,8 +152,8 @@ Job Flags::job() const {
 
   if (!plugins_.empty()) config.plugins.clear();
   for (const std::string& choice : listed(plugins_)) config.plugins.push_back({choice, ""});
-  // The library's one choice stands in for the list, and may be a kind of file that only this program reads.
-  if (config.plugins.empty() && !settings.plugin.empty()) config.own_choice = {settings.plugin, settings.plugin_source};
+  // The library's one choice may be a kind of file that only this program reads.
+  if (!settings.plugin.empty()) config.own_choice = {settings.plugin, settings.plugin_source};
   settings.plugin.clear();
   if (!baseline_.empty()) config.baseline = {baseline_, ""};
 

@@ -15,6 +15,7 @@ struct Job {
   formats::RunConfig config;
   bool isolate = true;
   bool with_details = false;
+  std::vector<std::filesystem::path> inputs{};  // The config and the shape lists that flags name.
 };
 
 class Flags {
@@ -33,6 +34,9 @@ class Flags {
   // Reads files, but starts neither CUDA nor a plugin.
   Job job() const;
   bool json() const { return json_; }
+  bool chooses_data() const { return !data_.empty() || !seed_.empty(); }
+  // What a call of the library would use: --plugin, or else the `plugin` setting. The list `plugins` is for measuring.
+  std::vector<formats::Choice> serving_choices(const Job& job) const;
 
  private:
   void apply_problems(formats::RunConfig& config) const;

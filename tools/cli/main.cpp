@@ -57,7 +57,11 @@ void declare(CLI::App& parser, const Option& option) {
   if (auto* const* flag = std::get_if<bool*>(&option.target)) {
     added = parser.add_flag_callback(option.names, [flag = *flag] { *flag = true; });
   } else {
-    const auto store = [target = option.target](const CLI::results_t& values) {
+    const auto store = [target = option.target, names = option.names](const CLI::results_t& values) {
+      // Commands take an empty value for an absent flag, so a script's unset variable would pass unseen.
+      if (std::find(values.begin(), values.end(), "") != values.end()) {
+        core::fail(GEMMDOCK_INVALID_ARGUMENT, "the value of {} is empty", names);
+      }
       if (auto* const* list = std::get_if<std::vector<std::string>*>(&target)) {
         **list = values;
       } else {

@@ -144,11 +144,14 @@ class MultiplyCommand final : public Command {
 
   int run() override {
     const Job job = flags_.job();
+    const std::vector<formats::Choice> choices = flags_.serving_choices(job);
+    if (choices.size() > 1) {
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "--plugin names {} plugins, but multiply uses one", choices.size());
+    }
     check_writable(output_);
     const Shape shape = read_operands();
     Session session(job);
-    const auto& plugins = job.config.plugins;
-    const measure::Contender contender = session.resolve_one(plugins.empty() ? job.config.own_choice : plugins.front());
+    const measure::Contender contender = session.resolve_one(choices.front());
     session.require_backend({contender});
     for (const std::string& note : session.new_notes()) say(note);
 

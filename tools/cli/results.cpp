@@ -152,8 +152,21 @@ std::string summary_table(const Json& summary, const std::string& baseline) {
                                              lines);
 }
 
-void check_outputs(const formats::Outputs& outputs) {
-  for (const auto& file : {outputs.json, outputs.csv, outputs.html, outputs.svg}) check_writable(file);
+void check_outputs(const Job& job) {
+  std::map<std::filesystem::path, const char*> uses;
+  const auto claim = [&](const std::filesystem::path& file, const char* use) {
+    std::error_code unnamed;  // A pipe has no canonical path.
+    return uses.try_emplace(std::filesystem::weakly_canonical(std::filesystem::absolute(file), unnamed), use);
+  };
+  for (const auto& file : job.inputs) claim(file, "an input");
+  const formats::Outputs& outputs = job.config.outputs;
+  for (const auto& file : {outputs.json, outputs.csv, outputs.html, outputs.svg}) {
+    if (file.empty()) continue;
+    check_writable(file);
+    if (const auto [earlier, is_new] = claim(file, "another output"); !is_new) {
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot write {}: it is also {}", file.string(), earlier->second);
+    }
+  }
 }
 
 void write_outputs(const formats::Outputs& outputs, const Json& document, const std::vector<Json>& measured) {

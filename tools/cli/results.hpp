@@ -30,7 +30,8 @@ std::vector<Table::Column> problem_columns(const Job& job);
 formats::Json summarize(const std::vector<formats::Json>& rows);
 std::string summary_table(const formats::Json& summary, const std::string& baseline);
 
-void check_outputs(const formats::Outputs& outputs);
+// Fails if an output cannot be written, or would replace an input or another output.
+void check_outputs(const Job& job);
 // `measured` holds the rows of single plugins, which the plots show.
 void write_outputs(const formats::Outputs& outputs, const formats::Json& document,
                    const std::vector<formats::Json>& measured);

@@ -68,8 +68,12 @@ class RunCommand final : public Command {
     Job job = flags_.job();
     formats::RunConfig& config = job.config;
     if (config.plugins.empty()) config.plugins = {config.own_choice, {"baseline", ""}};
+    // A config's `auto` is what the library would use, but a flag overrides the `plugin` setting.
+    for (formats::Choice& choice : config.plugins) {
+      if (choice.text == "auto" && !choice.location.empty()) choice = config.own_choice;
+    }
     add_default_problems(config);
-    check_outputs(config.outputs);
+    check_outputs(job);
     const bool prints_details = std::exchange(job.with_details, job.with_details || !config.outputs.html.empty());
 
     Json document;
