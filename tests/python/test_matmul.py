@@ -1,3 +1,4 @@
+import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -133,6 +134,23 @@ def test_compares_two_plugins():
     assert result.verdict in {"faster", "slower", "same", "unclear"}
     with pytest.raises(ValueError, match="nonesuch"):
         gemmdock.compare("nonesuch", "openblas", [(8, 8, 8)], device="cpu")
+
+
+def test_compare_names_a_bad_shape():
+    for shapes, named in (((8, 8, 8), "holds 8,"), ([(8, 8)], r"\(8, 8\)"), (["512"], "'512'")):
+        with pytest.raises(ValueError, match=named):
+            gemmdock.compare("cpu_simd", "openblas", shapes)
+
+
+def test_compare_warns_of_results_from_another_device(source, tmp_path):
+    saved = source / "tests/workbench/results_v1.json"
+    other = tmp_path / "other.json"
+    document = json.loads(saved.read_text())
+    document["device"]["name"] = "Abacus"
+    other.write_text(json.dumps(document))
+    with pytest.warns(RuntimeWarning, match="another device.*Abacus"):
+        (result,) = gemmdock.compare(saved, other, [(16, 16, 16)])
+    assert result.speedup == 1
 
 
 def test_brings_the_command(run):

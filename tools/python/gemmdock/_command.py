@@ -1,10 +1,12 @@
 """Runs the gemmdock program that the package brings."""
 
 import json
+import operator
 import os
 import signal
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -33,6 +35,14 @@ class Comparison:
     verdict: Literal["faster", "slower", "same", "unclear"]  # What b is.
 
 
+def _shape_flag(shape: tuple[int, int, int]) -> str:
+    try:
+        m, n, k = map(operator.index, shape)
+    except (TypeError, ValueError):
+        raise ValueError(f"shapes holds {shape!r}, not three whole numbers (m, n, k)") from None
+    return f"--shape={m}x{n}x{k}"
+
+
 def compare(
     a: str | os.PathLike[str],
     b: str | os.PathLike[str],
@@ -47,7 +57,7 @@ def compare(
         ValueError: A name, a shape or an option is wrong.
         RuntimeError: One side gave a wrong result, or the device failed.
     """
-    options = [f"--shape={m}x{n}x{k}" for m, n, k in shapes]
+    options = [_shape_flag(shape) for shape in shapes]
     if not options:
         raise ValueError("shapes is empty")
     options += [f"--{name}={value}" for name, value in (("device", device), ("accuracy", accuracy)) if value]
@@ -56,8 +66,11 @@ def compare(
     if process.returncode != 0:
         error = ValueError if process.returncode == _EXIT_BAD_INPUT else RuntimeError
         raise error(process.stderr.strip() or process.stdout.strip())
+    document = json.loads(process.stdout)
+    for warning in document["warnings"]:
+        warnings.warn(warning, RuntimeWarning, stacklevel=2)
     names = [field.name for field in fields(Comparison)]
-    return [Comparison(**{name: row[name] for name in names}) for row in json.loads(process.stdout)["results"]]
+    return [Comparison(**{name: row[name] for name in names}) for row in document["results"]]
 
 
 def main() -> NoReturn:
