@@ -8,6 +8,7 @@ build_needs=(
   command:g++:g++
   command:cmake:cmake
   command:ninja:ninja-build
+  command:make:make # Plain `cmake` picks it, as for the examples and a new plugin.
   header:boost/dll/shared_library.hpp:libboost-dev
   header:yaml-cpp/yaml.h:libyaml-cpp-dev
   header:CLI/CLI.hpp:libcli11-dev

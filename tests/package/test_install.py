@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -46,6 +45,19 @@ def built_plugins(build):
     return {file.stem for file in (build / "lib/gemmdock/plugins").glob("*.so")}
 
 
+def test_a_bare_system_gets_the_packages_that_the_manual_lists(source, run, tmp_path):
+    for name, script in (("apt-get", 'echo "$@"'), ("sudo", 'exec "$@"')):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "env").symlink_to(shutil.which("env"))
+    script = 'root=.; source "$0"; PATH=$PWD; install_build_dependencies'
+    messages = run("bash", "-c", script, source / "scripts/dependencies.sh", CXX="").stderr
+    installed = messages.split("--no-install-recommends")[1].split()
+    listed = re.search(r"apt-get install (.*?)\ncmake", (source / "docs/install.md").read_text(), re.DOTALL)[1]
+    assert installed == listed.replace("\\", "").split()
+    assert "make" in installed  # CMake's default generator needs it.
+
+
 def test_a_moved_prefix_works(prefix, build, expect_main_job):
     assert expect_main_job(prefix / "bin/gemmdock", prefix) == built_plugins(build)
     assert (prefix / "share/gemmdock/configs/shapes.csv").is_file()
@@ -86,9 +98,10 @@ def test_pkg_config_builds_the_c_example(prefix, source, run, need, tmp_path):
     need(shutil.which("pkg-config"), "pkg-config")
     # pkg-config cannot quote every character of a path.
     root = shutil.copytree(prefix, tmp_path / "plain", symlinks=True)
-    flags = run("pkg-config", "--cflags", "--libs", "gemmdock", PKG_CONFIG_PATH=root / "lib/pkgconfig").stdout
-    run("cc", source / "examples/c/multiply.c", *shlex.split(flags), "-o", "multiply")
-    assert run("./multiply", LD_LIBRARY_PATH=root / "lib").stdout == EXAMPLE_OUTPUT
+    shutil.copy(source / "examples/c/multiply.c", tmp_path / "my_program.c")
+    (recipe,) = (line for line in (source / "docs/install.md").read_text().splitlines() if line.startswith("cc "))
+    run("sh", "-c", recipe, PKG_CONFIG_PATH=root / "lib/pkgconfig")
+    assert run("./a.out").stdout == EXAMPLE_OUTPUT
 
 
 def pack(run, build, generator, folder, pattern):
