@@ -1,5 +1,4 @@
 #include <cstdlib>
-#include <cstring>
 #include <utility>
 
 #include "tests/fake_cuda/fake_cuda.hpp"
@@ -14,10 +13,28 @@ auto locked(const Action& action) {
   return action(state());
 }
 
+State* state_from_environment() {
+  auto* fake = new State;
+  if (const char* which = std::getenv("FAKE_CUDA_EAGER_STREAMS")) fake->queues.eager_streams = std::atoi(which);
+  if (const char* successes = std::getenv("FAKE_CUDA_FAILING_CALL")) {
+    fake->successes_left = std::atoll(successes);
+    fake->failure_is_final = true;
+  }
+  return fake;
+}
+
+void plan_failure(int64_t successes, bool is_final) {
+  locked([&](State& fake) {
+    fake.successes_left = successes;
+    fake.failure_is_final = is_final;
+    fake.failed_function = nullptr;
+  });
+}
+
 }  // namespace
 
 State& state() {
-  static auto* const fake = new State;
+  static State* const fake = state_from_environment();
   return *fake;
 }
 
@@ -31,24 +48,41 @@ CUresult State::use(const void* handle) {
   return check(current_context() != nullptr && (number <= 2 || objects.contains(number)));
 }
 
+CUresult State::push(CUstream stream, std::function<void()> work) {
+  const CUresult result = use(stream);
+  if (result == CUDA_SUCCESS) queues.push(stream, std::move(work));
+  return result;
+}
+
+Block State::block_at(uintptr_t address) const {
+  auto after = blocks.upper_bound(address);
+  if (after == blocks.begin()) return {};
+  const auto& [start, block] = *--after;
+  return address < start + block.bytes ? block : Block{};
+}
+
 bool State::should_fail(const char* function) {
-  if (successes_left < 0 || (failing_function != nullptr && std::strcmp(function, failing_function) != 0)) return false;
-  if (successes_left-- > 0) return false;
+  ++calls_that_may_fail;
+  if (failed_function != nullptr) return failure_is_final;
+  if (successes_left < 0 || successes_left-- > 0) return false;
   failed_function = function;
+  if (failure_is_final) queues.drop_all();
   return true;
 }
 
-void fail_after(int64_t successes, int result, const char* function) {
-  locked([&](State& fake) {
-    fake.successes_left = successes;
-    fake.failure = static_cast<CUresult>(result);
-    fake.failing_function = function;
-    fake.failed_function = nullptr;
-  });
+void set_eager_streams(int which) {
+  locked([&](State& fake) { fake.queues.eager_streams = which; });
 }
+
+void fail_after(int64_t successes) { plan_failure(successes, false); }
+void fail_for_good_after(int64_t successes) { plan_failure(successes, true); }
 
 const char* failed_function() {
   return locked([](State& fake) { return fake.failed_function; });
+}
+
+int64_t calls_that_may_fail() {
+  return locked([](State& fake) { return fake.calls_that_may_fail; });
 }
 
 int64_t calls_of(const char* function) {
@@ -57,9 +91,35 @@ int64_t calls_of(const char* function) {
 
 int64_t dependent_launches() { return calls_of("dependent launch"); }
 
+int launch(void* stream, std::initializer_list<const void*> operands, std::function<void()> work) {
+  return serve(__func__, [&](State& fake) {
+    if (const CUresult result = fake.use(stream)) return result;
+    const int gpu = current_context()->gpu;
+    for (const void* operand : operands) {
+      const Block block = fake.block_at(reinterpret_cast<uintptr_t>(operand));
+      // An error would not do: the host may hide it by finishing on the CPU.
+      if (block.type != CU_MEMORYTYPE_DEVICE || block.gpu != gpu) std::abort();
+    }
+    ++fake.launches.at(gpu);
+    return fake.push(static_cast<CUstream>(stream), std::move(work));
+  });
+}
+
+std::array<int64_t, 2> launches_by_gpu() {
+  return locked([](State& fake) { return std::exchange(fake.launches, {}); });
+}
+
 int64_t live_objects() {
   return locked([](State& fake) {
     return static_cast<int64_t>(fake.objects.size() + fake.pools.size() + fake.blocks.size()) + fake.pushed;
+  });
+}
+
+uint64_t pinned_bytes() {
+  return locked([](State& fake) {
+    uint64_t bytes = 0;
+    for (const auto& [address, block] : fake.blocks) bytes += block.type == CU_MEMORYTYPE_HOST ? block.bytes : 0;
+    return bytes;
   });
 }
 
@@ -75,10 +135,15 @@ void limit_device_bytes(uint64_t bytes) {
   locked([&](State& fake) { fake.byte_limit = bytes; });
 }
 
+void support_pools(bool supported) {
+  locked([&](State& fake) { fake.supports_pools = supported; });
+}
+
 void reset_device() {
   locked([](State& fake) {
     fake.contexts[0].id = ++fake.next_id;
     fake.objects.clear();
+    fake.queues.drop_all();
     std::erase_if(fake.blocks, [&](const auto& entry) {
       const auto& [address, block] = entry;
       if (block.pool != nullptr) return false;

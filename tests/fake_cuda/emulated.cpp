@@ -1,4 +1,4 @@
-// A CUDA plugin for the fake driver, whose memory the host can read: a callback computes the product.
+// A CUDA plugin for the fake driver, whose callback computes the product at once.
 //   hungry  the lowest estimate, with 1 MiB of workspace for each 64 of k, a tensor map, a fill and a launch
 //   lean    no workspace, and strict too
 //   vendor  a baseline, with the lowest estimate when m = 1
@@ -7,51 +7,19 @@
 #include <gemmdock/plugin.hpp>
 #include <string_view>
 
+#include "tests/fake_cuda/job.hpp"
+
 namespace gemmdock::plugin {
 namespace {
 
-struct Job {
-  Problem problem;
-  Operands operands;
-};
-
-float finish(const Operands& operands, int64_t batch, int64_t row, int64_t column, float value) {
-  if (operands.bias != nullptr) {
-    value += operands.bias[batch * operands.bias_batch_stride + row * operands.bias_row_stride +
-                           column * operands.bias_column_stride];
-  }
-  if (operands.activation == GEMMDOCK_APPLY_RELU) return std::fmax(value, 0.0F);
-  if (operands.activation == GEMMDOCK_APPLY_GELU)
-    return value / (1 + std::exp(-1.5957691F * (value + 0.044715F * value * value * value)));
-  return value;
-}
-
 int32_t multiply(gemmdock_callback_context* context) {
-  const auto& [problem, operands] = *static_cast<const Job*>(context->payload);
-  const float alpha = operands.device_alpha != nullptr ? *operands.device_alpha : operands.alpha;
-  const float beta = operands.device_beta != nullptr ? *operands.device_beta : operands.beta;
-  const bool arrays = operands.c_array != nullptr;
-  for (int64_t batch = 0; batch < problem.batch; ++batch) {
-    const float* a = arrays ? operands.a_array[batch] : operands.a + batch * problem.stride_a;
-    const float* b = arrays ? operands.b_array[batch] : operands.b + batch * problem.stride_b;
-    float* c = arrays ? operands.c_array[batch] : operands.c + batch * problem.stride_c;
-    if (problem.k == 13) {
-      *c = NAN;
-      return 1;
-    }
-    for (int64_t column = 0; column < problem.n; ++column) {
-      for (int64_t row = 0; row < problem.m; ++row) {
-        float sum = 0;
-        for (int64_t p = 0; alpha != 0 && p < problem.k; ++p) {
-          sum += a[problem.transpose_a != 0 ? row * problem.lda + p : p * problem.lda + row] *
-                 b[problem.transpose_b != 0 ? p * problem.ldb + column : column * problem.ldb + p];
-        }
-        float& element = c[column * problem.ldc + row];
-        element = finish(operands, batch, row, column, alpha * sum + (beta != 0 ? beta * element : 0));
-      }
-    }
+  const auto& job = *static_cast<const fake::Job*>(context->payload);
+  if (job.problem.k == 13) {
+    *job.c_of(0) = NAN;
+    return 1;
   }
-  if (operands.counters != nullptr) __atomic_add_fetch(&operands.counters->recomputed_elements, 1, __ATOMIC_RELAXED);
+  job.run();
+  if (auto* counters = job.operands.counters) __atomic_add_fetch(&counters->recomputed_elements, 1, __ATOMIC_RELAXED);
   return 0;
 }
 
@@ -73,7 +41,7 @@ struct Emulated {
       recorder.fill(call.workspace + (ceil_div(call.problem.k, 64) << 20U) - 4, 0, 1);
       recorder.launch({.kernel = "nothing"}, map);
     }
-    recorder.callback(multiply, Job{call.problem, call.operands});
+    recorder.callback(multiply, fake::Job{call.problem, call.operands});
   }
 };
 

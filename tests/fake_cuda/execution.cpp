@@ -9,6 +9,7 @@
 #undef cuEventElapsedTime
 
 using gemmdock::fake::current_context;
+using gemmdock::fake::Queues;
 using gemmdock::fake::serve;
 using gemmdock::fake::State;
 using gemmdock::fake::UserObject;
@@ -29,8 +30,7 @@ int attribute_of_h100(CUdevice_attribute attribute) {
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10},
-      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10},
-      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1}};
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10}};
   return values.contains(attribute) ? values.at(attribute) : 0;
 }
 
@@ -48,20 +48,32 @@ CUresult destroy_graph(State& fake, const void* handle) {
   return fake.destroy(handle);
 }
 
-CUresult use(const char* function, const void* handle) {
-  return serve(function, [&](State& fake) { return fake.use(handle); });
+// What a call that succeeds does to the streams' work.
+using QueueStep = std::function<void(Queues&)>;
+
+CUresult then(CUresult result, State& fake, const QueueStep& step) {
+  if (result == CUDA_SUCCESS && step) step(fake.queues);
+  return result;
 }
 
-CUresult destroy(const char* function, const void* handle) {
-  return serve<false>(function, [&](State& fake) { return fake.destroy(handle); });
+CUresult use(const char* function, const void* handle, const QueueStep& step = {}) {
+  return serve(function, [&](State& fake) { return then(fake.use(handle), fake, step); });
+}
+
+CUresult destroy(const char* function, const void* handle, const QueueStep& step = {}) {
+  return serve<false>(function, [&](State& fake) { return then(fake.destroy(handle), fake, step); });
 }
 
 template <class Handle>
-CUresult create(const char* function, Handle* handle) {
+CUresult create(const char* function, Handle* handle, const QueueStep& step = {}) {
   return serve(function, [&](State& fake) {
     *handle = fake.create<Handle>();
-    return fake.use(nullptr);
+    return then(fake.use(nullptr), fake, step);
   });
+}
+
+CUresult reach_event(const char* function, CUevent event) {
+  return use(function, event, [&](Queues& queues) { queues.wait_for(event); });
 }
 
 template <class Value>
@@ -90,7 +102,10 @@ CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
 CUresult cuDeviceGetCount(int* count) { return answer(__func__, count, 2); }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) { return answer(__func__, bytes, size_t{80} << 30U); }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
-  return answer(__func__, value, attribute_of_h100(attribute));
+  return serve(__func__, [&](State& fake) {
+    const bool asks_for_pools = attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
+    *value = asks_for_pools ? static_cast<int>(fake.supports_pools) : attribute_of_h100(attribute);
+  });
 }
 CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
   return serve(__func__, [&](State&) { std::snprintf(name, length, "Fake H100"); });
@@ -116,7 +131,7 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
     --fake.pushed;
   });
 }
-CUresult cuCtxSynchronize() { return use(__func__, nullptr); }
+CUresult cuCtxSynchronize() { return use(__func__, nullptr, &Queues::finish_all); }
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
   if (std::strncmp(static_cast<const char*>(image), ".version 99", 11) != 0) return create(__func__, module);
@@ -167,26 +182,37 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
   });
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) { return create(__func__, stream); }
-CUresult cuStreamDestroy(CUstream stream) { return destroy(__func__, stream); }
-CUresult cuStreamSynchronize(CUstream stream) { return use(__func__, stream); }
-CUresult cuStreamQuery(CUstream stream) { return use(__func__, stream); }
-CUresult cuStreamWaitEvent(CUstream /*stream*/, CUevent event, unsigned /*flags*/) { return use(__func__, event); }
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+  return create(__func__, stream, [&](Queues& queues) { queues.add_stream(*stream); });
+}
+CUresult cuStreamDestroy(CUstream stream) {
+  return destroy(__func__, stream, [&](Queues& queues) { queues.remove_stream(stream); });
+}
+CUresult cuStreamSynchronize(CUstream stream) {
+  return use(__func__, stream, [&](Queues& queues) { queues.finish(stream); });
+}
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
+  return use(__func__, event, [&](Queues& queues) { queues.hold_back(stream, event); });
+}
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   return serve(__func__, [&](State& fake) {
     *id = reinterpret_cast<uintptr_t>(stream);
     return fake.check(!fake.captures.contains(stream));
   });
 }
-CUresult cuLaunchHostFunc(CUstream /*stream*/, CUhostFn function, void* data) {
-  return serve(__func__, [&](State&) { function(data); });
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return serve(__func__, [&](State& fake) { return fake.push(stream, [=] { function(data); }); });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) { return create(__func__, event); }
-CUresult cuEventDestroy(CUevent event) { return destroy(__func__, event); }
-CUresult cuEventRecord(CUevent event, CUstream /*stream*/) { return use(__func__, event); }
-CUresult cuEventSynchronize(CUevent event) { return use(__func__, event); }
-CUresult cuEventQuery(CUevent event) { return use(__func__, event); }
+CUresult cuEventDestroy(CUevent event) {
+  return destroy(__func__, event, [&](Queues& queues) { queues.remove_event(event); });
+}
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return use(__func__, event, [&](Queues& queues) { queues.record(event, stream); });
+}
+CUresult cuEventSynchronize(CUevent event) { return reach_event(__func__, event); }
+CUresult cuEventQuery(CUevent event) { return reach_event(__func__, event); }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
   thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;

@@ -21,6 +21,7 @@ CUresult allocate(State& fake, Address* address, Block block) {
       posix_memalign(&memory, 256, block.bytes) != 0) {
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
+  std::memset(memory, 0xFF, block.bytes);  // NaNs
   if (on_device) fake.peak_bytes = std::max(fake.peak_bytes, fake.device_bytes += block.bytes);
   block.gpu = current_context()->gpu;
   fake.blocks[reinterpret_cast<uintptr_t>(memory)] = block;
@@ -37,11 +38,12 @@ CUresult release(State& fake, uintptr_t address) {
   return CUDA_SUCCESS;
 }
 
-Block block_at(const State& fake, uintptr_t address) {
-  auto after = fake.blocks.upper_bound(address);
-  if (after == fake.blocks.begin()) return {};
-  const auto& [start, block] = *--after;
-  return address < start + block.bytes ? block : Block{};
+// As the real driver does, it waits for the work that may still use the memory.
+CUresult release_when_idle(const char* function, uintptr_t address) {
+  return serve<false>(function, [&](State& fake) {
+    fake.queues.finish_all();
+    return release(fake, address);
+  });
 }
 
 }  // namespace
@@ -73,17 +75,14 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* dptr, size_t bytesize, CUmemoryPoo
   });
 }
 
-CUresult cuMemFree(CUdeviceptr dptr) {
-  return serve<false>(__func__, [&](State& fake) { return release(fake, dptr); });
-}
-
-CUresult cuMemFreeHost(void* p) {
-  return serve<false>(__func__, [&](State& fake) { return release(fake, reinterpret_cast<uintptr_t>(p)); });
-}
+CUresult cuMemFree(CUdeviceptr dptr) { return release_when_idle(__func__, dptr); }
+CUresult cuMemFreeHost(void* p) { return release_when_idle(__func__, reinterpret_cast<uintptr_t>(p)); }
 
 CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
   return serve(__func__, [&](State& fake) {
-    return fake.use(hStream) != CUDA_SUCCESS ? CUDA_ERROR_INVALID_HANDLE : release(fake, dptr);
+    if (const CUresult result = fake.use(hStream)) return result;
+    fake.queues.finish(hStream);
+    return release(fake, dptr);
   });
 }
 
@@ -106,6 +105,7 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
   return serve(__func__, [&](State& fake) {
     *total = size_t{80} << 30U;
     *free = std::max(std::min<size_t>(*total, fake.byte_limit), fake.device_bytes) - fake.device_bytes;
+    return fake.use(nullptr);
   });
 }
 
@@ -114,9 +114,9 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr* pdptr, void* p, unsigned /*flags
 }
 
 CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute* attributes, void** data, CUdeviceptr ptr) {
-  return serve<false>(__func__, [&](State& fake) {
+  return serve(__func__, [&](State& fake) {
     if (!fake.initialized) return CUDA_ERROR_NOT_INITIALIZED;
-    const Block block = block_at(fake, ptr);
+    const Block block = fake.block_at(ptr);
     for (unsigned i = 0; i < numAttributes; ++i) {
       if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(data[i]) = block.type;
       if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED) *static_cast<bool*>(data[i]) = block.managed;
@@ -129,8 +129,8 @@ CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute* att
 
 CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream) {
   return serve(__func__, [&](State& fake) {
-    std::memcpy(reinterpret_cast<void*>(dst), reinterpret_cast<const void*>(src), ByteCount);
-    return fake.use(hStream);
+    const auto copy = [=] { std::memcpy(reinterpret_cast<void*>(dst), reinterpret_cast<const void*>(src), ByteCount); };
+    return fake.push(hStream, copy);
   });
 }
 
@@ -141,17 +141,17 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* pCopy, CUstream hStream) {
         std::min(copy.srcPitch, copy.dstPitch) < copy.WidthInBytes) {
       return fake.check(false);
     }
-    for (size_t line = 0; line < copy.Height; ++line) {
-      std::memcpy(reinterpret_cast<void*>(copy.dstDevice + line * copy.dstPitch),
-                  reinterpret_cast<const void*>(copy.srcDevice + line * copy.srcPitch), copy.WidthInBytes);
-    }
-    return fake.use(hStream);
+    return fake.push(hStream, [copy] {
+      for (size_t line = 0; line < copy.Height; ++line) {
+        std::memcpy(reinterpret_cast<void*>(copy.dstDevice + line * copy.dstPitch),
+                    reinterpret_cast<const void*>(copy.srcDevice + line * copy.srcPitch), copy.WidthInBytes);
+      }
+    });
   });
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned ui, size_t N, CUstream hStream) {
   return serve(__func__, [&](State& fake) {
-    std::fill_n(reinterpret_cast<unsigned*>(dstDevice), N, ui);
-    return fake.use(hStream);
+    return fake.push(hStream, [=] { std::fill_n(reinterpret_cast<unsigned*>(dstDevice), N, ui); });
   });
 }

@@ -13,6 +13,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "tests/fake_cuda/queues.hpp"
+
 struct CUctx_st {
   int gpu;
   unsigned long long id;
@@ -41,9 +43,10 @@ struct State {
   uint64_t next_id = 16;
 
   std::map<std::string_view, int64_t> calls;
+  int64_t calls_that_may_fail = 0;
+  std::array<int64_t, 2> launches{};  // By GPU.
   int64_t successes_left = -1;
-  CUresult failure = CUDA_SUCCESS;
-  const char* failing_function = nullptr;
+  bool failure_is_final = false;
   const char* failed_function = nullptr;
   int64_t misuses = 0;
 
@@ -52,7 +55,9 @@ struct State {
   std::map<uintptr_t, Block> blocks;
   std::map<CUstream, CUgraph> captures;
   std::map<uintptr_t, std::vector<UserObject*>> graphs;  // And executables.
+  Queues queues;
   int64_t pushed = 0;
+  bool supports_pools = true;
   uint64_t device_bytes = 0, peak_bytes = 0, byte_limit = UINT64_MAX;
 
   template <class Handle>
@@ -64,6 +69,9 @@ struct State {
   CUresult destroy(const void* handle) { return check(objects.erase(reinterpret_cast<uintptr_t>(handle)) == 1); }
   // Null and the default streams always exist.
   CUresult use(const void* handle);
+  // Queues the work, if the stream may be used.
+  CUresult push(CUstream stream, std::function<void()> work);
+  [[nodiscard]] Block block_at(uintptr_t address) const;
   bool should_fail(const char* function);
 };
 
@@ -76,7 +84,7 @@ CUresult serve(const char* function, const Body& body) {
   State& fake = state();
   const std::lock_guard lock(fake.mutex);
   ++fake.calls[function];
-  if (MayFail && fake.should_fail(function)) return fake.failure;
+  if (MayFail && fake.should_fail(function)) return CUDA_ERROR_UNKNOWN;
   if constexpr (std::is_void_v<decltype(body(fake))>) {
     body(fake);
     return CUDA_SUCCESS;

@@ -1,9 +1,10 @@
-gemmdock_add_test(staging_test SOURCES staging_test.cpp LIBRARIES gemmdock gemmdock_execute exact_product
-                  DEPENDS fake_gpu cpu_simd)
+gemmdock_add_test(tiling_test SOURCES tiling_test.cpp LIBRARIES gemmdock_execute)
 if(NOT GEMMDOCK_HAS_CUDA)
   return()
 endif()
 
+gemmdock_add_test(staging_test SOURCES staging_test.cpp LIBRARIES gemmdock gemmdock_cuda exact_product fake_cuda
+                  DEPENDS fake_gpu cpu_simd)
 gemmdock_add_test(staging_gpu_test SOURCES staging_gpu_test.cpp LIBRARIES gemmdock gemmdock_cuda exact_product
                   DEPENDS small GPU)
 

@@ -1,13 +1,9 @@
-// Host matrices through the fake driver: tiling, the order of the streams, memory, and every failure.
-#include <dlfcn.h>
+// Host matrices through the fake driver: the order of the streams, memory, and every failure.
 #include <gmock/gmock.h>
 
-#include <random>
 #include <thread>
 
-#include "core/execute/staging/tiling.hpp"
-#include "core/problem/problem.hpp"
-#include "tests/fake_driver/fake_driver.hpp"
+#include "tests/fake_cuda/fake_cuda.hpp"
 #include "tests/staging/host_product.hpp"
 #include "tests/support/paths.hpp"
 
@@ -16,59 +12,24 @@ namespace {
 
 using ::testing::HasSubstr;
 
-TEST(Tiling, CoversEachTileOnceWithinTheMemory) {
-  std::mt19937_64 random(1);
-  const auto up_to = [&](double bits) {
-    return std::llround(std::exp2(std::uniform_real_distribution(0.0, bits)(random)));
-  };
-  for (int trial = 0; trial < 2000; ++trial) {
-    const gemmdock_problem problem =
-        core::dense_problem(up_to(18), up_to(18), up_to(22), false, false, up_to(trial % 3 * 5));
-    const uint64_t bytes = up_to(22) * 4096;
-    const int64_t workers = up_to(3);
-    core::Tiling tiling = core::choose_tiling(problem, bytes, workers).value();
-    const int64_t blocks = tiling.block_count();
-    if (trial % 2 == 1) tiling = core::with_tall_tiles(tiling);
-    ASSERT_EQ(tiling.block_count(), blocks);
-    ASSERT_LE(tiling.device_floats() * sizeof(float), bytes) << core::to_string(problem);
-    ASSERT_GE(tiling.block_count(), std::min(workers, tiling.tile_count()));
-    if (tiling.tile_count() > 500) continue;
-    std::vector<int> visits(tiling.tile_count());
-    for (int64_t index = 0; index < tiling.block_count(); ++index) {
-      const auto [first, rows, columns] = tiling.block(index);
-      for (int64_t tile = 0; tile < rows * columns; ++tile) {
-        ++visits.at(tiling.index_of({first.row + tile % rows, first.column + tile / rows, first.group}));
-      }
-    }
-    ASSERT_EQ(std::ranges::count(visits, 1), tiling.tile_count());
-  }
-}
-
-TEST(Tiling, SendsEachOperandOnceWhenCFits) {
-  const core::Tiling tiling = core::choose_tiling(core::dense_problem(16384, 16384, 16384), 9ULL << 28U, 1).value();
-  EXPECT_EQ(tiling.floats_sent(), 2.0 * 16384 * 16384);
-  EXPECT_EQ(tiling.rows.step, 4096);
-  EXPECT_EQ(core::with_tall_tiles(tiling).rows.step, 16384);
-}
-
 class Staging : public ::testing::Test {
  protected:
   void SetUp() override {
-    void* library = dlopen((folder_ / "fake_gpu.so").c_str(), RTLD_NOW);
-    ASSERT_NE(library, nullptr) << dlerror();
-    driver = reinterpret_cast<decltype(&fake_driver)>(dlsym(library, "fake_driver"))();
-    *driver = {.live_objects = driver->live_objects, .device_bytes = driver->device_bytes};
-    if (gemmdock_gpu_count() == 0) GTEST_SKIP() << gemmdock_last_error();
+    fake::set_eager_streams(fake::kNoStreams);
+    fake::support_pools(false);  // The other tests of the GPU path have them.
+    fake::peak_device_bytes();
+    fake::launches_by_gpu();
   }
 
-  [[nodiscard]] Handle handle(const std::string& config) const {
-    return handle_with("plugin_folders: [\"" + folder_.string() + "\"]\ncpu_threads: 1\n" + config);
+  void TearDown() override {
+    fake::fail_after(-1);
+    EXPECT_EQ(fake::misuses(), 0);
   }
 
-  FakeDriver* driver = nullptr;
-
- private:
-  const std::filesystem::path folder_ = build_root() / "tests" / "fake_driver";
+  static Handle handle(const std::string& config) {
+    const std::filesystem::path folder = build_root() / "tests" / "fake_cuda" / "fake_gpu";
+    return handle_with("plugin_folders: [\"" + folder.string() + "\"]\ncpu_threads: 1\n" + config);
+  }
 };
 
 // With the CPU held to its slowest variant, the GPU wins this by the estimates.
@@ -81,10 +42,11 @@ TEST_F(Staging, IsExactWhicheverStreamRunsAhead) {
     for (const Recipe& recipe : staged_recipes(m, n, k)) {
       for (const bool pinned : {false, true}) {
         const HostProduct product(recipe, pinned);
-        for (driver->eager_streams = -1; driver->eager_streams < 3; ++driver->eager_streams) {
+        for (const int eager : {fake::kNoStreams, 0, 1, 2}) {
+          fake::set_eager_streams(eager);
           product.restore();
           ASSERT_EQ(small.multiply(product.call).device, 0);
-          ASSERT_EQ(product.mismatch(), "") << to_string(recipe) << ", eager " << driver->eager_streams;
+          ASSERT_EQ(product.mismatch(), "") << to_string(recipe) << ", eager " << eager;
         }
       }
     }
@@ -94,30 +56,31 @@ TEST_F(Staging, IsExactWhicheverStreamRunsAhead) {
 TEST_F(Staging, CopiesPinnedMatricesDirectly) {
   const Handle roomy = handle("plugin: fake_gpu\nworkspace_cap: 2MiB");
   const HostProduct product({.m = 640, .n = 480, .k = 320, .padding = 4}, true);
-  const uint64_t operand_bytes = driver->pinned_bytes;
-  for (driver->eager_streams = 0; driver->eager_streams < 3; ++driver->eager_streams) {
+  const uint64_t operand_bytes = fake::pinned_bytes();
+  for (const int eager : {0, 1, 2}) {
+    fake::set_eager_streams(eager);
     product.restore();
     roomy.multiply(product.call);
     EXPECT_EQ(product.mismatch(), "");
   }
-  EXPECT_EQ(driver->pinned_bytes, operand_bytes);
+  EXPECT_EQ(fake::pinned_bytes(), operand_bytes);
 }
 
 TEST_F(Staging, MultipliesManySmallMatricesInFewLaunches) {
   const HostProduct product({.m = 5, .n = 4, .k = 3, .batch = 2000, .beta = 1, .padding = 1}, false);
   handle("plugin: fake_gpu\nworkspace_cap: 256KiB").multiply(product.call);
   EXPECT_EQ(product.mismatch(), "");
-  EXPECT_THAT(driver->products[0], ::testing::AllOf(::testing::Gt(1), ::testing::Lt(20)));
+  EXPECT_THAT(fake::launches_by_gpu()[0], ::testing::AllOf(::testing::Gt(1), ::testing::Lt(20)));
 }
 
 TEST_F(Staging, StaysWithinTheCapAndFreesEverything) {
   for (const char* workers : {"", "host_gpus: [0, 0]"}) {
     const HostProduct product({.m = 200, .n = 190, .k = 180, .beta = 2}, false);
-    const int64_t objects = driver->live_objects;
+    const int64_t objects = fake::live_objects();
     handle(std::string("plugin: fake_gpu\nworkspace_cap: 100KiB\n") + workers).multiply(product.call);
     EXPECT_EQ(product.mismatch(), "");
-    EXPECT_LE(driver->peak_device_bytes, 100 * 1024);
-    EXPECT_EQ(driver->live_objects, objects);
+    EXPECT_LE(fake::peak_device_bytes(), 100 * 1024);
+    EXPECT_EQ(fake::live_objects(), objects);
   }
 }
 
@@ -125,8 +88,9 @@ TEST_F(Staging, SpreadsBlocksOverTheGpus) {
   const HostProduct product({.m = 200, .n = 190, .k = 50, .beta = 2}, false);
   handle("plugin: fake_gpu\nworkspace_cap: 1MiB\nhost_gpus: [0, 1]").multiply(product.call);
   EXPECT_EQ(product.mismatch(), "");
-  EXPECT_GT(driver->products[0], 0);
-  EXPECT_EQ(driver->products[0], driver->products[1]);
+  const auto [first, second] = fake::launches_by_gpu();
+  EXPECT_GT(first, 0);
+  EXPECT_EQ(first, second);
 }
 
 TEST_F(Staging, ServesManyCallers) {
@@ -150,12 +114,12 @@ TEST_F(Staging, KeepsOnTheCpuWhatWouldNotPayForItsTransfers) {
     call.flags = GEMMDOCK_CALL_DRY_RUN;
     return handle(config).multiply(call).device;
   };
-  const int64_t calls = driver->calls;
+  const int64_t calls = fake::calls_that_may_fail();
   EXPECT_EQ(device_for("device: auto", 300, 300, 300), -1);
   EXPECT_EQ(device_for("device: cuda", 64, 64, 64), -1);
   EXPECT_EQ(device_for("device: cpu", 4096, 4096, 4096), -1);
   EXPECT_EQ(device_for("plugin: cpu_simd", 4096, 4096, 4096), -1);
-  EXPECT_EQ(driver->calls, calls) << "none of these may start CUDA";
+  EXPECT_EQ(fake::calls_that_may_fail(), calls) << "none of these may start CUDA";
   EXPECT_EQ(device_for("device: cuda", 30000, 1, 30000), -1);
   EXPECT_EQ(device_for("device: auto", 4096, 4096, 4096), 0);
   EXPECT_EQ(device_for("device: cuda:1", 4096, 4096, 4096), 1);
@@ -175,14 +139,14 @@ TEST_F(Staging, FinishesOnTheCpuWithBetaAppliedOnceWhereverTheGpuFails) {
     const HostProduct product(recipe, pinned);
     const Handle warm = handle(kSlowCpu + "device: cuda\nworkspace_cap: 1400KiB");
     warm.multiply(product.call);
-    const int64_t before = driver->calls;
+    const int64_t before = fake::calls_that_may_fail();
     ASSERT_EQ(warm.multiply(product.call).device, 0);
-    const int64_t calls = driver->calls - before;
+    const int64_t calls = fake::calls_that_may_fail() - before;
 
     int finished_on_cpu = 0;
     for (int64_t call = calls - 1; call >= 0; call -= call > calls - 12 ? 1 : 7) {
       product.restore();
-      driver->failing_call = driver->calls + call;
+      fake::fail_for_good_after(call);
       try {
         finished_on_cpu += static_cast<int>(warm.multiply(product.call).finished_on_cpu);
         ASSERT_EQ(product.mismatch(), "") << "call " << call;
@@ -190,7 +154,7 @@ TEST_F(Staging, FinishesOnTheCpuWithBetaAppliedOnceWhereverTheGpuFails) {
         ASSERT_EQ(error.status(), GEMMDOCK_DEVICE_ERROR) << error.what();
         ASSERT_TRUE(product.is_untouched()) << "call " << call;
       }
-      driver->failing_call = -1;
+      fake::fail_after(-1);
     }
     EXPECT_GT(finished_on_cpu, 10);
     EXPECT_THAT(warm.notes(), HasSubstr("the GPU failed, so the CPU finished"));
@@ -199,16 +163,17 @@ TEST_F(Staging, FinishesOnTheCpuWithBetaAppliedOnceWhereverTheGpuFails) {
 
 TEST_F(Staging, ReportsEachFailureOfANamedPluginAndThenWorksAgain) {
   const HostProduct product({.m = 40, .n = 20, .k = 20, .beta = 3}, false);
-  driver->failure_is_final = false;
   int half_written = 0;
   for (int64_t call = 0;; ++call) {
-    const int64_t objects = driver->live_objects;
+    const int64_t objects = fake::live_objects();
     {
       const Handle cold = handle("plugin: fake_gpu\nworkspace_cap: 24KiB");
       product.restore();
-      driver->failing_call = driver->calls + call;
+      fake::fail_after(call);
       const gemmdock_status status = gemmdock_sgemm_ex(cold.get(), &product.call);
-      if (std::exchange(driver->failing_call, -1) >= driver->calls) break;
+      const bool has_failed = fake::failed_function() != nullptr;
+      fake::fail_after(-1);
+      if (!has_failed) break;
       if (status == GEMMDOCK_SUCCESS) {
         ASSERT_EQ(product.mismatch(), "") << "call " << call;
       } else if (status == GEMMDOCK_EXECUTION_FAILED) {
@@ -220,7 +185,7 @@ TEST_F(Staging, ReportsEachFailureOfANamedPluginAndThenWorksAgain) {
       cold.multiply(product.call);
       ASSERT_EQ(product.mismatch(), "") << "after call " << call;
     }
-    ASSERT_EQ(driver->live_objects, objects) << "call " << call;
+    ASSERT_EQ(fake::live_objects(), objects) << "call " << call;
   }
   EXPECT_GT(half_written, 0);
 }
