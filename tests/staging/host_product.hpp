@@ -1,18 +1,15 @@
 // An exact product whose operands are in pageable or in pinned host memory.
 #pragma once
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <gemmdock/gemmdock.hpp>
 #include <optional>
 
 #include "core/cuda/context.hpp"
 #include "core/cuda/memory.hpp"
 #include "tests/host/exact_product.hpp"
+#include "tests/host/scratch_folder.hpp"
 
 namespace gemmdock::testing {
 
@@ -53,21 +50,11 @@ inline std::vector<Recipe> staged_recipes(int64_t m, int64_t n, int64_t k) {
   return recipes;
 }
 
-// A config file that lasts as long as this object.
-class ConfigFile {
- public:
-  explicit ConfigFile(const std::string& text) { std::ofstream(path) << text; }
-  ConfigFile(const ConfigFile&) = delete;
-  ~ConfigFile() { std::filesystem::remove(path); }
-
-  const std::filesystem::path path =
-      std::filesystem::temp_directory_path() / ("gemmdock-staging-" + std::to_string(getpid()) + ".yaml");
-};
-
 inline Handle handle_with(const std::string& config) {
-  const ConfigFile file(config);
+  const ScratchFolder folder;
+  const std::filesystem::path file = folder.write("config.yaml", config);
   gemmdock_options options{};
-  options.config = file.path.c_str();
+  options.config = file.c_str();
   return Handle(options);
 }
 
