@@ -187,7 +187,6 @@ struct Driver {
   Function<StreamHandle*, unsigned> create_stream{library, "cuStreamCreate"};
   Function<StreamHandle> destroy_stream{library, "cuStreamDestroy_v2"};
   Function<StreamHandle> synchronize_stream{library, "cuStreamSynchronize"};
-  Function<StreamHandle> query_stream{library, "cuStreamQuery"};
   Function<StreamHandle, unsigned long long*> stream_id{library, "cuStreamGetId"};
   Function<StreamHandle, CUevent_st*, unsigned> wait_event{library, "cuStreamWaitEvent"};
   Function<StreamHandle, void (*)(void*), void*> launch_host_function{library, "cuLaunchHostFunc"};

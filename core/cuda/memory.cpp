@@ -36,11 +36,6 @@ PinnedMemory::PinnedMemory(size_t bytes) : bytes_(bytes) {
   memory_.reset(address);
 }
 
-void copy(void* destination, const void* source, size_t bytes, StreamHandle stream) {
-  copy_async(destination, source, bytes, stream);
-  driver().synchronize_stream(stream);
-}
-
 void copy_async(void* destination, const void* source, size_t bytes, StreamHandle stream) {
   if (bytes > 0) driver().copy_async(destination, source, bytes, stream);
 }

@@ -40,8 +40,7 @@ class PinnedMemory {
   size_t bytes_ = 0;
 };
 
-// In any direction, in stream order. copy() also waits for the stream.
-void copy(void* destination, const void* source, size_t bytes, StreamHandle stream = nullptr);
+// In any direction, in stream order.
 void copy_async(void* destination, const void* source, size_t bytes, StreamHandle stream);
 void copy_2d_async(void* destination, size_t destination_pitch, const void* source, size_t source_pitch,
                    size_t width_bytes, size_t height, StreamHandle stream);

@@ -1,14 +1,6 @@
 #include "core/cuda/stream.hpp"
 
 namespace gemmdock::cuda {
-namespace {
-
-bool is_complete(const char* function, Result result) {
-  if (result != kSuccess && result != kNotReady) throw_driver_error(function, result);
-  return result == kSuccess;
-}
-
-}  // namespace
 
 Stream::Stream() {
   constexpr unsigned kNonBlocking = 1;
@@ -18,7 +10,6 @@ Stream::Stream() {
 }
 
 void Stream::synchronize() const { driver().synchronize_stream(get()); }
-bool Stream::is_idle() const { return is_complete("cuStreamQuery", driver().query_stream.attempt(get())); }
 
 Event::Event(Timing timing) {
   constexpr unsigned kDisableTiming = 2;
@@ -29,7 +20,13 @@ Event::Event(Timing timing) {
 
 void Event::record(StreamHandle stream) const { driver().record_event(event_.get(), stream); }
 void Event::synchronize() const { driver().synchronize_event(event_.get()); }
-bool Event::is_done() const { return is_complete("cuEventQuery", driver().query_event.attempt(event_.get())); }
+
+bool Event::is_done() const {
+  const Result result = driver().query_event.attempt(event_.get());
+  if (result != kSuccess && result != kNotReady) throw_driver_error("cuEventQuery", result);
+  return result == kSuccess;
+}
+
 void Event::hold_back(StreamHandle stream) const { driver().wait_event(stream, event_.get(), 0); }
 
 double Event::seconds_since(const Event& start) const {

@@ -13,7 +13,6 @@ class Stream {
   Stream();
   [[nodiscard]] StreamHandle get() const { return stream_.get(); }
   void synchronize() const;
-  [[nodiscard]] bool is_idle() const;
 
   // Forgets the stream, for when its context has ended.
   void abandon() { static_cast<void>(stream_.release()); }

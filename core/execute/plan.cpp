@@ -92,7 +92,7 @@ class PlanRecorder {
   void tensor_map(const gemmdock_tensor_layout* original, gemmdock_tensor_map* encoded) {
     require_cuda("a tensor map");
     if (original == nullptr || encoded == nullptr) fail(GEMMDOCK_PLUGIN_ERROR, "a tensor map is null");
-    const auto& layout = plan_.tensor_layouts_.emplace_back(read_sized<gemmdock_tensor_layout>(original));
+    const auto layout = read_sized<gemmdock_tensor_layout>(original);
     check_tensor_layout(layout, device_);
     *encoded = {};
     if (encoder_ != nullptr) encoder_->encode(layout, *encoded);
@@ -118,7 +118,6 @@ class PlanRecorder {
 void Plan::record(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
                   const gemmdock_operands& operands, void* workspace, TensorMapEncoder* encoder) {
   steps_.clear();
-  tensor_layouts_.clear();
   arguments_.clear();
   storage_.clear();
 

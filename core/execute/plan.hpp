@@ -50,7 +50,6 @@ class Plan {
               const gemmdock_operands& operands, void* workspace, TensorMapEncoder* encoder = nullptr);
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
-  [[nodiscard]] const std::vector<gemmdock_tensor_layout>& tensor_layouts() const { return tensor_layouts_; }
   [[nodiscard]] std::span<const std::byte> argument(const Step& step, size_t index) const;
 
  private:
@@ -64,7 +63,6 @@ class Plan {
   };
 
   std::vector<Step> steps_;
-  std::vector<gemmdock_tensor_layout> tensor_layouts_;
   std::vector<Slice> arguments_;
   std::vector<Chunk> storage_;
 };

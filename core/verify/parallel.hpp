@@ -1,7 +1,7 @@
 // What the loops of the validator share.
 #pragma once
 
-#include <cstdint>
+#include <gemmdock/plugin.hpp>
 
 #include "core/support/parallel.hpp"
 
@@ -9,8 +9,7 @@ namespace gemmdock::verify {
 
 using core::parallel_for;
 using core::parallel_ranges;
-
-constexpr int64_t ceil_div(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+using plugin::ceil_div;
 
 }  // namespace gemmdock::verify
 
