@@ -111,6 +111,9 @@ const Plugin& Registry::find(std::string_view name) const {
     if (rejection.path.stem() == name)
       message += fmt::format(". {} was skipped: {}", rejection.path.string(), rejection.reason);
   }
+  const auto is_cuda = [](const Plugin* plugin) { return plugin->descriptor.backend == GEMMDOCK_BACKEND_CUDA; };
+  if (std::ranges::none_of(listed_, is_cuda))
+    message += ". No GPU plugin was found; building them needs the CUDA Toolkit";
   throw Error(GEMMDOCK_INVALID_ARGUMENT, message);
 }
 

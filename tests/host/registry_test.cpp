@@ -23,6 +23,11 @@ using ::testing::HasSubstr;
 
 fs::path mock_file(const std::string& name) { return build_root() / "tests" / "host_mocks" / (name + ".so"); }
 
+TEST(UnknownPlugin, SaysSoIfNoGpuPluginWasBuilt) {
+  Registry registry;
+  EXPECT_THAT(failure_of([&] { registry.resolve("skinny"); }), FailsWith(GEMMDOCK_INVALID_ARGUMENT, "CUDA Toolkit"));
+}
+
 TEST(Registry, EachStrayFileIsSkippedWithItsReasonAndTheRestLoad) {
   const ScratchFolder folder;
   const std::string good = core::read_file(mock_file("cpu_failure"), UINT32_MAX);
