@@ -7,8 +7,10 @@
 #include <cstddef>
 #include <cstdio>
 
+#include "core/calllog/call_log.hpp"
 #include "core/cuda/context.hpp"
 #include "core/execute/engine.hpp"
+#include "core/problem/problem.hpp"
 #include "core/support/error.hpp"
 #include "core/support/sized_struct.hpp"
 
@@ -104,6 +106,19 @@ Engine& engine_of(gemmdock_handle handle) {
   return *default_handle;
 }
 
+Outcome multiply_and_log(gemmdock_handle handle, const gemmdock_call& call, const char* function) {
+  const Outcome outcome = engine_of(handle).multiply(call);
+  if (outcome.variant == nullptr || (call.flags & (GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_UNLOGGED)) != 0)
+    return outcome;
+  if (CallLog* log = CallLog::instance()) {
+    const gemmdock_problem problem = canonicalize_shape(call).problem;
+    log->add(
+        {function, problem.m, problem.n, problem.k, problem.batch, problem.transpose_a != 0, problem.transpose_b != 0},
+        outcome.variant->name);
+  }
+  return outcome;
+}
+
 gemmdock_report report_of(const Outcome& outcome) {
   const Variant* variant = outcome.variant;
   if (variant == nullptr) return {0, GEMMDOCK_ACCURACY_STRICT | GEMMDOCK_ACCURACY_FP32, "", 0, 0, outcome.gpu, 0, 0, 0};
@@ -165,14 +180,14 @@ gemmdock_status gemmdock_sgemm(gemmdock_handle handle, gemmdock_layout layout, g
   call.alpha = alpha;
   call.beta = beta;
   call.stream = stream;
-  return core::guard([&] { core::engine_of(handle).multiply(call); });
+  return core::guard([&] { core::multiply_and_log(handle, call, "gemmdock_sgemm"); });
 }
 
 gemmdock_status gemmdock_sgemm_ex(gemmdock_handle handle, const gemmdock_call* call) {
   return core::guard([&] {
     const gemmdock_call copy = core::read_argument("call", call, core::kLeastCallBytes);
     if (copy.report != nullptr) core::check_size("call->report", copy.report, core::kLeastReportBytes);
-    const core::Outcome outcome = core::engine_of(handle).multiply(copy);
+    const core::Outcome outcome = core::multiply_and_log(handle, copy, "gemmdock_sgemm_ex");
     if (copy.report != nullptr) core::write_sized(core::report_of(outcome), copy.report);
   });
 }

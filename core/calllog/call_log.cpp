@@ -90,14 +90,16 @@ CallLog::Entry& CallLog::entry_of(const LoggedShape& shape) {
 void CallLog::add(const LoggedShape& shape, std::string_view served_by, std::string_view reason) noexcept try {
   if (std::min({shape.m, shape.n, shape.k, shape.batch}) < 1) return;
   const std::lock_guard lock(mutex_);
-  ++entry_of(shape).calls[{served_by, reason}];
+  ++entry_of(shape).calls[{std::string(served_by), reason}];
   if (exiting_ || std::chrono::steady_clock::now() - flushed_at_ > kFlushInterval) flush();
 } catch (const std::bad_alloc&) {  // A lost row must not fail the program's call.
 }
 
 uint64_t* CallLog::counter_for(const LoggedShape& shape) noexcept try {
   const std::lock_guard lock(mutex_);
-  return &counters_[entry_of(shape).counter];
+  Entry& entry = entry_of(shape);
+  entry.is_counted = true;
+  return &counters_[entry.counter];
 } catch (const std::bad_alloc&) {
   return nullptr;
 }
@@ -117,7 +119,7 @@ std::string CallLog::take_rows() {
       for (const int64_t number : {shape.m, shape.n, shape.k, shape.batch, static_cast<int64_t>(count)})
         rows += std::to_string(number) + ',';
       rows.append(shape.function).append(",").append(served_by).append(",").append(reason).append(",");
-      if (reason.empty())
+      if (reason.empty() && entry.is_counted)
         rows += share_text(std::min(1.0, static_cast<double>(recomputed - entry.recomputed_before) / served_elements));
       rows += ",1\n";
     }

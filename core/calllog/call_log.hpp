@@ -1,4 +1,4 @@
-// The log that GEMMDOCK_LOG asks of the drop-ins: a CSV shape list, to which many processes can append at once.
+// The log that GEMMDOCK_LOG asks for: a CSV shape list, to which many processes can append at once.
 // It needs no library beyond the C++ one, since the drop-ins are loaded into every program.
 #pragma once
 
@@ -14,7 +14,8 @@
 
 namespace gemmdock::core {
 
-// A column-major call. All text given to the log must live as long as the process, and hold no comma or quote.
+// A column-major call. Text given to the log holds no comma or quote, and all but a variant's name must live as long as
+// the process.
 struct LoggedShape {
   std::string_view function;
   int64_t m = 0, n = 0, k = 0, batch = 1;
@@ -41,7 +42,8 @@ class CallLog {
   struct Entry {
     size_t counter = 0;
     uint64_t recomputed_before = 0;
-    std::map<std::pair<std::string_view, std::string_view>, uint64_t> calls{};
+    bool is_counted = false;
+    std::map<std::pair<std::string, std::string_view>, uint64_t> calls{};
   };
 
   explicit CallLog(std::string path) : path_(std::move(path)) {}

@@ -56,7 +56,8 @@ class Engine::State {
 
  private:
   [[nodiscard]] Wish wish_of(const gemmdock_call& call, const Variant* variant, const Plugin* plugin) const {
-    constexpr uint32_t kFlags = GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_ONLY_IF_FASTER | GEMMDOCK_CALL_FINISH_ON_CPU;
+    constexpr uint32_t kFlags =
+        GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_ONLY_IF_FASTER | GEMMDOCK_CALL_FINISH_ON_CPU | GEMMDOCK_CALL_UNLOGGED;
     if ((call.flags & ~kFlags) != 0) {
       fail(GEMMDOCK_INVALID_ARGUMENT, "flags is {:#x}, which holds a flag that this version does not know", call.flags);
     }

@@ -41,7 +41,7 @@ gemmdock_call call_of(const Arguments& arguments, gemmdock_report* report) {
   call.c = arguments.c;
   call.ldc = arguments.ldc;
   call.memory = GEMMDOCK_MEMORY_HOST;
-  call.flags = GEMMDOCK_CALL_FINISH_ON_CPU;
+  call.flags = GEMMDOCK_CALL_FINISH_ON_CPU | GEMMDOCK_CALL_UNLOGGED;
   call.report = report;
   return call;
 }

@@ -103,7 +103,7 @@ Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forwa
   report.size = sizeof(report);
   call.size = sizeof(call);
   call.memory = GEMMDOCK_MEMORY_DEVICE;
-  call.flags = GEMMDOCK_CALL_ONLY_IF_FASTER;
+  call.flags = GEMMDOCK_CALL_ONLY_IF_FASTER | GEMMDOCK_CALL_UNLOGGED;
   call.report = &report;
   if (switches().log != nullptr) call.recomputed_elements = recomputed_counter(*switches().log, shape, call.stream);
 

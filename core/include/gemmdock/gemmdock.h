@@ -97,7 +97,9 @@ enum {
   GEMMDOCK_CALL_ONLY_IF_FASTER = 2,
   /* Let the CPU finish host matrices after a GPU fails, even if a GPU plugin was named. With none named it always does.
    */
-  GEMMDOCK_CALL_FINISH_ON_CPU = 4
+  GEMMDOCK_CALL_FINISH_ON_CPU = 4,
+  /* Leave the call out of the log that GEMMDOCK_LOG asks for. */
+  GEMMDOCK_CALL_UNLOGGED = 8
 };
 
 /* C = activation(alpha op(A) op(B) + beta C + bias) for each matrix of a batch. Strides count floats. */
