@@ -4,6 +4,7 @@
 // A warp takes columns that all move by the same number of rows. Each lane keeps four rows of A in its registers.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "kernels/common/epilogue.cuh"
@@ -19,6 +20,7 @@ namespace gemmdock::kernels::fp32 {
 template <int Depth, int Period>
 struct InterleavedLines {
   static constexpr int kPitch = Panel<4, Depth, PanelOrder::kDepthAdjacent>::kLineStride;
+  static constexpr int kLanes = std::bit_ceil(unsigned{Depth});  // That copy one line, if k is adjacent.
   float* values;
   int run;
 
@@ -34,7 +36,6 @@ struct InterleavedLines {
     const int inside = static_cast<int>(min(end - first, int64_t{count}));
     const int thread = threadIdx.x;
     if (input.depth_stride == 1) {
-      constexpr int kLanes = Depth <= 16 ? Depth : 32;
       constexpr int kLinesAtOnce = kShallowThreads / kLanes;
       const int depth = thread % kLanes;
       const float* source = corner + thread / kLanes * input.line_stride + depth;

@@ -43,7 +43,7 @@ double seconds_of(const Problem& problem, const Device& device, const ShallowPla
   constexpr double kLatency = 3800;
   constexpr double kTurnLatency = 92;
   constexpr double kDepthLatency = 13.4;
-  constexpr double kWarps = fp32::kShallowThreads / 32;
+  constexpr double kWarps = fp32::kShallowThreads / 32.0;
 
   // In a turn, a warp makes 128 elements.
   const fp32::ShallowTile& tile = plan.tile;
