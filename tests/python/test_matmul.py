@@ -161,7 +161,9 @@ def test_brings_the_command(run):
 def test_the_log_lists_products_as_column_major_shapes(run, tmp_path):
     code = "import gemmdock, numpy as n\nfor _ in range(3): gemmdock.matmul(n.ones((5, 7), 'f'), n.ones((7, 9), 'f'))"
     run(sys.executable, "-c", code, GEMMDOCK_LOG="log.csv", GEMMDOCK_DEVICE="cpu", GEMMDOCK_PLUGIN="cpu_simd/portable")
-    assert (tmp_path / "log.csv").read_text().splitlines()[1:] == ["N,N,9,5,7,1,3,gemmdock_sgemm_ex,cpu_simd/portable,,,1"]
+    assert (tmp_path / "log.csv").read_text().splitlines()[1:] == [
+        "N,N,9,5,7,1,3,gemmdock_sgemm_ex,cpu_simd/portable,,,1"
+    ]
 
 
 def test_the_example_runs(run, source):
