@@ -123,8 +123,10 @@ class SuiteBuilder {
                               "128,one_array=true,alpha=-1,beta=1", "200x4x72,one_array=true,alpha=-1,beta=1"}) {
       add("results", shape);
     }
-    // Long sums and long vectors take kernels of their own, which a memory checker must see too.
-    for (const char* shape : {"35x7x8300", "515x1x700", "4300x1x130"}) add("results", shape, Method::kProbe);
+    // Long sums, long vectors and more tiles than multiprocessors take paths of their own, which a checker must see
+    // too.
+    for (const char* shape : {"35x7x8300", "515x1x700", "4300x1x130", "32x16x8x140"})
+      add("results", shape, Method::kProbe);
     if (full_) add("results", "1024,data=copy_fine");
     if (full_) add("results", "129x131x65536,data=ones");
     if (!options_.on_gpu) return;

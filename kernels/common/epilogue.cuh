@@ -38,14 +38,24 @@ class Epilogue {
     return alpha_ != 0 && !reads_c() && !has_bias_or_activation();
   }
 
-  // Whether the tile that ends before this row and column lies inside C, with every fourth row aligned.
-  [[nodiscard]] __device__ __forceinline__ bool holds_aligned_tile(int64_t end_row, int64_t end_column) const {
-    return end_row <= gemm_.m && end_column <= gemm_.n && has_aligned_columns();
+  // The same, but for a bias that is equal along each row: C is fmaf(alpha(), sum, row_bias(row)).
+  [[nodiscard]] __device__ __forceinline__ bool only_scales_and_biases_rows() const {
+    const Output& c = gemm_.c;
+    return alpha_ != 0 && !reads_c() && c.activation == Activation::kNone &&
+           (c.bias.data == nullptr || c.bias.row_stride != 0);
   }
+
+  // With no bias this is -0, the one term that changes no sum.
+  [[nodiscard]] __device__ __forceinline__ float row_bias(int64_t row) const {
+    const Bias& bias = gemm_.c.bias;
+    return bias.data != nullptr ? bias.data[batch_ * bias.batch_stride + row] : -0.0F;
+  }
+
   [[nodiscard]] __device__ __forceinline__ bool has_aligned_columns() const {
     return is_aligned<4>(matrix_) && gemm_.c.column_stride % 4 == 0;
   }
 
+  [[nodiscard]] __device__ __forceinline__ int64_t column_stride() const { return gemm_.c.column_stride; }
   [[nodiscard]] __device__ __forceinline__ float* address(int64_t row, int64_t column) const {
     return matrix_ + column * gemm_.c.column_stride + row;
   }

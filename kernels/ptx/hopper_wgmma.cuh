@@ -14,6 +14,14 @@ __device__ __forceinline__ void sync_threads() {
   asm volatile("bar.sync %0, %1;" ::"n"(Number), "n"(Threads) : "memory");
 }
 
+// The two sides of a barrier at which one warpgroup waits for another, which goes on.
+__device__ __forceinline__ void wait_for_warpgroup(uint32_t number) {
+  asm volatile("bar.sync %0, 256;" ::"r"(number) : "memory");
+}
+__device__ __forceinline__ void signal_warpgroup(uint32_t number) {
+  asm volatile("bar.arrive %0, 256;" ::"r"(number) : "memory");
+}
+
 // A barrier for one warpgroup, which returns whether any thread's vote was true.
 __device__ __forceinline__ bool any_in_warpgroup(uint32_t number, bool vote) {
   uint32_t any = 0;

@@ -97,7 +97,9 @@ struct Schedule {
   uint32_t slice_slabs;  // The last slice has the rest.
   uint32_t helpers;      // If not 0, so many workers take all the last slices, while the others take one long one each.
   uint32_t cluster_blocks;
-  float* slice_sums;  // [tile][patch][slice][column][row]
+  float* slice_sums;         // [tile][patch][slice][column][row]
+  uint32_t stores_in_turns;  // On Hopper, 1 if one warpgroup stores while the other multiplies.
+  uint32_t streams_c;        // 1 if C should leave L2 before the operands do.
 };
 
 }  // namespace gemmdock::kernels::split

@@ -67,10 +67,10 @@ using SlabOperand = ptx::SharedOperand<kGroupBytes>;
 constexpr int kStepBytes = 32;  // One wgmma covers 16 halves of each line.
 
 // Adds one slab's product to `sums`. The tensor core truncates as it adds, so it only ever adds `Run` values of k of
-// the large high x high terms; the FP32 units, which round, add the rest.
-template <int Run, class Release>
+// the large high x high terms; the FP32 units, which round, add the rest. `meanwhile` runs beside the multiplies.
+template <int Run, class Meanwhile, class Release>
 __device__ __forceinline__ void multiply_slab(float (&sums)[64], float (&partial)[64], SlabOperand a, SlabOperand b,
-                                              Release release) {
+                                              Meanwhile meanwhile, Release release) {
   ptx::start_multiplies(partial, [&] {
 #pragma unroll
     for (int at = 0; at < kLineBytes; at += kStepBytes) {
@@ -78,6 +78,7 @@ __device__ __forceinline__ void multiply_slab(float (&sums)[64], float (&partial
       ptx::multiply_fp16(partial, a.at(at), b.at(kLowOffset + at), true);
     }
   });
+  meanwhile();
   ptx::finish_multiplies(partial);
 #pragma unroll
   // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
@@ -99,29 +100,57 @@ __device__ __forceinline__ void multiply_slab(float (&sums)[64], float (&partial
   }
 }
 
+// The other warpgroup's multiplies barely cover the gap between two slabs, so the wait for the next is kept out of it.
 template <int ClusterBlocks, int Run>
 __device__ __forceinline__ void multiply_slabs(PatchSums& sums, SlabRings& rings, uint32_t slabs, uint32_t group) {
   const uint32_t lane = threadIdx.x % 32;
   float partial[64];
+  if (slabs > 0) rings.b.wait_until_filled(), rings.a.wait_until_filled();
 #pragma unroll 1
   for (; slabs > 0; --slabs) {
-    rings.b.wait_until_filled();
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      rings.a.wait_until_filled();
-      const SlabOperand a(rings.a_slab() + group * (kSlabBytes / 2));
-      multiply_slab<Run>(sums[half], partial, a, SlabOperand(rings.b_slab()), [&] {
+      const auto wait_for_next = [&] {
+        if (half == 1 && slabs == 1) return;
+        if (half == 1) rings.b.next().wait_until_filled();
+        rings.a.next().wait_until_filled();
+      };
+      const auto release = [&] {
         if constexpr (ClusterBlocks == 1) {
           if (lane == 0) ptx::arrive(rings.a.emptied());
         } else {
           if (lane < ClusterBlocks) ptx::arrive_in_block(rings.a.emptied(), lane);
         }
         if (half == 1 && lane == 0) ptx::arrive(rings.b.emptied());
-      });
+      };
+      const SlabOperand a(rings.a_slab() + group * (kSlabBytes / 2));
+      multiply_slab<Run>(sums[half], partial, a, SlabOperand(rings.b_slab()), wait_for_next, release);
       rings.a.advance();
     }
     rings.b.advance();
   }
+}
+
+// Named barriers, one of each kind for each multiplying warpgroup.
+constexpr uint32_t kFirstVoteBarrier = 1;
+constexpr uint32_t kFirstTurnBarrier = 3;
+
+// Truncation errors cancel among terms of both signs. Among terms of one sign they add up, to about 10u in runs of 64
+// and half that in runs of 32, which take 7% longer. A shallow product starts with a slab of short runs whatever its
+// signs, which hides the wait for the scales.
+template <int ClusterBlocks>
+__device__ __forceinline__ void multiply_unit(PatchSums& sums, SlabRings& rings, const Panel& panel, const Unit& unit,
+                                              const PatchScales& scales, uint32_t group) {
+  constexpr uint32_t kMostShallowSlabs = 4;
+  uint32_t slabs = unit.end_slab - unit.first_slab;
+  uint32_t careful = panel.depth_slabs <= kMostShallowSlabs ? 1 : 0;
+#pragma unroll 1
+  do {
+    multiply_slabs<ClusterBlocks, 32>(sums, rings, careful, group);
+    slabs -= careful;
+    careful = ptx::any_in_warpgroup(kFirstVoteBarrier + group, scales.has_row_and_column_of_one_sign()) ? slabs : 0;
+  } while (careful > 0);
+  multiply_slabs<ClusterBlocks, 64>(sums, rings, slabs, group);
 }
 
 template <int ClusterBlocks>
@@ -160,20 +189,23 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
     });
   } else {
     ptx::claim_registers<232>();
+    const uint32_t group = warp / 4;
+    const auto wait_for_turn = [&] {
+      if (schedule.stores_in_turns != 0) ptx::wait_for_warpgroup(kFirstTurnBarrier + group);
+    };
+    const auto pass_turn = [&] {
+      if (schedule.stores_in_turns != 0) ptx::signal_warpgroup(kFirstTurnBarrier + 1 - group);
+    };
+    if (group == 1) pass_turn();
     for_each_unit([&](const Unit& unit) {
       const PatchScales scales(panel, unit, warp);
       PatchSums sums = {};
-      // Truncation errors cancel among terms of both signs. Among terms of one sign they add up, to about 10u in runs
-      // of 64 and half that in runs of 32, which take 7% longer. The first slab hides the wait for the scales.
-      uint32_t slabs = unit.end_slab - unit.first_slab;
-      for (uint32_t careful = 1; careful > 0;) {
-        multiply_slabs<ClusterBlocks, 32>(sums, rings, careful, warp / 4);
-        slabs -= careful;
-        careful = ptx::any_in_warpgroup(1 + warp / 4, scales.has_row_and_column_of_one_sign()) ? slabs : 0;
-      }
-      multiply_slabs<ClusterBlocks, 64>(sums, rings, slabs, warp / 4);
+      multiply_unit<ClusterBlocks>(sums, rings, panel, unit, scales, group);
+      wait_for_turn();
       finish_patch(sums, scales, panel, schedule, unit, warp);
+      pass_turn();
     });
+    if (group == 0) wait_for_turn();  // Leaves no barrier half full.
   }
 }
 

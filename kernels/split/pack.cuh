@@ -21,6 +21,15 @@ namespace gemmdock::kernels::split {
 // A thread's share: 4 consecutive lines x 8 consecutive values of k.
 using Share = float[4][8];
 
+// Which share of the warp's a lane holds. Neighbouring lanes hold neighbours in memory.
+template <bool DepthMajor>
+struct SharePlace {
+  static constexpr uint32_t kLanesAlongK = DepthMajor ? 1 : 4;  // Between two that hold the same lines.
+
+  __device__ __forceinline__ static uint32_t line() { return (DepthMajor ? threadIdx.x / 8 : threadIdx.x) % 4 * 4; }
+  __device__ __forceinline__ static uint32_t piece() { return threadIdx.x / kLanesAlongK % 8; }  // Of a slab's depth.
+};
+
 struct ShareSource {
   const float* first;  // The share's first line, at k = 0.
   int64_t leading;     // The stride that is not 1.
@@ -37,7 +46,7 @@ __device__ __forceinline__ void load_runs(const float* run, const ShareSource& s
     for (int i = 0; i < Runs; ++i, run += leading) {
 #pragma unroll
       for (int j = 0; j < Length; j += 4) {
-        const float4 four = __ldg(reinterpret_cast<const float4*>(run + j));
+        const float4 four = ptx::load_with_line(reinterpret_cast<const float4*>(run + j));
         put(i, j, four.x), put(i, j + 1, four.y), put(i, j + 2, four.z), put(i, j + 3, four.w);
       }
     }
@@ -46,7 +55,7 @@ __device__ __forceinline__ void load_runs(const float* run, const ShareSource& s
 #pragma unroll
   for (int i = 0; i < Runs; ++i, run += leading) {
 #pragma unroll
-    for (int j = 0; j < Length; ++j) put(i, j, i < runs && j < length ? __ldg(run + j) : 0.0F);
+    for (int j = 0; j < Length; ++j) put(i, j, i < runs && j < length ? ptx::load_with_line(run + j) : 0.0F);
   }
 }
 
@@ -62,14 +71,14 @@ __device__ __forceinline__ void load_share(Share& share, const ShareSource& sour
 }
 
 // A bit for each of the strip's lines.
-__device__ __forceinline__ uint32_t lines_with_both_signs(const Share& share) {
+__device__ __forceinline__ uint32_t lines_with_both_signs(const Share& share, uint32_t first_line) {
   uint32_t signs = 0;
 #pragma unroll
   for (int i = 0; i < 32; ++i) {
     const float value = share[i / 8][i % 8];
     signs |= (value > 0 ? 1U : 0U) << i / 8 | (value < 0 ? 0x10000U : 0U) << i / 8;
   }
-  signs = __reduce_or_sync(~0U, signs << threadIdx.x % 32 / 8 * 4);
+  signs = __reduce_or_sync(~0U, signs << first_line);
   return signs & signs >> 16;
 }
 
@@ -95,6 +104,7 @@ __device__ __forceinline__ uint32_t dealt_row(uint32_t row) {
 }
 
 // Merges the ranges of all who share the strip. Lane l gets that of line l % 16.
+template <class Place>
 __device__ __forceinline__ LineRange merge_strip(LineRange (&ranges)[4], const PackGeometry& geometry) {
   __shared__ LineRange of_warp[kMaxPackWarps][kStripLines];
   const uint32_t lane = threadIdx.x % 32;
@@ -102,8 +112,8 @@ __device__ __forceinline__ LineRange merge_strip(LineRange (&ranges)[4], const P
 #pragma unroll
   for (int line = 0; line < 4; ++line) {
 #pragma unroll
-    for (int distance = 1; distance < 8; distance *= 2) ranges[line].merge_with_lane(distance);
-    if (lane % 8 == 0) of_warp[warp][lane / 8 * 4 + line] = ranges[line];
+    for (int distance = 1; distance < 8; distance *= 2) ranges[line].merge_with_lane(distance * Place::kLanesAlongK);
+    if (Place::piece() == 0) of_warp[warp][Place::line() + line] = ranges[line];
   }
   __syncthreads();
 
@@ -134,6 +144,7 @@ __device__ __forceinline__ LineRange merge_strip(LineRange (&ranges)[4], const P
 // With OnePass, no warp has more than one share, which takes far fewer registers.
 template <bool OnePass, bool DepthMajor>
 __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometry& geometry, bool is_a) {
+  using Place = SharePlace<DepthMajor>;
   const uint32_t lane = threadIdx.x % 32;
   const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);  // Lets what follows from it use uniform registers.
 
@@ -145,7 +156,7 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
   const Input& input = is_a ? panel.gemm.a : panel.gemm.b;
   const uint32_t matrix = strip / (packed.padded_lines / kStripLines);
   const bool exists = matrix < packed.matrices;
-  const int64_t line = packed.first_line + (strip * kStripLines - matrix * packed.padded_lines + lane / 8 * 4);
+  const int64_t line = packed.first_line + (strip * kStripLines - matrix * packed.padded_lines + Place::line());
   const uint32_t first_slab = block % geometry.cluster_blocks * depth_warps + (warp & (depth_warps - 1));
   const uint32_t slab_step = geometry.cluster_blocks * depth_warps;
   const uint32_t end_slab = exists ? panel.depth_slabs : 0;
@@ -158,7 +169,7 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
   const auto lines = static_cast<int>(min((is_a ? panel.gemm.m : panel.gemm.n) - line, int64_t{4}));
   const ShareSource source{first, leading, lines, DepthMajor, is_aligned<4>(first) && leading % 4 == 0};
   const auto k = static_cast<int>(panel.gemm.k - panel.first_depth);
-  const auto depth_of = [&](uint32_t slab) { return static_cast<int>(slab * kSlabDepth + lane % 8 * 8); };
+  const auto depth_of = [&](uint32_t slab) { return static_cast<int>(slab * kSlabDepth + Place::piece() * 8); };
 
   // Measure.
   uint32_t mixed = 0;
@@ -168,7 +179,7 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
 #pragma unroll 1
   while (slab < end_slab) {
     load_share(share, source, depth_of(slab), k);
-    if (slab == 0) mixed = lines_with_both_signs(share);
+    if (slab == 0) mixed = lines_with_both_signs(share, Place::line());
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
 #pragma unroll
@@ -177,24 +188,24 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
     slab += slab_step;
     if (OnePass) break;
   }
-  const LineRange range = merge_strip(ranges, geometry);
+  const LineRange range = merge_strip<Place>(ranges, geometry);
   if (exists && first_slab == 0 && lane < kStripLines) {
     packed.scales[strip * kStripLines + lane] = range.line_scale(geometry.limit, (mixed >> lane & 1) != 0);
   }
   float scales[4];
 #pragma unroll
-  for (int i = 0; i < 4; ++i) scales[i] = __shfl_sync(~0U, range.scale(), lane / 8 * 4 + i);
+  for (int i = 0; i < 4; ++i) scales[i] = __shfl_sync(~0U, range.scale(), Place::line() + i);
 
     // Split, backwards: the last share is still in registers, and those before it are the likeliest to be in L2.
 #pragma unroll 1
   while (slab != first_slab) {
     slab -= slab_step;
-    const uint32_t own_line = ptx::afresh(strip) * kStripLines + lane / 8 * 4;
+    const uint32_t own_line = ptx::afresh(strip) * kStripLines + Place::line();
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const uint32_t place = is_a ? dealt_row(own_line + i) : own_line + i;
       const uint32_t in_slab =
-          place % kSlabLines / 8 * kGroupBytes + place % 8 * kLineBytes + ((lane ^ place) % 8) * 16;
+          place % kSlabLines / 8 * kGroupBytes + place % 8 * kLineBytes + ((Place::piece() ^ place) % 8) * 16;
       const uint64_t index = uint64_t{place / kSlabLines} * panel.depth_slabs + slab;
       store_split(packed.slabs + index * kSlabBytes + in_slab, share[i], scales[i]);
     }

@@ -13,6 +13,19 @@ namespace gemmdock::kernels::split {
 // Lane 4g + t holds, in sums[h][4j + 2s + c], row 4g + 2h + s of column 8j + 2t + c.
 using PatchSums = float[2][64];
 
+// A lane's own rows count from 0 to 3 and its own columns from 0 to 31.
+__device__ __forceinline__ float& sum_at(PatchSums& sums, int row, int column) {
+  return sums[row / 2][column / 2 * 4 + row % 2 * 2 + column % 2];
+}
+
+// How far a lane's own column lies from its first.
+__device__ __forceinline__ int column_offset(int column) { return column / 2 * 8 + column % 2; }
+
+// One field of the scales of a lane's own rows and columns.
+struct LaneScales {
+  float rows[4], columns[32];
+};
+
 // Loaded before the multiplies, which hide the wait. Lane l holds row l, and columns l, 32 + l, and so on.
 struct PatchScales {
   LineScale row;
@@ -32,19 +45,26 @@ struct PatchScales {
     return __any_sync(~0U, least < 0) && row.root < 0;
   }
 
+  [[nodiscard]] __device__ __forceinline__ LaneScales of_lane(float LineScale::*field) const {
+    const uint32_t lane = threadIdx.x % 32;
+    LaneScales own;
+#pragma unroll
+    for (int r = 0; r < 4; ++r) own.rows[r] = __shfl_sync(~0U, row.*field, lane / 4 * 4 + r);
+#pragma unroll
+    for (int i = 0; i < 32; ++i) {
+      own.columns[i] = __shfl_sync(~0U, columns[i / 8].*field, lane % 4 * 2 + column_offset(i % 8));
+    }
+    return own;
+  }
+
   // Calls visit(sum, of_row, of_column) for each sum, with one field of its two scales.
   template <class Visit>
   __device__ __forceinline__ void for_each(PatchSums& sums, float LineScale::*field, Visit visit) const {
-    const uint32_t lane = threadIdx.x % 32;
-    float of_rows[4];
-#pragma unroll
-    for (int r = 0; r < 4; ++r) of_rows[r] = __shfl_sync(~0U, row.*field, lane / 4 * 4 + r);
+    const LaneScales own = of_lane(field);
 #pragma unroll
     for (int i = 0; i < 32; ++i) {
-      const int j = i / 2;
-      const float of_column = __shfl_sync(~0U, columns[j / 4].*field, j % 4 * 8 + lane % 4 * 2 + i % 2);
 #pragma unroll
-      for (int r = 0; r < 4; ++r) visit(sums[r / 2][4 * j + r % 2 * 2 + i % 2], of_rows[r], of_column);
+      for (int r = 0; r < 4; ++r) visit(sum_at(sums, r, i), own.rows[r], own.columns[i]);
     }
   }
 };
@@ -79,11 +99,10 @@ __device__ __forceinline__ void transpose_in_quad(float (&values)[4]) {
 __device__ __forceinline__ void take_columns(PatchSums& sums, float (&values)[32]) {
 #pragma unroll
   for (int i = 0; i < 8; ++i) {
-    const int first = i / 2 * 4 + i % 2;
-    float four[4] = {sums[0][first], sums[0][first + 2], sums[1][first], sums[1][first + 2]};
+    float four[4] = {sum_at(sums, 0, i), sum_at(sums, 1, i), sum_at(sums, 2, i), sum_at(sums, 3, i)};
     transpose_in_quad(four);
 #pragma unroll
-    for (int t = 0; t < 4; ++t) values[i / 2 * 8 + 2 * t + i % 2] = four[t];
+    for (int t = 0; t < 4; ++t) values[2 * t + column_offset(i)] = four[t];
   }
 #pragma unroll
   for (int i = 0; i < 48; ++i) sums[0][i] = sums[0][i + 16], sums[1][i] = sums[1][i + 16];
@@ -101,43 +120,68 @@ __device__ __forceinline__ void store_by_rows(PatchSums& sums, const Gemm& gemm,
   }
 }
 
-// Stores four rows at a time from `corner`, which is this lane's first element.
-__device__ __forceinline__ void store_by_vectors(const PatchSums& sums, float factor, float* corner,
-                                                 int64_t column_stride) {
+// `corner` is this lane's first element.
+__device__ __forceinline__ void store_slice(PatchSums& sums, float* corner) {
 #pragma unroll
   for (int i = 0; i < 32; ++i) {
-    const int first = i / 2 * 4 + i % 2;
-    Epilogue::write(corner + (i / 2 * 8 + i % 2) * column_stride,
-                    float4{factor * sums[0][first], factor * sums[0][first + 2], factor * sums[1][first],
-                           factor * sums[1][first + 2]});
+    Epilogue::write(corner + column_offset(i) * kPatchRows,
+                    float4{sum_at(sums, 0, i), sum_at(sums, 1, i), sum_at(sums, 2, i), sum_at(sums, 3, i)});
+  }
+}
+
+constexpr int kColumnGroup = 16;
+
+// Unscales and stores whole, aligned columns, a group of them at a time. A multiprocessor stores only 32 bytes a cycle,
+// which hides the arithmetic, if the test between groups keeps the compiler from doing all of that first.
+__device__ __forceinline__ void store_by_vectors(PatchSums& sums, const PatchScales& scales, const Epilogue& epilogue,
+                                                 const PatchPlace& place, int columns, bool streams) {
+  const uint32_t lane = threadIdx.x % 32;
+  const int64_t row = place.row + lane / 4 * 4;
+  const float biases[4] = {epilogue.row_bias(row), epilogue.row_bias(row + 1), epilogue.row_bias(row + 2),
+                           epilogue.row_bias(row + 3)};
+  const LaneScales roots = scales.of_lane(&LineScale::root);
+  float* const corner = epilogue.address(row, place.column + lane % 4 * 2);
+#pragma unroll
+  for (int i = 0; i < 32; ++i) {
+    if (column_offset(i) % kColumnGroup == 0 && column_offset(i) >= columns) return;
+    const auto element = [&](int r) {
+      float sum = sum_at(sums, r, i);
+      unscale(sum, roots.rows[r], roots.columns[i]);
+      return fmaf(epilogue.alpha(), sum, biases[r]);
+    };
+    const float4 four{element(0), element(1), element(2), element(3)};
+    float* const target = corner + column_offset(i) * epilogue.column_stride();
+    if (streams) {
+      __stcs(reinterpret_cast<float4*>(target), four);
+    } else {
+      Epilogue::write(target, four);
+    }
   }
 }
 
 __device__ __forceinline__ void finish_patch(PatchSums& sums, const PatchScales& scales, const Panel& panel,
                                              const Schedule& schedule, const Unit& unit, uint32_t patch) {
+  const Gemm& gemm = panel.gemm;
   const PatchPlace place(panel, unit, patch);
-  if (!place.touches(panel.gemm)) return;
+  if (!place.touches(gemm)) return;
   const uint32_t lane = threadIdx.x % 32;
-  const uint32_t own_row = lane / 4 * 4;
-  const uint32_t own_column = lane % 4 * 2;
   if (unit.sliced) {
     float* slice = slice_sums_of(schedule, unit, patch) + unit.slice * kPatchElements;
-    store_by_vectors(sums, 1, slice + own_column * kPatchRows + own_row, kPatchRows);
+    store_slice(sums, slice + lane % 4 * 2 * kPatchRows + lane / 4 * 4);
     return;
   }
 
   const bool refused = guard_range(sums, scales);
-  scales.for_each(sums, &LineScale::root, unscale);
-
-  const Epilogue epilogue(panel.gemm, place.batch);
-  if (!refused && epilogue.only_scales() &&
-      epilogue.holds_aligned_tile(place.row + kPatchRows, place.column + kTileColumns)) {
-    store_by_vectors(sums, epilogue.alpha(), epilogue.address(place.row + own_row, place.column + own_column),
-                     panel.gemm.c.column_stride);
+  const Epilogue epilogue(gemm, place.batch);
+  const auto columns = static_cast<int>(min(gemm.n - place.column, int64_t{kTileColumns}));
+  if (!refused && epilogue.only_scales_and_biases_rows() && epilogue.has_aligned_columns() &&
+      place.row + kPatchRows <= gemm.m && columns % kColumnGroup == 0) {
+    store_by_vectors(sums, scales, epilogue, place, columns, schedule.streams_c != 0);
   } else {
+    scales.for_each(sums, &LineScale::root, unscale);
     FlaggedPatch* flagged = nullptr;
     if (refused) flagged = panel.flagged + __shfl_sync(~0U, lane == 0 ? flag_patch(panel, place) : 0, 0);
-    store_by_rows(sums, panel.gemm, place.batch, place.row, place.column, flagged);
+    store_by_rows(sums, gemm, place.batch, place.row, place.column, flagged);
   }
 }
 

@@ -34,6 +34,12 @@ class Ring {
     if (++slot_ == Slots) slot_ = 0, parity_ ^= 1;
   }
 
+  [[nodiscard]] __device__ __forceinline__ Ring next() const {
+    Ring ring = *this;
+    ring.advance();
+    return ring;
+  }
+
  private:
   uint32_t barriers_;
   uint32_t slot_ = 0;

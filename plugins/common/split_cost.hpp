@@ -53,8 +53,11 @@ class PanelCost {
         store_(std::max(slice_store_ * (problem.alignment_c >= 16 && problem.ldc % 4 == 0 ? 1 : kUnalignedStoreCost),
                         wave_traffic_) *
                (problem.beta_is_zero != 0 && extent.depth == problem.k ? 1 : 2)),
-        slice_read_(kSliceReadCycles / device.clock_hz) {}
+        slice_read_(kSliceReadCycles / device.clock_hz),
+        stores_in_turns_(method.is_hopper && tiles > workers_ && depth_slabs_ <= kMostSlabsInTurns &&
+                         stores_vectors(problem, extent)) {}
 
+  [[nodiscard]] bool stores_in_turns() const { return stores_in_turns_; }
   [[nodiscard]] int64_t workers() const { return workers_; }
   // Those that do not fill a wave.
   [[nodiscard]] int64_t last_tiles() const { return tiles_ % workers_; }
@@ -87,6 +90,15 @@ class PanelCost {
   static constexpr double kStoreCycles = 8500;          // For a tile.
   static constexpr double kUnalignedStoreCost = 1.4;
   static constexpr double kSliceReadCycles = 700;
+  // Turns put one warpgroup ahead, which leaves the rings less room to prefetch. Long sums lose more by that than they
+  // gain.
+  static constexpr int64_t kMostSlabsInTurns = 12;
+
+  // Other stores wait on latencies rather than on the multiprocessor's rate, and so are better done all at once.
+  static bool stores_vectors(const Problem& problem, const Extent& extent) {
+    return has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c) && problem.beta_is_zero != 0 &&
+           extent.depth == problem.k && (problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0;
+  }
 
   // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time.
   [[nodiscard]] std::optional<Slicing> slicing_with_helpers() const {
@@ -115,6 +127,7 @@ class PanelCost {
 
   int64_t workers_, tiles_, depth_slabs_;
   double kernel_, pack_, slab_, wave_traffic_, slice_store_, store_, slice_read_;
+  bool stores_in_turns_;
 };
 
 }  // namespace gemmdock::plugin::split

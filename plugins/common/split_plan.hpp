@@ -87,6 +87,8 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   schedule.helpers = static_cast<uint32_t>(slicing.helpers);
   schedule.sliced_tiles = static_cast<uint32_t>(slices > 1 ? cost.last_tiles() : 0);
   schedule.whole_tiles = static_cast<uint32_t>(tiles - schedule.sliced_tiles);
+  schedule.stores_in_turns = cost.stores_in_turns() ? 1 : 0;
+  schedule.streams_c = output_bytes(problem) > static_cast<double>(device.l2_bytes) ? 1 : 0;
   plan.workers = std::min(cost.workers(), schedule.whole_tiles + schedule.sliced_tiles * slices);
   plan.seconds = cost.seconds(slicing);
   return plan;

@@ -28,6 +28,12 @@ size_t launches_of(const core::Plan& plan, std::string_view kernel) {
   return std::ranges::count_if(plan.steps(), [&](const core::Step& step) { return step.kernel == kernel; });
 }
 
+kernels::split::Schedule schedule_of(const core::Plan& plan) {
+  kernels::split::Schedule schedule{};
+  std::memcpy(&schedule, plan.argument(plan.steps()[1], 1).data(), sizeof(schedule));
+  return schedule;
+}
+
 struct Outcome {
   double worst_units = 0;  // Against |A||B|, after the allowance for underflow.
   uint64_t recomputed = 0;
@@ -148,10 +154,29 @@ TEST_P(Fp16SplitOnCpu, LetsSpareWorkersHelp) {
   device.fp16_tensor_flops /= 100;
   for (const int64_t batch : {2, 5}) {
     const core::Plan plan = check({.m = 20, .n = 9, .k = 380, .batch = batch, .beta = 2}, device);
-    kernels::split::Schedule schedule{};
-    std::memcpy(&schedule, plan.argument(plan.steps()[1], 1).data(), sizeof(schedule));
-    EXPECT_EQ(schedule.helpers, 1U);
+    EXPECT_EQ(schedule_of(plan).helpers, 1U);
   }
+}
+
+// Whole patches, and edges that end on a group of columns or within one.
+TEST_P(Fp16SplitOnCpu, StoresAlignedPatchesByVectors) {
+  for (const int64_t n : {128, 48, 40}) {
+    check({.m = 68, .n = n, .k = 5, .padding = 4, .batch = 2, .alpha = -2, .row_bias = true});
+  }
+  check({.m = 32, .n = 32, .k = 5, .column_bias = true});
+  check({.m = 32, .n = 32, .k = 5, .row_bias = true, .activation = GEMMDOCK_ACTIVATION_RELU});
+  check({.m = 32, .n = 32, .k = 5, .alpha = 0, .device_scalars = true, .row_bias = true, .data = Data::kNan});
+}
+
+TEST_P(Fp16SplitOnCpu, TakesTurnsAndStreamsOnlyWhereThatPays) {
+  gemmdock_device device = small_gpu(1);
+  device.l2_bytes = 64 << 10;
+  const kernels::split::Schedule large = schedule_of(check({.m = 160, .n = 48, .k = 70, .batch = 3}, device));
+  EXPECT_EQ(large.stores_in_turns, GetParam().starts_with("hopper") ? 1U : 0U);
+  EXPECT_EQ(large.streams_c, 1U);
+  const kernels::split::Schedule small = schedule_of(check({.m = 32, .n = 16, .k = 5, .batch = 3, .beta = 1}, device));
+  EXPECT_EQ(small.stores_in_turns, 0U);
+  EXPECT_EQ(small.streams_c, 0U);
 }
 
 TEST_P(Fp16SplitOnCpu, WorksInPanelsUnderACap) {

@@ -8,4 +8,9 @@ Value afresh(Value value) {
   return value;
 }
 
+template <class Value>
+Value load_with_line(const Value* address) {
+  return *address;
+}
+
 }  // namespace gemmdock::kernels::ptx

@@ -11,7 +11,7 @@
 
 namespace gemmdock::kernels::ptx {
 
-inline bool vote_at_named_barrier(uint32_t number, uint32_t threads, bool vote) {
+inline bool vote_at_named_barrier(uint32_t number, uint32_t threads, bool vote, bool waits = true) {
   struct State {
     uint32_t arrived, openings;
     bool any, last_any;
@@ -21,7 +21,7 @@ inline bool vote_at_named_barrier(uint32_t number, uint32_t threads, bool vote) 
   const uint32_t opening = state.openings + 1;
   state.any = state.any || vote;
   if (++state.arrived == threads) state = {0, opening, false, state.any};
-  shim::wait_until([&] { return state.openings == opening; });
+  if (waits) shim::wait_until([&] { return state.openings == opening; });
   return state.last_any;
 }
 
@@ -30,6 +30,8 @@ void sync_threads() {
   vote_at_named_barrier(Number, Threads, false);
 }
 
+inline void wait_for_warpgroup(uint32_t number) { vote_at_named_barrier(number, 256, false); }
+inline void signal_warpgroup(uint32_t number) { vote_at_named_barrier(number, 256, false, false); }
 inline bool any_in_warpgroup(uint32_t number, bool vote) { return vote_at_named_barrier(number, 128, vote); }
 
 template <int Registers>
