@@ -55,7 +55,6 @@ class Epilogue {
     return is_aligned<4>(matrix_) && gemm_.c.column_stride % 4 == 0;
   }
 
-  [[nodiscard]] __device__ __forceinline__ int64_t column_stride() const { return gemm_.c.column_stride; }
   [[nodiscard]] __device__ __forceinline__ float* address(int64_t row, int64_t column) const {
     return matrix_ + column * gemm_.c.column_stride + row;
   }

@@ -16,6 +16,11 @@ __device__ __forceinline__ uint32_t afresh(uint32_t value) {
   return value;
 }
 
+__device__ __forceinline__ float* afresh(float* value) {
+  asm volatile("" : "+l"(value));
+  return value;
+}
+
 // Like __ldg, but L2 fetches the whole line of 128 bytes, for neighbours who will soon read the rest.
 __device__ __forceinline__ float load_with_line(const float* address) {
   float value = 0;

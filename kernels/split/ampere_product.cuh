@@ -11,6 +11,7 @@
 #include "kernels/ptx/warp_mma.cuh"
 #include "kernels/split/arguments.hpp"
 #include "kernels/split/patch.cuh"
+#include "kernels/split/patch_store.cuh"
 #include "kernels/split/schedule.cuh"
 
 namespace gemmdock::kernels::split {

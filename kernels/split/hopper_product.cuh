@@ -15,6 +15,7 @@
 #include "kernels/ptx/shared_memory.cuh"
 #include "kernels/split/arguments.hpp"
 #include "kernels/split/patch.cuh"
+#include "kernels/split/patch_store.cuh"
 #include "kernels/split/ring.cuh"
 #include "kernels/split/schedule.cuh"
 

@@ -1,9 +1,8 @@
-// What a warp does with its 32 x 128 sums: guard the range, undo the scaling, and store.
+// A warp's 32 x 128 sums, the scales that belong to them, and the guard on their range.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/common/epilogue.cuh"
 #include "kernels/split/arguments.hpp"
 #include "kernels/split/range_guard.cuh"
 #include "kernels/split/schedule.cuh"
@@ -80,109 +79,6 @@ __device__ __forceinline__ bool guard_range(PatchSums& sums, const PatchScales& 
   scales.for_each(sums, &LineScale::limit,
                   [&](float& sum, float of_row, float of_column) { refused |= guard(sum, of_row, of_column); });
   return __any_sync(~0U, refused);
-}
-
-// Lane 4g + t gives rows 4g to 4g + 3 of its column, and gets row 4g + t of the four columns of its quad.
-__device__ __forceinline__ void transpose_in_quad(float (&values)[4]) {
-#pragma unroll
-  for (int step = 0; step < 4; ++step) {
-    const int bit = step < 2 ? 1 : 2;
-    const int low = step < 2 ? 2 * step : step - 2;
-    const bool upper = (threadIdx.x & bit) != 0;
-    const float received = __shfl_xor_sync(~0U, upper ? values[low] : values[low + bit], bit);
-    values[low] = upper ? received : values[low];
-    values[low + bit] = upper ? values[low + bit] : received;
-  }
-}
-
-// Takes the next 32 columns out of `sums`, with a row for each lane.
-__device__ __forceinline__ void take_columns(PatchSums& sums, float (&values)[32]) {
-#pragma unroll
-  for (int i = 0; i < 8; ++i) {
-    float four[4] = {sum_at(sums, 0, i), sum_at(sums, 1, i), sum_at(sums, 2, i), sum_at(sums, 3, i)};
-    transpose_in_quad(four);
-#pragma unroll
-    for (int t = 0; t < 4; ++t) values[2 * t + column_offset(i)] = four[t];
-  }
-#pragma unroll
-  for (int i = 0; i < 48; ++i) sums[0][i] = sums[0][i + 16], sums[1][i] = sums[1][i + 16];
-}
-
-// The loop is rolled to keep the code small.
-__device__ __forceinline__ void store_by_rows(PatchSums& sums, const Gemm& gemm, int64_t batch, int64_t first_row,
-                                              int64_t column, FlaggedPatch* flagged) {
-#pragma unroll 1
-  for (int done = 0; done < kTileColumns; done += 32) {
-    float values[32];
-    take_columns(sums, values);
-    store_row(gemm, batch, first_row, column + done, values,
-              flagged == nullptr ? nullptr : flagged->rows_of_column + done);
-  }
-}
-
-// `corner` is this lane's first element.
-__device__ __forceinline__ void store_slice(PatchSums& sums, float* corner) {
-#pragma unroll
-  for (int i = 0; i < 32; ++i) {
-    Epilogue::write(corner + column_offset(i) * kPatchRows,
-                    float4{sum_at(sums, 0, i), sum_at(sums, 1, i), sum_at(sums, 2, i), sum_at(sums, 3, i)});
-  }
-}
-
-constexpr int kColumnGroup = 16;
-
-// Unscales and stores whole, aligned columns, a group of them at a time. A multiprocessor stores only 32 bytes a cycle,
-// which hides the arithmetic, if the test between groups keeps the compiler from doing all of that first.
-__device__ __forceinline__ void store_by_vectors(PatchSums& sums, const PatchScales& scales, const Epilogue& epilogue,
-                                                 const PatchPlace& place, int columns, bool streams) {
-  const uint32_t lane = threadIdx.x % 32;
-  const int64_t row = place.row + lane / 4 * 4;
-  const float biases[4] = {epilogue.row_bias(row), epilogue.row_bias(row + 1), epilogue.row_bias(row + 2),
-                           epilogue.row_bias(row + 3)};
-  const LaneScales roots = scales.of_lane(&LineScale::root);
-  float* const corner = epilogue.address(row, place.column + lane % 4 * 2);
-#pragma unroll
-  for (int i = 0; i < 32; ++i) {
-    if (column_offset(i) % kColumnGroup == 0 && column_offset(i) >= columns) return;
-    const auto element = [&](int r) {
-      float sum = sum_at(sums, r, i);
-      unscale(sum, roots.rows[r], roots.columns[i]);
-      return fmaf(epilogue.alpha(), sum, biases[r]);
-    };
-    const float4 four{element(0), element(1), element(2), element(3)};
-    float* const target = corner + column_offset(i) * epilogue.column_stride();
-    if (streams) {
-      __stcs(reinterpret_cast<float4*>(target), four);
-    } else {
-      Epilogue::write(target, four);
-    }
-  }
-}
-
-__device__ __forceinline__ void finish_patch(PatchSums& sums, const PatchScales& scales, const Panel& panel,
-                                             const Schedule& schedule, const Unit& unit, uint32_t patch) {
-  const Gemm& gemm = panel.gemm;
-  const PatchPlace place(panel, unit, patch);
-  if (!place.touches(gemm)) return;
-  const uint32_t lane = threadIdx.x % 32;
-  if (unit.sliced) {
-    float* slice = slice_sums_of(schedule, unit, patch) + unit.slice * kPatchElements;
-    store_slice(sums, slice + lane % 4 * 2 * kPatchRows + lane / 4 * 4);
-    return;
-  }
-
-  const bool refused = guard_range(sums, scales);
-  const Epilogue epilogue(gemm, place.batch);
-  const auto columns = static_cast<int>(min(gemm.n - place.column, int64_t{kTileColumns}));
-  if (!refused && epilogue.only_scales_and_biases_rows() && epilogue.has_aligned_columns() &&
-      place.row + kPatchRows <= gemm.m && columns % kColumnGroup == 0) {
-    store_by_vectors(sums, scales, epilogue, place, columns, schedule.streams_c != 0);
-  } else {
-    scales.for_each(sums, &LineScale::root, unscale);
-    FlaggedPatch* flagged = nullptr;
-    if (refused) flagged = panel.flagged + __shfl_sync(~0U, lane == 0 ? flag_patch(panel, place) : 0, 0);
-    store_by_rows(sums, gemm, place.batch, place.row, place.column, flagged);
-  }
 }
 
 }  // namespace gemmdock::kernels::split

@@ -55,7 +55,7 @@ class PanelCost {
                (problem.beta_is_zero != 0 && extent.depth == problem.k ? 1 : 2)),
         slice_read_(kSliceReadCycles / device.clock_hz),
         stores_in_turns_(method.is_hopper && tiles > workers_ && depth_slabs_ <= kMostSlabsInTurns &&
-                         stores_vectors(problem, extent)) {}
+                         stores_plainly(problem, extent)) {}
 
   [[nodiscard]] bool stores_in_turns() const { return stores_in_turns_; }
   [[nodiscard]] int64_t workers() const { return workers_; }
@@ -95,9 +95,9 @@ class PanelCost {
   static constexpr int64_t kMostSlabsInTurns = 12;
 
   // Other stores wait on latencies rather than on the multiprocessor's rate, and so are better done all at once.
-  static bool stores_vectors(const Problem& problem, const Extent& extent) {
-    return has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c) && problem.beta_is_zero != 0 &&
-           extent.depth == problem.k && (problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0;
+  static bool stores_plainly(const Problem& problem, const Extent& extent) {
+    return problem.beta_is_zero != 0 && extent.depth == problem.k &&
+           (problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0;
   }
 
   // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time.

@@ -158,8 +158,11 @@ TEST_P(Fp16SplitOnCpu, LetsSpareWorkersHelp) {
   }
 }
 
-// Whole patches, and edges that end on a group of columns or within one.
-TEST_P(Fp16SplitOnCpu, StoresAlignedPatchesByVectors) {
+// Whole patches, edges that end on a group of columns or within one, and unaligned columns.
+TEST_P(Fp16SplitOnCpu, StoresPlainPatchesByVectorsOrFloats) {
+  gemmdock_device streaming = small_gpu(1);
+  streaming.l2_bytes = 0;
+  check({.m = 37, .n = 127, .k = 5, .padding = 2, .slack = 1, .row_bias = true}, streaming);
   for (const int64_t n : {128, 48, 40}) {
     check({.m = 68, .n = n, .k = 5, .padding = 4, .batch = 2, .alpha = -2, .row_bias = true});
   }
