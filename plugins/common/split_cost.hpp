@@ -35,7 +35,7 @@ struct Slicing {
   int64_t helpers = 0;
 };
 
-// Latencies are in cycles and rates are the device's, so the model carries over from the H200 that it was fitted on.
+// Latencies are in cycles and rates are the device's, so the model carries over from Hopper, where it was fitted.
 class PanelCost {
  public:
   // `tiles` counts a cluster's tiles as one. `pack_bytes` is what the pre-pass reads and writes.
@@ -45,7 +45,8 @@ class PanelCost {
         tiles_(tiles),
         depth_slabs_(ceil_div(extent.depth, kernels::split::kSlabDepth)),
         kernel_(launch_seconds(device, method.is_hopper) + kKernelLatencyCycles / device.clock_hz),
-        pack_(pack_bytes / (kPackShare * device.memory_bytes_per_second)),
+        pack_(pack_bytes / (kPackShare * device.memory_bytes_per_second) +
+              pack_bytes * kPackCyclesPerByte / device.multiprocessors / device.clock_hz),
         slab_(3 * 2 * kTileElements * kernels::split::kSlabDepth * device.multiprocessors /
               (device.fp16_tensor_flops * method.tensor_share)),
         wave_traffic_(4 * kTileElements * device.multiprocessors / device.memory_bytes_per_second),
@@ -64,7 +65,8 @@ class PanelCost {
 
   [[nodiscard]] double seconds(const Slicing& slicing) const {
     const int64_t waves = tiles_ / workers_;
-    return 3 * kernel_ + pack_ + real(waves) * (real(depth_slabs_) * slab_ + store_) + last_seconds(slicing);
+    const double slabs = real(depth_slabs_) - (stores_in_turns_ ? kSlabsHiddenByTurns : 0);
+    return 3 * kernel_ + pack_ + real(waves) * (slabs * slab_ + store_) + last_seconds(slicing);
   }
 
   [[nodiscard]] Slicing best_slicing(int64_t most_slices) const {
@@ -85,14 +87,16 @@ class PanelCost {
 
  private:
   static constexpr double kTileElements = kernels::split::kTileRows * kernels::split::kTileColumns;
-  static constexpr double kPackShare = 0.72;            // Of the memory's peak rate.
-  static constexpr double kKernelLatencyCycles = 5600;  // Filling and draining, for each of the three kernels.
+  static constexpr double kPackShare = 0.94;            // Of the memory's peak rate.
+  static constexpr double kPackCyclesPerByte = 0.011;   // Of a multiprocessor, while it moves no data.
+  static constexpr double kKernelLatencyCycles = 3830;  // Filling and draining, for each of the three kernels.
   static constexpr double kStoreCycles = 8500;          // For a tile.
   static constexpr double kUnalignedStoreCost = 1.4;
   static constexpr double kSliceReadCycles = 700;
   // Turns put one warpgroup ahead, which leaves the rings less room to prefetch. Long sums lose more by that than they
   // gain.
   static constexpr int64_t kMostSlabsInTurns = 12;
+  static constexpr double kSlabsHiddenByTurns = 0.3;
 
   // Other stores wait on latencies rather than on the multiprocessor's rate, and so are better done all at once.
   static bool stores_plainly(const Problem& problem, const Extent& extent) {
@@ -119,7 +123,7 @@ class PanelCost {
     };
     if (slicing.slices == 1) return in_turns(units, workers_, depth_slabs_);
     const double join =
-        0.7 * kernel_ + real(slicing.slices) * slice_read_ + 0.6 * real(units) / real(workers_) * wave_traffic_;
+        0.9 * kernel_ + real(slicing.slices) * slice_read_ + 0.6 * real(units) / real(workers_) * wave_traffic_;
     if (slicing.helpers == 0) return in_turns(units, workers_, slicing.slice_slabs) + join;
     const int64_t rest = depth_slabs_ - (slicing.slices - 1) * slicing.slice_slabs;
     return std::max(in_turns(1, 1, slicing.slice_slabs), in_turns(last_tiles(), slicing.helpers, rest)) + join;

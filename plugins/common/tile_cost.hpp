@@ -1,7 +1,7 @@
 // The cost model of the tiled and the skinny kernels, and the choice of a split over k that it leads to.
 //
 // A launch takes the longest of three times: the work of the busiest multiprocessor, the chain of latencies through one
-// block after another, and the traffic to memory. The constants were fitted to timings of random shapes on an H200.
+// block after another, and the traffic to memory. The constants were fitted to timings of random shapes on Hopper.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
@@ -103,6 +103,8 @@ class TileCost {
   static constexpr double kClusterLatency = 910;
   static constexpr double kAddPartsLatency = 3600;
 
+  // Of the shorter of work and traffic: a block's first loads and last stores overlap nothing of its own.
+  static constexpr double kUnhiddenShare = 0.13;
   // Clusters of more than two blocks cannot use every multiprocessor of a group.
   static constexpr double kShareUsableByClusters = 0.88;
   // A multiprocessor has four schedulers, and a warp runs on one.
@@ -138,8 +140,9 @@ class TileCost {
 
     // Nothing hides the latency of the first blocks.
     const double cycles = overlapped(blocks * work, std::ceil(blocks / resident_) * life - latency);
-    split.seconds = launch_seconds(device_, true) + latency / device_.clock_hz +
-                    overlapped(cycles / device_.clock_hz, memory_seconds_);
+    const double busy = cycles / device_.clock_hz;
+    split.seconds = launch_seconds(device_, true) + latency / device_.clock_hz + overlapped(busy, memory_seconds_) +
+                    kUnhiddenShare * std::min(busy, memory_seconds_);
     if (split.parts > 1) {
       split.seconds += launch_seconds(device_, true) + kAddPartsLatency / device_.clock_hz +
                        2 * real(split.parts) * part_bytes(problem_) / device_.memory_bytes_per_second;

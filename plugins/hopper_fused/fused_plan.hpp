@@ -125,11 +125,11 @@ class FusedPlanner {
   [[nodiscard]] double traffic_seconds() const {
     const double along_k =
         (a_is_depth_major(problem_) ? real(problem_.m) : 0) + (b_is_depth_major(problem_) ? real(problem_.n) : 0);
-    return memory_seconds(problem_, device_, 1 + 0.21 * along_k / (real(problem_.m) + real(problem_.n)),
-                          c_starts_at_sectors(problem_) ? 1.3 : 2.7);
+    return memory_seconds(problem_, device_, 1 + 0.09 * along_k / (real(problem_.m) + real(problem_.n)),
+                          c_starts_at_sectors(problem_) ? 1.24 : 1.64);
   }
 
-  // Fitted on an H200.
+  // Fitted on an H100 and an H200.
   [[nodiscard]] double seconds(const FusedPlan& plan) const {
     constexpr double kFirstLoadCycles = 2100;
     constexpr double kFirstLoadCyclesPerLine = 4.3;

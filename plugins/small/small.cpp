@@ -15,7 +15,7 @@ namespace {
 
 namespace fp32 = kernels::fp32;
 
-// The constants of both models count cycles, and were fitted to timings of random shapes on an H200.
+// The constants of both models count cycles, and were fitted to timings of random shapes on Hopper.
 class Direct {
  public:
   static Answer query(const Problem& problem, const Device& device) {
@@ -106,9 +106,11 @@ class WarpTiles {
     const double cycles = steps * kCopyCycles + multiplies;
     const double rows = real(problem.m) / real(ceil_div(problem.m, Size));
     const double columns = real(problem.n) / real(ceil_div(problem.n, Size));
-    const double floats = (rows + columns) * real(problem.k) + rows * columns;
-    const double work =
-        std::ceil(tiles(problem) / device.multiprocessors) * (kWarpCycles + cycles + floats * kFloatCycles);
+    const bool stores_vectors =
+        problem.m % 4 == 0 && has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c);
+    const double moves =
+        (rows + columns) * real(problem.k) * kLoadCycles + (stores_vectors ? 0 : rows * columns * kScalarStoreCycles);
+    const double work = std::ceil(tiles(problem) / device.multiprocessors) * (kWarpCycles + cycles + moves);
     const double life = kStartLatency + steps * kStepLatency + kSchedulers * cycles + rows * columns * kElementLatency;
     return accept(launch_seconds(device, true) + life / device.clock_hz +
                   overlapped(work / device.clock_hz, memory_seconds(problem, device)));
@@ -124,12 +126,13 @@ class WarpTiles {
 
  private:
   static constexpr double kShareOfPeak = 0.9;
-  static constexpr double kWarpCycles = 95;
+  static constexpr double kWarpCycles = 80;
   static constexpr double kCopyCycles = 2.56 * Size;  // For each step.
-  static constexpr double kFloatCycles = 0.1;         // Loaded or stored.
-  static constexpr double kStartLatency = 1240;
-  static constexpr double kStepLatency = 1265;
-  static constexpr double kElementLatency = 1;
+  static constexpr double kLoadCycles = 0.042;        // For each float.
+  static constexpr double kScalarStoreCycles = 0.2;
+  static constexpr double kStartLatency = 1510;
+  static constexpr double kStepLatency = 1520;
+  static constexpr double kElementLatency = 1.9;
   static constexpr double kSchedulers = 4;  // Of a multiprocessor; a warp runs on one.
 
   static double tiles(const Problem& problem) { return tile_count(problem.m, problem.n, problem.batch, Size, Size); }

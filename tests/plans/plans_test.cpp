@@ -176,6 +176,22 @@ TEST(QuickSuite, LaunchesEveryKernelInResultsAndAlignment) {
   }
 }
 
+// The estimates lie close together on these, but on an H100 a near rival takes a fifth longer or more.
+TEST(Estimates, ChooseTheClearWinnersAmongOddShapes) {
+  Registry registry({testing::plugin_folder()});
+  const Selector selector(registry, {});
+  const std::vector<std::pair<gemmdock_problem, std::string>> cases{
+      {dense_problem(24, 44, 35, false, false, 1165), "small"},
+      {dense_problem(57, 14, 5, true, false, 778), "fp32_tiled"},
+      {dense_problem(61, 30, 95, true, false, 1238), "hopper_fused"},
+      {dense_problem(350, 6025, 322, false, true), "hopper_split"}};
+  for (const auto& [problem, plugin] : cases) {
+    const Selection selection = selector.select(problem, testing::kH100, "any", {});
+    ASSERT_NE(selection.chosen.variant, nullptr);
+    EXPECT_EQ(selection.chosen.variant->plugin->name, plugin) << to_string(problem);
+  }
+}
+
 // Memory bounds these, so the estimates lie close together, but on an H200 each takes cuBLAS a third longer or more.
 TEST(Estimates, LeaveNoClearGainToCublas) {
   Registry registry({testing::plugin_folder()});
