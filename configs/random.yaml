@@ -1,4 +1,4 @@
-# How near the host's choice comes to the best variant, on shapes that nothing was tuned for.
+# How near the host's choice comes to the best variant, on random shapes.
 tuning_file: none
 plugins: [auto, all, baseline]
 problems:

@@ -137,7 +137,7 @@ constexpr uint32_t kFirstVoteBarrier = 1;
 constexpr uint32_t kFirstTurnBarrier = 3;
 
 // Truncation errors cancel among terms of both signs. Among terms of one sign they add up, to about 10u in runs of 64
-// and half that in runs of 32, which take 7% longer. A shallow product starts with a slab of short runs whatever its
+// and half that in runs of 32, which are slower. A shallow product starts with a slab of short runs whatever its
 // signs, which hides the wait for the scales.
 template <int ClusterBlocks>
 __device__ __forceinline__ void multiply_unit(PatchSums& sums, SlabRings& rings, const Panel& panel, const Unit& unit,
