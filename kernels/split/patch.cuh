@@ -25,7 +25,7 @@ struct LaneScales {
   float rows[4], columns[32];
 };
 
-// Loaded before the multiplies, which hide the wait. Lane l holds row l, and columns l, 32 + l, and so on.
+// Lane l holds row l, and columns l, 32 + l, and so on.
 struct PatchScales {
   LineScale row;
   LineScale columns[kTileColumns / 32];
