@@ -125,7 +125,7 @@ class SuiteBuilder {
     }
     // Long sums, long vectors and more tiles than multiprocessors take paths of their own, which a checker must see
     // too.
-    for (const char* shape : {"35x7x8300", "515x1x700", "4300x1x130", "32x16x8x140"})
+    for (const char* shape : {"35x7x8300", "7x35x16500", "515x1x700", "4300x1x130", "32x16x8x140"})
       add("results", shape, Method::kProbe);
     if (full_) add("results", "1024,data=copy_fine");
     if (full_) add("results", "129x131x65536,data=ones");
@@ -209,8 +209,8 @@ class SuiteBuilder {
     add("large", "8388737x1x2,data=integers");
     add("large", "1100x2100x70,NT,beta=1", Method::kProbe);
     if (!options_.on_gpu) return;
-    for (const char* shape :
-         {"2304x2304x1024", "2177x2051x777,TN", "300x300x64x150", "9001x24x3001", "9001x1x3001", "9001x1x3001,TN"}) {
+    for (const char* shape : {"2304x2304x1024", "2177x2051x777,TN", "300x300x64x150", "9001x24x3001", "9001x1x3001",
+                              "9001x1x3001,TN", "760x3060x4100,NT"}) {
       add("large", shape, Method::kProbe);
     }
     add("large", "1537x1400x600,beta=0.5,data=opposed_scales");

@@ -38,6 +38,7 @@ constexpr int kAmpereSharedBytes = 3 * kSlabBytes;
 
 constexpr int kStripLines = 16;  // What one warp of the pre-pass packs.
 constexpr int kMaxPackWarps = 16;
+constexpr int kDeepPackSharedBytes = kMaxPackWarps * kStripLines * kSlabDepth * 4;
 constexpr int kJoinThreads = 256;
 constexpr int kRepairStages = 3;
 constexpr int kRepairSharedBytes = kRepairStages * 23552;
@@ -96,8 +97,10 @@ struct Schedule {
   uint32_t whole_tiles, sliced_tiles, slices;
   uint32_t slice_slabs;  // The last slice has the rest.
   uint32_t helpers;      // If not 0, so many workers take all the last slices, while the others take one long one each.
+  // The last slices that would leave the helpers' last turn partly idle are cut again, and all their pieces come last.
+  uint32_t pieced_tiles, pieces, piece_slabs;
   uint32_t cluster_blocks;
-  float* slice_sums;         // [tile][patch][slice][column][row]
+  float* slice_sums;         // [unit][block of the cluster][patch][column][row]
   uint32_t stores_in_turns;  // On Hopper, 1 if one warpgroup stores while the other multiplies.
   uint32_t streams_c;        // 1 if C should leave L2 before the operands do.
 };

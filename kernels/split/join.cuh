@@ -28,15 +28,18 @@ extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const _
 
   const LineScale row = row_scales(panel, unit)[patch * kPatchRows + lane];
   const LineScale own_column = column_scales(panel, unit)[first_column + lane % kColumns];
-  const float* slice = slice_sums_of(schedule, unit, patch) + first_column * kPatchRows + lane;
+  const uint32_t count = term_count(schedule, blockIdx.y);
   float sums[kColumns] = {};
 #pragma unroll 1
-  for (uint32_t first = 0; first < schedule.slices; first += 3, slice += 3 * kPatchElements) {
+  for (uint32_t first = 0; first < count; first += 3) {
     float terms[3][kColumns];
 #pragma unroll
-    for (int i = 0; i < 3 * kColumns; ++i) {
-      const bool exists = first + i / kColumns < schedule.slices;
-      terms[i / kColumns][i % kColumns] = exists ? slice[i / kColumns * kPatchElements + i % kColumns * kPatchRows] : 0;
+    for (int t = 0; t < 3; ++t) {
+      const bool exists = first + t < count;
+      const uint32_t slot = term_slot(schedule, unit.slot, exists ? first + t : 0);
+      const float* term = slice_sums_of(schedule, slot, patch) + first_column * kPatchRows + lane;
+#pragma unroll
+      for (int i = 0; i < kColumns; ++i) terms[t][i] = exists ? term[i * kPatchRows] : 0;
     }
 #pragma unroll
     for (int i = 0; i < kColumns; ++i) sums[i] += terms[0][i] + terms[1][i] + terms[2][i];

@@ -1,7 +1,8 @@
 // The pre-pass: finds each line's range, scales it into FP16's, and writes its two parts as slabs.
 //
 // A warp holds 16 lines x 64 values of k in registers, whatever the operand's layout. Enough warps share a strip of 16
-// lines to hold all of k at once, so an operand is read only once. Past that depth, the rest is read twice.
+// lines to hold all of k at once, so an operand is read only once. For twice that depth, each parks as much again in
+// shared memory. Past that, the rest is read twice.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -67,6 +68,36 @@ __device__ __forceinline__ void load_share(Share& share, const ShareSource& sour
   } else {
     load_runs<8, 4>(source.first + depth * source.leading, source, depths, source.lines,
                     [&](int p, int line, float value) { share[line][p] = value; });
+  }
+}
+
+// Only its own thread touches a parked share, so it needs no barrier.
+__device__ __forceinline__ float4& parked_four(int index) {
+  return reinterpret_cast<float4*>(ptx::dynamic_shared_floats())[index * 32 * kMaxPackWarps + threadIdx.x];
+}
+
+// The four values that one load brought, which lie in neighbouring registers.
+template <bool DepthMajor>
+__device__ __forceinline__ float& in_four(Share& share, int index, int part) {
+  return DepthMajor ? share[index / 2][index % 2 * 4 + part] : share[part][index];
+}
+
+template <bool DepthMajor>
+__device__ __forceinline__ void park(Share& share) {
+#pragma unroll
+  for (int i = 0; i < 8; ++i) {
+    const auto value = [&](int part) { return in_four<DepthMajor>(share, i, part); };
+    parked_four(i) = {value(0), value(1), value(2), value(3)};
+  }
+}
+
+template <bool DepthMajor>
+__device__ __forceinline__ void unpark(Share& share) {
+#pragma unroll
+  for (int i = 0; i < 8; ++i) {
+    const auto value = [&](int part) -> float& { return in_four<DepthMajor>(share, i, part); };
+    const float4 four = parked_four(i);
+    value(0) = four.x, value(1) = four.y, value(2) = four.z, value(3) = four.w;
   }
 }
 
@@ -141,7 +172,7 @@ __device__ __forceinline__ LineRange merge_strip(LineRange (&ranges)[4], const P
   return range;
 }
 
-// With OnePass, no warp has more than one share, which takes far fewer registers.
+// With OnePass, no warp has more than one share.
 template <bool OnePass, bool DepthMajor>
 __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometry& geometry, bool is_a) {
   using Place = SharePlace<DepthMajor>;
@@ -185,6 +216,7 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
 #pragma unroll
       for (int p = 0; p < 8; ++p) ranges[i].add(share[i][p]);
     }
+    if (!OnePass && slab == first_slab) park<DepthMajor>(share);
     slab += slab_step;
     if (OnePass) break;
   }
@@ -210,7 +242,11 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
       store_split(packed.slabs + index * kSlabBytes + in_slab, share[i], scales[i]);
     }
     if (OnePass || slab == first_slab) break;
-    load_share(share, source, depth_of(slab - slab_step), k);
+    if (slab - slab_step == first_slab) {
+      unpark<DepthMajor>(share);
+    } else {
+      load_share(share, source, depth_of(slab - slab_step), k);
+    }
   }
 #if __CUDA_ARCH__ >= 900
   if (geometry.cluster_blocks > 1) ptx::cluster_wait();
@@ -242,8 +278,9 @@ extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps,
   pack<true>(panel, geometry);
 }
 
-extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps, 1) void split_pack_deep(const __grid_constant__ Panel panel,
-                                                                                    const PackGeometry geometry) {
+extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps,
+                                        kFullPackBlocks) void split_pack_deep(const __grid_constant__ Panel panel,
+                                                                              const PackGeometry geometry) {
   pack<false>(panel, geometry);
 }
 // NOLINTEND(misc-definitions-in-headers)

@@ -171,8 +171,7 @@ __device__ __forceinline__ void finish_patch(PatchSums& sums, const PatchScales&
   if (!place.touches(gemm)) return;
   const uint32_t lane = threadIdx.x % 32;
   if (unit.sliced) {
-    float* slice = slice_sums_of(schedule, unit, patch) + unit.slice * kPatchElements;
-    store_slice(sums, slice + lane % 4 * 2 * kPatchRows + lane / 4 * 4);
+    store_slice(sums, slice_sums_of(schedule, unit.slot, patch) + lane % 4 * 2 * kPatchRows + lane / 4 * 4);
     return;
   }
 

@@ -23,6 +23,8 @@ struct Method {
   double tensor_share;  // Of the device's peak FP16 rate, as its main loop sustains it.
 
   [[nodiscard]] constexpr int64_t unit_columns() const { return kernels::split::kTileColumns * cluster_blocks; }
+  // In a cluster of the pre-pass.
+  [[nodiscard]] constexpr int64_t most_pack_blocks() const { return is_hopper ? 8 : 1; }
 };
 
 struct Extent {
@@ -33,6 +35,7 @@ struct Extent {
 struct Slicing {
   int64_t slices, slice_slabs;
   int64_t helpers = 0;
+  int64_t pieced_tiles = 0, pieces = 1, piece_slabs = 0;
 };
 
 // Latencies are in cycles and rates are the device's, so the model carries over from Hopper, where it was fitted.
@@ -62,6 +65,9 @@ class PanelCost {
   [[nodiscard]] int64_t workers() const { return workers_; }
   // Those that do not fill a wave.
   [[nodiscard]] int64_t last_tiles() const { return tiles_ % workers_; }
+  [[nodiscard]] int64_t last_units(const Slicing& slicing) const {
+    return last_tiles() * slicing.slices + slicing.pieced_tiles * (slicing.pieces - 1);
+  }
 
   [[nodiscard]] double seconds(const Slicing& slicing) const {
     const int64_t waves = tiles_ / workers_;
@@ -69,11 +75,12 @@ class PanelCost {
     return 3 * kernel_ + pack_ + real(waves) * (slabs * slab_ + store_) + last_seconds(slicing);
   }
 
-  [[nodiscard]] Slicing best_slicing(int64_t most_slices) const {
+  [[nodiscard]] Slicing best_slicing(int64_t most_units) const {
     Slicing best{1, depth_slabs_};
+    const int64_t most_slices = last_tiles() == 0 ? 1 : std::min(most_units / last_tiles(), depth_slabs_);
     if (most_slices <= 1) return best;
     const auto consider = [&](const Slicing& slicing) {
-      if (slicing.slices <= most_slices && last_seconds(slicing) < last_seconds(best)) best = slicing;
+      if (last_units(slicing) <= most_units && last_seconds(slicing) < last_seconds(best)) best = slicing;
     };
     // Of equal slices, only the most that fit a whole number of waves can be best.
     constexpr int64_t kMostWaves = 6;
@@ -81,7 +88,10 @@ class PanelCost {
       const int64_t slabs = ceil_div(depth_slabs_, std::min(most_slices, waves * workers_ / last_tiles()));
       consider({ceil_div(depth_slabs_, slabs), slabs});
     }
-    if (const std::optional<Slicing> helped = slicing_with_helpers()) consider(*helped);
+    constexpr int64_t kMostPieces = 8;
+    for (int64_t pieces = 1; pieces <= kMostPieces; ++pieces) {
+      if (const std::optional<Slicing> helped = slicing_with_helpers(pieces)) consider(*helped);
+    }
     return best;
   }
 
@@ -105,28 +115,35 @@ class PanelCost {
   }
 
   // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time.
-  [[nodiscard]] std::optional<Slicing> slicing_with_helpers() const {
+  [[nodiscard]] std::optional<Slicing> slicing_with_helpers(int64_t pieces) const {
     const int64_t long_slices = workers_ / last_tiles();
     const int64_t helpers = workers_ % last_tiles();
     if (helpers == 0) return std::nullopt;
-    const double turns = real(ceil_div(last_tiles(), helpers));
-    const int64_t slabs = std::llround((turns * real(depth_slabs_) + (turns - 1) * slice_store_ / slab_) /
-                                       (turns * real(long_slices) + 1));
-    if (long_slices * slabs >= depth_slabs_) return std::nullopt;
-    return Slicing{long_slices + 1, slabs, helpers};
+    const int64_t pieced_tiles = last_tiles() % helpers;
+    const int64_t whole_turns = last_tiles() / helpers;
+    const int64_t piece_turns = ceil_div(pieced_tiles * pieces, helpers);
+    const double rests = real(whole_turns) + real(piece_turns) / real(pieces);  // Of the busiest helper.
+    const double more_stores = real(whole_turns + piece_turns - 1) * slice_store_ / slab_;
+    const int64_t slabs = std::llround((rests * real(depth_slabs_) + more_stores) / (rests * real(long_slices) + 1));
+    const int64_t rest = depth_slabs_ - long_slices * slabs;
+    if (rest <= 0 || rest > slabs) return std::nullopt;
+    const int64_t piece_slabs = ceil_div(rest, pieces);
+    return Slicing{long_slices + 1, slabs, helpers, pieced_tiles, ceil_div(rest, piece_slabs), piece_slabs};
   }
 
   [[nodiscard]] double last_seconds(const Slicing& slicing) const {
-    const int64_t units = last_tiles() * slicing.slices;
+    const int64_t units = last_units(slicing);
     const auto in_turns = [&](int64_t count, int64_t workers, int64_t slabs) {
       return real(ceil_div(count, workers)) * (real(slabs) * slab_ + (slicing.slices == 1 ? store_ : slice_store_));
     };
     if (slicing.slices == 1) return in_turns(units, workers_, depth_slabs_);
-    const double join =
-        0.9 * kernel_ + real(slicing.slices) * slice_read_ + 0.6 * real(units) / real(workers_) * wave_traffic_;
+    const double join = 0.9 * kernel_ + real(slicing.slices + slicing.pieces - 1) * slice_read_ +
+                        0.6 * real(units) / real(workers_) * wave_traffic_;
     if (slicing.helpers == 0) return in_turns(units, workers_, slicing.slice_slabs) + join;
     const int64_t rest = depth_slabs_ - (slicing.slices - 1) * slicing.slice_slabs;
-    return std::max(in_turns(1, 1, slicing.slice_slabs), in_turns(last_tiles(), slicing.helpers, rest)) + join;
+    const double helping = in_turns(last_tiles() - slicing.pieced_tiles, slicing.helpers, rest) +
+                           in_turns(slicing.pieced_tiles * slicing.pieces, slicing.helpers, slicing.piece_slabs);
+    return std::max(in_turns(1, 1, slicing.slice_slabs), helping) + join;
   }
 
   int64_t workers_, tiles_, depth_slabs_;

@@ -69,27 +69,31 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   offsets.flagged = take(plan.patches * int64_t{sizeof(FlaggedPatch)});
   offsets.flagged_count = take(sizeof(uint32_t));
 
-  // The pre-pass reads a line twice if it is too deep for the registers of a cluster.
-  const double reads = extent.depth > 8192 ? 2.3 : 1;
+  // The pre-pass reads again what a cluster cannot hold of a line.
+  constexpr double kSecondReadCost = 1.3;
+  const double held_share = real(2 * method.most_pack_blocks() * kMaxPackWarps) / real(plan.depth_slabs);
+  const double reads = 1 + kSecondReadCost * std::max(1 - held_share, 0.0);
   const double read_bytes =
       reads * 4 * real(extent.depth) * real(extent.rows * plan.a.matrices + extent.columns * plan.b.matrices);
   const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
-  const int64_t bytes_per_slice = cost.last_tiles() * method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
-  int64_t most_slices = bytes_per_slice == 0 ? 1 : plan.depth_slabs;
-  if (most_slices > 1 && !(essential && 2 * tiles <= cost.workers())) {
-    most_slices = std::min(most_slices, (static_cast<int64_t>(workspace_cap) - offsets.end) / bytes_per_slice);
-  }
-  const Slicing slicing = cost.best_slicing(most_slices);
+  const int64_t unit_bytes = method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
+  const bool ignores_cap = essential && 2 * tiles <= cost.workers();
+  const Slicing slicing =
+      cost.best_slicing(ignores_cap ? INT64_MAX : (static_cast<int64_t>(workspace_cap) - offsets.end) / unit_bytes);
   const int64_t slices = slicing.slices;
-  offsets.slice_sums = take(slices > 1 ? slices * bytes_per_slice : 0);
+  const int64_t sliced_units = slices > 1 ? cost.last_units(slicing) : 0;
+  offsets.slice_sums = take(sliced_units * unit_bytes);
   schedule.slices = static_cast<uint32_t>(slices);
   schedule.slice_slabs = static_cast<uint32_t>(slicing.slice_slabs);
   schedule.helpers = static_cast<uint32_t>(slicing.helpers);
+  schedule.pieced_tiles = static_cast<uint32_t>(slicing.pieced_tiles);
+  schedule.pieces = static_cast<uint32_t>(slicing.pieces);
+  schedule.piece_slabs = static_cast<uint32_t>(slicing.piece_slabs);
   schedule.sliced_tiles = static_cast<uint32_t>(slices > 1 ? cost.last_tiles() : 0);
   schedule.whole_tiles = static_cast<uint32_t>(tiles - schedule.sliced_tiles);
   schedule.stores_in_turns = cost.stores_in_turns() ? 1 : 0;
   schedule.streams_c = output_bytes(problem) > static_cast<double>(device.l2_bytes) ? 1 : 0;
-  plan.workers = std::min(cost.workers(), schedule.whole_tiles + schedule.sliced_tiles * slices);
+  plan.workers = std::min(cost.workers(), schedule.whole_tiles + sliced_units);
   plan.seconds = cost.seconds(slicing);
   return plan;
 }

@@ -15,21 +15,20 @@
 
 namespace gemmdock::plugin::split {
 
-// Shares a strip of lines among enough warps to hold all of k in registers, or as much of it as they can.
+// Shares a strip of lines among enough warps to hold all of k, or as much of it as they can.
 inline void record_pack(const Method& method, const kernels::split::Panel& panel, Recorder& recorder) {
   using kernels::split::kMaxPackWarps;
   constexpr int64_t kUsualWarps = 8;
-  constexpr int64_t kLargestCluster = 8;
   const auto strips_of = [](const kernels::split::PackedOperand& operand) {
     return int64_t{operand.padded_lines} * operand.matrices / kernels::split::kStripLines;
   };
   const int64_t slabs = panel.depth_slabs;
-  const int64_t most_blocks = method.is_hopper ? kLargestCluster : 1;
-  // Small blocks overlap their phases better. Large ones pay when they spare a second read, or have no cluster's help.
-  const bool large = slabs > kUsualWarps * most_blocks && (slabs <= kMaxPackWarps * most_blocks || most_blocks == 1);
-  const int64_t warps = large ? kMaxPackWarps : kUsualWarps;
+  const int64_t most_blocks = method.most_pack_blocks();
+  // Small blocks overlap their phases better, as long as they hold the strip.
+  const int64_t warps = slabs > kUsualWarps * most_blocks ? kMaxPackWarps : kUsualWarps;
   const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(slabs)));
-  const int64_t cluster_blocks = std::min(most_blocks, ceil_div(slabs, depth_warps));
+  const int64_t shares = ceil_div(slabs, depth_warps * most_blocks);  // Of each warp.
+  const int64_t cluster_blocks = ceil_div(slabs, depth_warps * shares);
   const auto blocks_for = [&](const kernels::split::PackedOperand& operand) {
     return ceil_div(strips_of(operand), warps / depth_warps) * cluster_blocks;
   };
@@ -38,9 +37,10 @@ inline void record_pack(const Method& method, const kernels::split::Panel& panel
   // 4u of the sum as a root of squares, and within (k / 2)u even if they all push the same way.
   const float limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(panel.gemm.k - panel.first_depth)));
   recorder.launch(
-      {.kernel = slabs <= depth_warps * cluster_blocks ? "split_pack" : "split_pack_deep",
+      {.kernel = shares == 1 ? "split_pack" : "split_pack_deep",
        .grid = blocks_for(panel.a) + blocks_for(panel.b),
        .block = 32 * warps,
+       .shared_bytes = shares == 1 ? 0U : kernels::split::kDeepPackSharedBytes,
        .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
        .dependent = true},
       panel,

@@ -111,6 +111,7 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
 };
 
 class Fp16SplitOnCpu : public SplitOnCpu {};
+class AmpereSplitOnCpu : public SplitOnCpu {};
 class FusedOnCpu : public SplitOnCpu {};
 
 TEST_P(SplitOnCpu, IsExactOnEveryEdgeTransposeAndAlignment) {
@@ -148,6 +149,14 @@ TEST_P(Fp16SplitOnCpu, JoinsSlicesAndPacksDeepLines) {
   EXPECT_EQ(launches_of(plan, deep ? "split_pack_deep" : "split_pack"), 1U);
 }
 
+// Warps with one share and two, and with two and three: in registers, parked, and read again.
+TEST_P(AmpereSplitOnCpu, PacksDeepLinesInEitherLayout) {
+  for (const bool transposed : {false, true}) {
+    check({.m = 20, .n = 9, .k = 1100, .transpose_a = transposed, .transpose_b = !transposed});
+    check({.m = 20, .n = 9, .k = 2150, .transpose_a = transposed, .transpose_b = transposed});
+  }
+}
+
 // Two tiles on three workers, after a wave of whole tiles and with none: the third worker takes the end of both.
 TEST_P(Fp16SplitOnCpu, LetsSpareWorkersHelp) {
   gemmdock_device device = small_gpu(3);
@@ -156,6 +165,16 @@ TEST_P(Fp16SplitOnCpu, LetsSpareWorkersHelp) {
     const core::Plan plan = check({.m = 20, .n = 9, .k = 380, .batch = batch, .beta = 2}, device);
     EXPECT_EQ(schedule_of(plan).helpers, 1U);
   }
+}
+
+// Three tiles on five workers: each helper takes the end of one tile, and then half of the third's.
+TEST_P(Fp16SplitOnCpu, CutsTheHelpersLastTurnIntoPieces) {
+  gemmdock_device device = small_gpu(5);
+  device.fp16_tensor_flops /= 100;
+  const kernels::split::Schedule schedule = schedule_of(
+      check({.m = 20, .n = GetParam().ends_with("pair") ? 130 : 9, .k = 310, .batch = 3, .beta = 2}, device));
+  EXPECT_EQ(schedule.pieced_tiles, 1U);
+  EXPECT_EQ(schedule.pieces, 2U);
 }
 
 // Whole patches, edges that end on a group of columns or within one, and unaligned columns.
@@ -275,6 +294,7 @@ INSTANTIATE_TEST_SUITE_P(All, SplitOnCpu,
                                            "hopper_fused/128x128", "hopper_fused/128x32", "hopper_fused/64x64"),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(All, Fp16SplitOnCpu, ::testing::Values("ampere_split/256x128", "hopper_split/pair"), name_of);
+INSTANTIATE_TEST_SUITE_P(All, AmpereSplitOnCpu, ::testing::Values("ampere_split/256x128"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, FusedOnCpu, ::testing::Values("hopper_fused/128x64", "hopper_fused/64x32"), name_of);
 
 }  // namespace
