@@ -59,6 +59,7 @@ class BandPolicy {
   static constexpr double kStartLatency = 1160;
   static constexpr double kChunkLatency = 885;
   static constexpr double kClusterLatency = 925;
+  static constexpr double kCrowdingCycles = 1500;  // A full multiprocessor has no room to start the next launch early.
   static constexpr double kMemoryShare = 0.54;
   static constexpr double kRunFloats = 9.6;  // What an unaligned run costs beyond its own floats.
 
@@ -85,7 +86,7 @@ class BandPolicy {
       const double memory = kMemoryShare * memory_seconds(problem, device, aligned ? 1 : 1 + kRunFloats / kernel.lines);
       const auto consider = [&](int warps, int cluster_blocks, int64_t blocks_in_turn) {
         Plan plan{&kernel, warps, cluster_blocks, blocks_in_turn, 0};
-        plan.seconds = launch_seconds(device, true) + cycles(problem, plan) / device.clock_hz + memory;
+        plan.seconds = launch_seconds(device, true) + cycles(problem, device, plan) / device.clock_hz + memory;
         if (plan.seconds < best.seconds) best = plan;
       };
       for (const int warps : {kLeastWarps, 8, 16, 32}) consider(warps, 1, ceil_div(clusters, device.multiprocessors));
@@ -102,11 +103,12 @@ class BandPolicy {
     return best;
   }
 
-  static double cycles(const Problem& problem, const Plan& plan) {
+  static double cycles(const Problem& problem, const Device& device, const Plan& plan) {
     const double round_floats = kernels::fp32::kVectorLoads * kWarpLanes * plan.warps * plan.cluster_blocks;
     const double chunks = real(problem.k) * plan.kernel->lines / round_floats;
     const int64_t warps = plan.blocks_in_turn * plan.warps;
-    return kStartLatency + (plan.cluster_blocks > 1 ? kClusterLatency : 0) +
+    const bool crowds = has_dependent_launch(device) && warps >= Bands::kResidentWarps;
+    return kStartLatency + (plan.cluster_blocks > 1 ? kClusterLatency : 0) + (crowds ? kCrowdingCycles : 0) +
            real(warps) * (kWarpCycles + chunks * kChunkCycles) +
            real(ceil_div(warps, Bands::kResidentWarps)) * std::ceil(chunks) * kChunkLatency;
   }
