@@ -119,7 +119,8 @@ class SuiteBuilder {
       add("results", shape, Method::kProbe);
     }
     for (const char* shape : {"129x131x8,data=ones", "65x33x9,data=tiny", "46,data=copy_counting", "256,data=infinite",
-                              "128,data=copy_fine", "200x136x72,one_array=true,alpha=-1,beta=1,data=integers",
+                              "70x131x300,TN,data=scattered_zeros", "128,data=copy_fine",
+                              "200x136x72,one_array=true,alpha=-1,beta=1,data=integers",
                               "128,one_array=true,alpha=-1,beta=1", "200x4x72,one_array=true,alpha=-1,beta=1"}) {
       add("results", shape);
     }

@@ -75,6 +75,10 @@ void softmax_of(const Line& line, float logit_scale) {
 
 void softmax(const Line& line) { line.of_a ? softmax_of(line, 8) : normal(line); }
 
+void softmax_relu(const Line& line) {
+  line.of_a ? softmax(line) : line.map_normal([](float x, int64_t) { return std::max(x, 0.0F); });
+}
+
 void cross_entropy(const Line& line) {
   if (!line.of_a) return normal(line);
   softmax_of(line, 4);
@@ -105,6 +109,11 @@ void huge_among(const Line& line, float scale) {
 }
 void huge_zeros(const Line& line) { huge_among(line, 1); }
 void huge_among_tiny(const Line& line) { huge_among(line, line.of_a ? 1e-22F : 1); }
+
+void scattered_zeros(const Line& line) {
+  line.map_normal([&](float x, int64_t p) { return !line.of_a && line.own.below(p, 300) == 0 ? 0.0F : x; });
+  if (line.of_a) line.values[line.own.below(0, line.depth())] = 0x1p40F;
+}
 
 void sparse(const Line& line) {
   line.map_normal([&](float x, int64_t p) { return line.own.below(p, 16) == 0 ? x : 0.0F; });
@@ -237,6 +246,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"relu", kOrdinary, "A is max(normal, 0)", relu},
     {"outliers", kOrdinary, "every 97th column of A is 10,000 times larger", outliers},
     {"softmax", kOrdinary, "rows of A are softmax(8 x normal)", softmax},
+    {"softmax_relu", kOrdinary, "A as in softmax, and B is max(normal, 0)", softmax_relu},
     {"cross_entropy", kOrdinary, "rows of A are softmax(4 x normal) minus a one-hot row", cross_entropy},
     {"log_normal", kOrdinary, "exp(2 x normal)", log_normal},
     {"spread8", kOrdinary, "normal, times 2^-8 to 2^8", spread<8>},
@@ -244,6 +254,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"spread40", kOrdinary, "normal, times 2^-40 to 2^40", spread<40>},
     {"opposed_scales", kOrdinary, "A D times inverse(D) B, for a diagonal D that spans 2^47", opposed_scales},
     {"huge_zeros", kOrdinary, "values of 1e30 in A that meet only zeros in B", huge_zeros},
+    {"scattered_zeros", kOrdinary, "each row of A holds one 2^40, and one value in 300 of B is zero", scattered_zeros},
     {"sparse", kOrdinary, "one value in 16 is not zero", sparse},
     {"identity", kOrdinary, "B is the identity", identity},
     {"one_hot", kOrdinary, "each row of A holds a single 1", one_hot},

@@ -60,6 +60,7 @@ struct StageReader {
 // Each warp sums 32 x 32 elements, as [16 rows][8 columns] pieces in the layout of warp_mma.cuh. Hopper's FP64 tensor
 // cores are as fast as its FP32 units, and products of FP32 values are exact in them.
 struct Fp64Sums {
+  static constexpr uint32_t kRelativeTime = 1;
   double sums[2][4][4] = {};
 
   __device__ __forceinline__ void add(const StageReader& a, const StageReader& b, int g, int t) {
@@ -81,6 +82,7 @@ struct Fp64Sums {
 
 // The same on the FP32 units, for GPUs whose FP64 is slow. Only the sums of 32 terms are added in FP64.
 struct Fp32Sums {
+  static constexpr uint32_t kRelativeTime = 2;
   double sums[2][4][4] = {};
 
   __device__ __forceinline__ void add(const StageReader& a, const StageReader& b, int g, int t) {
@@ -156,11 +158,18 @@ __device__ __forceinline__ void repair_patch(const Panel& panel, const FlaggedPa
   }
 }
 
+// How many dot products take no longer than a whole patch. Where a line's values lie apart, each costs a sector; and a
+// short dot product still waits for memory once, as a patch does for each stage.
+__device__ __forceinline__ uint32_t most_single_elements(const Panel& panel) {
+  const int scattered = (panel.gemm.a.depth_stride != 1 ? 1 : 0) + (panel.gemm.b.depth_stride != 1 ? 1 : 0);
+  const uint32_t by_traffic = scattered == 0 ? 48 : scattered == 1 ? 8 : 2;
+  const uint32_t by_latency = 1 + panel.depth_slabs * (kSlabDepth / kRawDepth);
+  return ExactSums::kRelativeTime * min(by_traffic, by_latency);
+}
+
 // NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
 extern "C" __global__ __launch_bounds__(kRepairThreads, kRepairBlocksPerMultiprocessor) void split_repair(
     const __grid_constant__ Panel panel, const RepairCounter counter) {
-  // A dot product reads 32-byte sectors for single floats, so about this many cost as much as a whole patch.
-  constexpr uint32_t kMostSingleElements = 16;
   ptx::launch_dependents();
   ptx::wait_for_prior_grids();
   const uint32_t patches = *panel.flagged_count;
@@ -174,14 +183,19 @@ extern "C" __global__ __launch_bounds__(kRepairThreads, kRepairBlocksPerMultipro
       atomicAdd(counter.elements, (count + counter.share) / counter.shares);
     }
 
-    if (count > kMostSingleElements) {
+    if (count > most_single_elements(panel)) {
       repair_patch(panel, patch);
       continue;
     }
 #pragma unroll 1
-    for (int column = 0; column < kTileColumns; ++column) {
-      for (uint32_t rows = patch.rows_of_column[column]; rows != 0; rows &= rows - 1) {
-        repair_element(panel, patch.batch, patch.row + __ffs(static_cast<int>(rows)) - 1, patch.column + column);
+    for (int first = 0; first < kTileColumns; first += 32) {
+      const uint32_t own_rows = patch.rows_of_column[first + lane];
+      for (uint32_t columns = __ballot_sync(~0U, own_rows != 0); columns != 0; columns &= columns - 1) {
+        const int column = __ffs(static_cast<int>(columns)) - 1;
+        for (uint32_t rows = __shfl_sync(~0U, own_rows, column); rows != 0; rows &= rows - 1) {
+          const int row = __ffs(static_cast<int>(rows)) - 1;
+          repair_element(panel, patch.batch, patch.row + row, patch.column + first + column);
+        }
       }
     }
   }

@@ -251,6 +251,21 @@ TEST_P(Fp16SplitOnCpu, RecomputesSingleElements) {
   EXPECT_EQ(outcome.recomputed, 1U);
 }
 
+// The first row's 2^40 meets zeros in some columns, few enough for dot products and then too many.
+TEST_P(Fp16SplitOnCpu, RecomputesElementsScatteredOverAPatch) {
+  constexpr int64_t kDepth = 200;
+  constexpr int64_t kColumns = 128;
+  std::vector<float> a(2 * kDepth, 0x1.5a5a5ap-9F);
+  a[0] = 0x1p40F;
+  for (const int64_t step : {31, 5}) {
+    std::vector<float> b(kDepth * kColumns, 1);
+    for (int64_t column = 3; column < kColumns; column += step) b[column * kDepth] = 0;
+    const Outcome outcome = multiply(a, b, kDepth, 1);
+    EXPECT_LE(outcome.worst_units, 8);
+    EXPECT_EQ(outcome.recomputed, std::ranges::count(b, 0.0F));
+  }
+}
+
 // Each row holds a maximum that meets zero, and a value some powers of two below it: the guard must take over before
 // the split starts to lose it. The maxima run over the top of a binade, where a scaled value could round to Inf.
 TEST_P(Fp16SplitOnCpu, HasNoGapBetweenTheSplitAndTheGuard) {
