@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,9 +28,7 @@ size_t launches_of(const core::Plan& plan, std::string_view kernel) {
 }
 
 kernels::split::Schedule schedule_of(const core::Plan& plan) {
-  kernels::split::Schedule schedule{};
-  std::memcpy(&schedule, plan.argument(plan.steps()[1], 1).data(), sizeof(schedule));
-  return schedule;
+  return argument_of<kernels::split::Schedule>(plan, plan.steps()[1], 1);
 }
 
 struct Outcome {
