@@ -19,7 +19,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${GEMMDOCK_WARNINGS_AS_ERRORS})
-add_compile_options(-Wall -Wextra -Wshadow)
+add_compile_options(-Wall -Wextra -Wshadow -ffunction-sections -fdata-sections)
 
 # The build tree mirrors the installed tree, and both can be moved.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -38,6 +38,14 @@ endif()
 add_library(gemmdock_headers INTERFACE)
 add_library(gemmdock::headers ALIAS gemmdock_headers)
 target_include_directories(gemmdock_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
+
+# For a library that is loaded into other people's programs. A shared C++ runtime would take the place of the newer one
+# that the program may load later, so it gets a hidden one of its own. `exports` is its version script.
+function(gemmdock_make_self_contained target exports)
+  cmake_path(ABSOLUTE_PATH exports)
+  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed,--version-script=${exports})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
 
 # Adds each subfolder that has a CMakeLists.txt, so that a new plugin or tool needs no line elsewhere.
 function(gemmdock_add_subfolders parent)

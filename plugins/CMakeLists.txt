@@ -8,6 +8,7 @@ function(gemmdock_add_builtin_plugin name)
     list(APPEND ARGN FORBID_SPILLS)
   endif()
   gemmdock_add_plugin(${name} SOURCES ${name}.cpp ${ARGN} INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+  gemmdock_make_self_contained(${name} ${PROJECT_SOURCE_DIR}/plugins/exports.map)
 endfunction()
 
 gemmdock_add_subfolders(${CMAKE_CURRENT_SOURCE_DIR})

@@ -37,7 +37,8 @@ lint_needs=(
   command:shellcheck:shellcheck
 )
 # Python needs are "MODULE:REQUIREMENT". They go into an environment of the checkout's own.
-python_test_needs=(numpy:numpy pytest:pytest "nanobind:nanobind>=2.5,<3" "scikit_build_core:scikit-build-core>=0.11")
+python_test_needs=(numpy:numpy scipy:scipy threadpoolctl:threadpoolctl hypothesis:hypothesis pytest:pytest
+  "nanobind:nanobind>=2.5,<3" "scikit_build_core:scikit-build-core>=0.11")
 python_lint_needs=(ruff:ruff==0.14.0 mypy:mypy==1.18.2 numpy:numpy)
 
 python_environment=${root:?}/.cache/venv

@@ -9,11 +9,20 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("GEMMDOCK_BUILD_DIR", SOURCE / "build")).resolve()
+GPU_IS_REQUIRED = os.environ.get("GEMMDOCK_REQUIRE_GPU", "") not in {"", "0"}
 
 # The settings of whoever runs the tests must not reach the programs under test.
 for variable in [name for name in os.environ if name.startswith("GEMMDOCK_")]:
     del os.environ[variable]
 os.environ["GEMMDOCK_TUNING_FILE"] = "none"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if GPU_IS_REQUIRED and report.skipped and item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"may not skip: {report.longrepr[-1]}"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@
 #include "core/execute/engine.hpp"
 #include "core/problem/problem.hpp"
 #include "core/support/error.hpp"
+#include "core/support/fork_guard.hpp"
 #include "core/support/sized_struct.hpp"
 
 struct gemmdock_handle_state : gemmdock::core::Engine {
@@ -37,6 +38,7 @@ gemmdock_status report_failure(gemmdock_status status, const char* message) noex
 
 template <class Action>
 gemmdock_status guard(const Action& action) noexcept {
+  const ForkGuard no_fork;
   try {
     action();
     return GEMMDOCK_SUCCESS;
@@ -66,13 +68,17 @@ void check_size(const char* name, const Struct* given, size_t least) {
 }
 
 // A newer caller may use this library, as long as it asks for nothing that this version would ignore.
+[[noreturn]] void refuse_unknown_field(const char* name) {
+  fail(GEMMDOCK_NOT_SUPPORTED, "{} sets a field that gemmdock {} does not know", name, GEMMDOCK_VERSION);
+}
+
 template <class Struct>
 Struct read_argument(const char* name, const Struct* given, size_t least) {
   check_size(name, given, least);
   const auto* bytes = reinterpret_cast<const char*>(given);
   if (given->reserved != 0 || (given->size > sizeof(Struct) && std::any_of(bytes + sizeof(Struct), bytes + given->size,
                                                                            [](char byte) { return byte != 0; }))) {
-    fail(GEMMDOCK_NOT_SUPPORTED, "{} sets a field that gemmdock {} does not know", name, GEMMDOCK_VERSION);
+    refuse_unknown_field(name);
   }
   return read_sized<Struct>(given);
 }
@@ -186,6 +192,7 @@ gemmdock_status gemmdock_sgemm(gemmdock_handle handle, gemmdock_layout layout, g
 gemmdock_status gemmdock_sgemm_ex(gemmdock_handle handle, const gemmdock_call* call) {
   return core::guard([&] {
     const gemmdock_call copy = core::read_argument("call", call, core::kLeastCallBytes);
+    if (copy.reserved_2 != 0) core::refuse_unknown_field("call");
     if (copy.report != nullptr) core::check_size("call->report", copy.report, core::kLeastReportBytes);
     const core::Outcome outcome = core::multiply_and_log(handle, copy, "gemmdock_sgemm_ex");
     if (copy.report != nullptr) core::write_sized(core::report_of(outcome), copy.report);
@@ -202,7 +209,10 @@ gemmdock_status gemmdock_create(const gemmdock_options* options, gemmdock_handle
   });
 }
 
-void gemmdock_destroy(gemmdock_handle handle) { delete handle; }
+void gemmdock_destroy(gemmdock_handle handle) {
+  const core::ForkGuard no_fork;
+  delete handle;
+}
 
 gemmdock_status gemmdock_variant_count(gemmdock_handle handle, size_t* count) {
   return core::guard([&] {

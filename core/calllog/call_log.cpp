@@ -6,20 +6,22 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <atomic>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <memory>
+#include <utility>
 
 #include "core/support/descriptor.hpp"
+#include "core/support/hash.hpp"
 
 namespace gemmdock::core {
 namespace {
 
 constexpr std::string_view kHeader =
     "transa,transb,m,n,k,batch,count,function,served_by,reason,recomputed_share,log_version\n";
-constexpr auto kFlushInterval = std::chrono::minutes(1);
+constexpr std::time_t kSecondsBetweenFlushes = 60;
 
 std::string absolute(const std::string& path) {
   const std::unique_ptr<char, void (*)(void*)> folder(getcwd(nullptr, 0), std::free);
@@ -60,77 +62,104 @@ CallLog* CallLog::instance() {
     const char* variable = std::getenv("GEMMDOCK_LOG");
     const std::string target = variable != nullptr ? variable : "";
     if (target.empty() || target == "0") return nullptr;
-    auto* created = new CallLog(target == "stderr" || target == "1" ? "" : absolute(target));
+    static auto* const created = new CallLog(target == "stderr" || target == "1" ? "" : absolute(target));
     std::atexit([] {
-      const std::lock_guard lock(instance()->mutex_);
-      instance()->exiting_ = true;
-      instance()->flush();
+      const std::lock_guard lock(created->mutex_);
+      created->exiting_ = true;
+      created->flush();
     });
-    // The parent reports the calls made before a fork.
-    pthread_atfork([] { instance()->mutex_.lock(); }, [] { instance()->mutex_.unlock(); },
-                   [] {
-                     for (auto& [shape, entry] : instance()->entries_) entry.calls.clear();
-                     instance()->mutex_.unlock();
-                   });
+    pthread_atfork(nullptr, nullptr, [] { created->start_afresh_in_child(); });
     return created;
   }();
   return log;
 }
 
+// The parent reports the calls made before a fork. Another of its threads may have been changing the table.
+void CallLog::start_afresh_in_child() noexcept {
+  new (&mutex_) std::mutex;
+  new (&table_) Table;
+  read_counters_ = nullptr;
+}
+
 CallLog::Entry& CallLog::entry_of(const LoggedShape& shape) {
-  if (const auto found = entries_.find(shape); found != entries_.end()) return found->second;
-  if (entries_.size() == kMostShapes) {
-    flush();
-    entries_.clear();
+  auto& [entries, places, names] = table_;
+  const uint64_t hash = hash_bytes(std::array{shape.m, shape.n, shape.k, shape.batch});
+  size_t probe = hash % places.size();
+  for (; places[probe] != 0; probe = (probe + 1) % places.size()) {
+    if (Entry& entry = entries[places[probe] - 1]; entry.shape == shape) return entry;
   }
-  const size_t counter = entries_.size();
-  return entries_[shape] = {counter, std::atomic_ref(counters_[counter]).load()};
+  if (entries.size() == kCounters) {
+    flush();
+    entries.clear();
+    places.fill(0);
+    probe = hash % places.size();
+  }
+  entries.push_back({.shape = shape, .recomputed_before = totals_[entries.size()]});
+  places[probe] = static_cast<uint16_t>(entries.size());
+  return entries.back();
 }
 
 void CallLog::add(const LoggedShape& shape, std::string_view served_by, std::string_view reason) noexcept try {
   if (std::min({shape.m, shape.n, shape.k, shape.batch}) < 1) return;
   const std::lock_guard lock(mutex_);
-  ++entry_of(shape).calls[{std::string(served_by), reason}];
-  if (exiting_ || std::chrono::steady_clock::now() - flushed_at_ > kFlushInterval) flush();
+  Entry& entry = entry_of(shape);
+  const auto is_same = [&](const Tally& tally) { return tally.served_by == served_by && tally.reason == reason; };
+  if (is_same(entry.first)) {
+    ++entry.first.count;
+  } else if (const auto other = std::ranges::find_if(entry.others, is_same); other != entry.others.end()) {
+    ++other->count;
+  } else {
+    const Tally tally{*table_.names.emplace(served_by).first, reason, 1};
+    (entry.first.served_by.empty() ? entry.first : entry.others.emplace_back()) = tally;
+  }
+  if (exiting_ || std::abs(std::time(nullptr) - flushed_at_) > kSecondsBetweenFlushes) flush();
 } catch (const std::bad_alloc&) {  // A lost row must not fail the program's call.
 }
 
-uint64_t* CallLog::counter_for(const LoggedShape& shape) noexcept try {
+std::optional<size_t> CallLog::counter_for(const LoggedShape& shape, CounterReader read) noexcept try {
   const std::lock_guard lock(mutex_);
+  read_counters_ = read;
   Entry& entry = entry_of(shape);
   entry.is_counted = true;
-  return &counters_[entry.counter];
+  return &entry - table_.entries.data();
 } catch (const std::bad_alloc&) {
-  return nullptr;
+  return std::nullopt;
 }
 
 std::string CallLog::take_rows() {
+  const bool has_totals = read_counters_ != nullptr && read_counters_(totals_);
+  std::map<LoggedShape, Entry*> in_order;
+  for (Entry& entry : table_.entries) {
+    if (!entry.first.served_by.empty()) in_order[entry.shape] = &entry;
+  }
   std::string rows;
-  for (auto& [shape, entry] : entries_) {
+  for (const auto& [shape, found] : in_order) {
+    Entry& entry = *found;
+    std::vector<Tally> calls = std::exchange(entry.others, {});
+    calls.push_back(std::exchange(entry.first, {}));
+    std::ranges::sort(calls);
     double served_elements = 0;
-    for (const auto& [outcome, count] : entry.calls) {
-      if (outcome.second.empty())
-        served_elements += double(count) * double(shape.m) * double(shape.n) * double(shape.batch);
+    for (const Tally& tally : calls) {
+      if (tally.reason.empty())
+        served_elements += double(tally.count) * double(shape.m) * double(shape.n) * double(shape.batch);
     }
-    const uint64_t recomputed = std::atomic_ref(counters_[entry.counter]).load();
-    for (const auto& [outcome, count] : entry.calls) {
-      const auto& [served_by, reason] = outcome;
+    const uint64_t recomputed = totals_[found - table_.entries.data()];
+    for (const auto& [served_by, reason, count] : calls) {
       rows.append(shape.transpose_a ? "T," : "N,").append(shape.transpose_b ? "T," : "N,");
       for (const int64_t number : {shape.m, shape.n, shape.k, shape.batch, static_cast<int64_t>(count)})
         rows += std::to_string(number) + ',';
       rows.append(shape.function).append(",").append(served_by).append(",").append(reason).append(",");
-      if (reason.empty() && entry.is_counted)
+      if (reason.empty() && entry.is_counted && has_totals)
         rows += share_text(std::min(1.0, static_cast<double>(recomputed - entry.recomputed_before) / served_elements));
       rows += ",1\n";
     }
     if (served_elements > 0) entry.recomputed_before = recomputed;
-    entry.calls.clear();
   }
   return rows;
 }
 
 void CallLog::flush() noexcept try {
-  flushed_at_ = std::chrono::steady_clock::now();
+  flushed_at_ = std::time(nullptr);
   const std::string rows = take_rows();
   const std::string failure = rows.empty() ? "" : append(path_, rows);
   if (failure.empty() || warned_) return;

@@ -3,14 +3,16 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <compare>
 #include <cstdint>
-#include <map>
+#include <ctime>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gemmdock::core {
 
@@ -32,30 +34,47 @@ class CallLog {
   // `served_by` is a variant's name, or the library that the call was forwarded to for `reason`. Ignores empty shapes.
   void add(const LoggedShape& shape, std::string_view served_by, std::string_view reason = {}) noexcept;
 
-  // For the share that a range guard recomputed: a counter within counters(), to which one call of this shape may add.
-  uint64_t* counter_for(const LoggedShape& shape) noexcept;
-  std::span<uint64_t> counters() { return counters_; }
+  // For the share that a range guard recomputed. The counters are the caller's, who adds one call of this shape to the
+  // one with the index returned. `read` gives their totals when rows are written, or false if it has lost some.
+  static constexpr size_t kCounters = 8192;
+  using CounterReader = bool (*)(std::span<uint64_t, kCounters> totals);
+  std::optional<size_t> counter_for(const LoggedShape& shape, CounterReader read) noexcept;
 
  private:
-  static constexpr size_t kMostShapes = 8192;
+  struct Tally {
+    std::string_view served_by, reason;
+    uint64_t count = 0;
 
+    auto operator<=>(const Tally&) const = default;  // NOLINT(modernize-use-nullptr)
+  };
+
+  // Nearly every shape has one outcome, which is kept inline: a loop over thousands of shapes pays for each cache line.
   struct Entry {
-    size_t counter = 0;
-    uint64_t recomputed_before = 0;
+    LoggedShape shape;
+    Tally first{};
     bool is_counted = false;
-    std::map<std::pair<std::string, std::string_view>, uint64_t> calls{};
+    uint64_t recomputed_before = 0;
+    std::vector<Tally> others{};
+  };
+
+  struct Table {
+    std::vector<Entry> entries;                    // An entry's place is also its counter's.
+    std::array<uint16_t, 4 * kCounters> places{};  // By the hash of a shape: its entry's place plus one.
+    std::set<std::string, std::less<>> names;      // Behind each `served_by`.
   };
 
   explicit CallLog(std::string path) : path_(std::move(path)) {}
   Entry& entry_of(const LoggedShape& shape);
   std::string take_rows();
   void flush() noexcept;
+  void start_afresh_in_child() noexcept;
 
-  alignas(65536) std::array<uint64_t, kMostShapes> counters_{};  // Whole pages, which a GPU can map.
-  std::string path_;                                             // Empty for standard error.
+  std::string path_;  // Empty for standard error.
   std::mutex mutex_;
-  std::map<LoggedShape, Entry> entries_;
-  std::chrono::steady_clock::time_point flushed_at_ = std::chrono::steady_clock::now();
+  Table table_;
+  CounterReader read_counters_ = nullptr;
+  std::array<uint64_t, kCounters> totals_{};
+  std::time_t flushed_at_ = std::time(nullptr);
   bool exiting_ = false;
   bool warned_ = false;
 };

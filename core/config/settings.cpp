@@ -74,6 +74,7 @@ void apply_config(const yaml::Node& config, Settings& settings) {
       settings.plugin_source = value.location();
     }
     if (key == "workspace_cap") settings.workspace_cap = value.as_bytes();
+    if (key == "graph_workspace_cap") settings.graph_workspace_cap = value.as_bytes();
     if (key == "cpu_threads") settings.cpu_threads = value.as_integer(1, kMaxCpuThreads);
     if (key == "jit") settings.jit = read_jit(value);
     if (key == "tuning_file") settings.tuning_file = value.as_text() == "none" ? "" : value.as_path();
@@ -89,6 +90,14 @@ void apply_config(const yaml::Node& config, Settings& settings) {
   }
 }
 
+std::optional<uint64_t> bytes_in(const char* variable) {
+  const auto text = environment(variable);
+  const auto bytes = text ? parse_bytes(*text) : std::nullopt;
+  if (text && !bytes)
+    fail(GEMMDOCK_INVALID_CONFIG, "{} must be a size such as 512MiB, but is {}", variable, quote(*text));
+  return bytes;
+}
+
 void apply_environment(Settings& settings) {
   if (const auto text = environment("GEMMDOCK_DEVICE"))
     settings.device = parse_from("GEMMDOCK_DEVICE", *text, parse_device);
@@ -101,12 +110,8 @@ void apply_environment(Settings& settings) {
   }
   if (const auto text = environment("GEMMDOCK_PLUGIN_PATH")) prepend_plugin_path(*text, settings);
   if (const auto text = environment("GEMMDOCK_TUNING_FILE")) settings.tuning_file = *text == "none" ? "" : *text;
-  if (const auto text = environment("GEMMDOCK_WORKSPACE_CAP")) {
-    settings.workspace_cap = parse_bytes(*text);
-    if (!settings.workspace_cap) {
-      fail(GEMMDOCK_INVALID_CONFIG, "GEMMDOCK_WORKSPACE_CAP must be a size such as 512MiB, but is {}", quote(*text));
-    }
-  }
+  if (const auto bytes = bytes_in("GEMMDOCK_WORKSPACE_CAP")) settings.workspace_cap = bytes;
+  if (const auto bytes = bytes_in("GEMMDOCK_GRAPH_WORKSPACE_CAP")) settings.graph_workspace_cap = *bytes;
 }
 
 std::filesystem::path default_tuning_file() {
@@ -158,7 +163,7 @@ std::string to_string(DeviceChoice device) {
 const std::vector<std::string>& config_keys() {
   static const auto* const keys = new std::vector<std::string>{
       "device", "accuracy", "plugin", "select", "plugin_folders", "workspace_cap", "cpu_threads", "jit", "tuning_file",
-      "host_gpus",
+      "host_gpus", "graph_workspace_cap",
       // Read by the gemmdock program alone.
       "plugins", "baseline", "problems", "data", "seed", "timing", "validate", "output", "kernels"};
   return *keys;

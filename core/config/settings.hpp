@@ -58,11 +58,12 @@ struct Settings {
   std::string plugin;         // Empty or "auto" lets the host choose.
   std::string plugin_source;  // The "file:line" or variable that set it, for messages.
   std::vector<Rule> rules;
-  std::vector<std::filesystem::path> plugin_folders;  // In search order.
-  bool search_builtin_folder = true;                  // After those.
-  std::optional<uint64_t> workspace_cap;              // Default: an eighth of the device's memory, at most 4 GiB.
-  uint32_t cpu_threads = 0;                           // Default: the affinity mask, capped by OMP_NUM_THREADS.
-  std::vector<int> host_gpus;                         // The GPU of each worker on host matrices. Default: by `device`.
+  std::vector<std::filesystem::path> plugin_folders;    // In search order.
+  bool search_builtin_folder = true;                    // After those.
+  std::optional<uint64_t> workspace_cap;                // Default: an eighth of the device's memory, at most 4 GiB.
+  uint64_t graph_workspace_cap = uint64_t{576} << 20U;  // The part of it that captured calls may hold.
+  uint32_t cpu_threads = 0;    // Default: the usable cores, within OMP_NUM_THREADS and its like.
+  std::vector<int> host_gpus;  // The GPU of each worker on host matrices. Default: by `device`.
   cuda::JitOptions jit;
   std::filesystem::path tuning_file;  // Empty for none.
 };
@@ -73,8 +74,7 @@ const std::vector<std::string>& config_keys();
 // Puts folders, separated by ':', first in the search order.
 void prepend_plugin_path(std::string_view folders, Settings& settings);
 
-// The defaults, then the config (which must hold only config_keys()), then GEMMDOCK_DEVICE, GEMMDOCK_PLUGIN,
-// GEMMDOCK_ACCURACY, GEMMDOCK_PLUGIN_PATH, GEMMDOCK_WORKSPACE_CAP and GEMMDOCK_TUNING_FILE.
+// The defaults, then the config (which must hold only config_keys()), then the GEMMDOCK_* variables.
 Settings make_settings(const std::optional<yaml::Node>& config);
 
 // The same, with the config read from `file`, or else from GEMMDOCK_CONFIG if that is set.

@@ -1,12 +1,9 @@
 // Builds the tree from yaml-cpp's events, since its own tree accepts duplicate keys and cycles and ignores merge keys.
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
-
+#include <exception>
 #include <map>
-#include <sstream>
 
 #include "core/config/yaml_content.hpp"
+#include "core/config/yaml_events.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/text.hpp"
@@ -21,56 +18,76 @@ using Shared = std::shared_ptr<const Content>;
 constexpr size_t kMaxOpenBrackets = 1000;
 constexpr size_t kMaxKeyBytes = 256;
 
-class TreeBuilder final : public YAML::EventHandler {
+// yaml-cpp's messages say nothing of the characters that an editor does not show.
+const char* hint_for(const std::string& text) {
+  if (text.find("\n\t") != std::string::npos) return "; a line is indented with a tab, where YAML needs spaces";
+  if (text.find("\xC2\xA0") != std::string::npos)
+    return "; the file holds a no-break space, where YAML needs a plain one";
+  return text.starts_with("```") ? "; remove the Markdown fence" : "";
+}
+
+class TreeBuilder {
  public:
-  explicit TreeBuilder(const std::filesystem::path& file) : file_(std::make_shared<std::filesystem::path>(file)) {}
+  TreeBuilder(const std::string& text, const std::filesystem::path& file)
+      : text_(text), file_(std::make_shared<std::filesystem::path>(file)) {}
 
-  [[nodiscard]] Shared root() const { return root_ ? root_ : make(Kind::kNull, YAML::Mark{}); }
-
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
-  void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    auto null = make(Kind::kNull, mark);
-    // A missing value is reported at the token after it, which may be lines away.
-    if (!open_.empty() && open_.back().key) null->line = open_.back().key->line;
-    finish(null, anchor);
+  Shared build() {
+    const EventListener listener = [](void* context, const Event& event) noexcept {
+      auto& self = *static_cast<TreeBuilder*>(context);
+      try {
+        self.add(event);
+      } catch (...) {
+        self.failure_ = std::current_exception();
+      }
+      return !self.failure_;
+    };
+    reader()(text_.data(), text_.size(), listener, this);
+    if (failure_) std::rethrow_exception(failure_);
+    return root_ ? root_ : make(Kind::kNull, 1);
   }
-  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) fail_at(*file_, mark.line + 1, "an alias refers to the value that contains it");
-    finish(found->second, YAML::NullAnchor);
-  }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                const std::string& value) override {
-    auto scalar = make(Kind::kScalar, mark);
-    scalar->text = value;
-    finish(scalar, anchor);
-  }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value /*style*/) override {
-    open(Kind::kSequence, mark, anchor);
-  }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
-    open(Kind::kMap, mark, anchor);
-  }
-  void OnSequenceEnd() override { close(); }
-  void OnMapEnd() override { close(); }
 
  private:
   struct Collection {
     std::shared_ptr<Content> content;
-    YAML::anchor_t anchor = YAML::NullAnchor;
+    size_t anchor = Event::kNoAnchor;
     Shared key{};
     std::map<std::string, int> key_lines{};
     std::vector<Shared> merged{};
   };
 
-  [[nodiscard]] std::shared_ptr<Content> make(Kind kind, const YAML::Mark& mark) const {
+  void add(const Event& event) {
+    const std::string text(event.text, event.text_bytes);
+    switch (event.kind) {
+      case Event::Kind::kNull: {
+        // A missing value is reported at the token after it, which may be lines away.
+        const int line = !open_.empty() && open_.back().key ? open_.back().key->line : event.line;
+        return finish(make(Kind::kNull, line), event.anchor);
+      }
+      case Event::Kind::kAlias:
+        if (!anchors_.contains(event.anchor))
+          fail_at(*file_, event.line, "an alias refers to the value that contains it");
+        return finish(anchors_[event.anchor], Event::kNoAnchor);
+      case Event::Kind::kScalar: {
+        const auto scalar = make(Kind::kScalar, event.line);
+        scalar->text = text;
+        return finish(scalar, event.anchor);
+      }
+      case Event::Kind::kSequenceStart:
+        return open(Kind::kSequence, event);
+      case Event::Kind::kMapStart:
+        return open(Kind::kMap, event);
+      case Event::Kind::kCollectionEnd:
+        return close();
+      case Event::Kind::kError:
+        fail_at(*file_, event.line, "invalid YAML: " + quote(text) + hint_for(text_));
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<Content> make(Kind kind, int line) const {
     auto content = std::make_shared<Content>();
     content->kind = kind;
     content->file = file_;
-    content->line = mark.line + 1;
+    content->line = line;
     return content;
   }
 
@@ -78,9 +95,9 @@ class TreeBuilder final : public YAML::EventHandler {
     if (depth > kMaxDepth) fail_at(*file_, line, fmt::format("nested deeper than the limit of {} levels", kMaxDepth));
   }
 
-  void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    check_depth(open_.size() + 1, mark.line + 1);
-    open_.push_back({make(kind, mark), anchor});
+  void open(Kind kind, const Event& event) {
+    check_depth(open_.size() + 1, event.line);
+    open_.push_back({make(kind, event.line), event.anchor});
   }
 
   void close() {
@@ -95,8 +112,8 @@ class TreeBuilder final : public YAML::EventHandler {
     finish(collection.content, collection.anchor);
   }
 
-  void finish(const Shared& value, YAML::anchor_t anchor) {
-    if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
+  void finish(const Shared& value, size_t anchor) {
+    if (anchor != Event::kNoAnchor) anchors_[anchor] = value;
     if (open_.empty()) return set_root(value);
 
     Collection& parent = open_.back();
@@ -149,9 +166,11 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
+  const std::string& text_;
   std::shared_ptr<const std::filesystem::path> file_;
+  std::exception_ptr failure_;
   std::vector<Collection> open_;
-  std::map<YAML::anchor_t, Shared> anchors_;
+  std::map<size_t, Shared> anchors_;
   Shared root_;
   int documents_ = 0;
 };
@@ -177,29 +196,12 @@ std::string with_line_feeds(std::string text) {
   return text;
 }
 
-// yaml-cpp's messages say nothing of the characters that an editor does not show.
-const char* hint_for(const std::string& text) {
-  if (text.find("\n\t") != std::string::npos) return "; a line is indented with a tab, where YAML needs spaces";
-  if (text.find("\xC2\xA0") != std::string::npos)
-    return "; the file holds a no-break space, where YAML needs a plain one";
-  return text.starts_with("```") ? "; remove the Markdown fence" : "";
-}
-
 }  // namespace
 
 Node parse(const std::string& original, const std::filesystem::path& file) {
   const std::string text = with_line_feeds(original);
   check_brackets(text, file);
-  TreeBuilder builder(file);
-  std::istringstream stream(text);
-  try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(builder)) {
-    }
-  } catch (const YAML::Exception& error) {
-    fail_at(file, std::max(error.mark.line, 0) + 1, "invalid YAML: " + quote(error.msg) + hint_for(text));
-  }
-  return {builder.root(), ""};
+  return {TreeBuilder(text, file).build(), ""};
 }
 
 Node load(const std::filesystem::path& file) { return parse(read_file(file, kMaxFileBytes), file); }

@@ -31,7 +31,7 @@ class ContextScope {
 class RelaxedCapture {
  public:
   RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
-  ~RelaxedCapture() { driver().exchange_capture_mode.attempt(&mode_); }
+  ~RelaxedCapture() { loaded_driver()->exchange_capture_mode.attempt(&mode_); }
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
 

@@ -82,6 +82,7 @@ void throw_driver_error(const char* function, Result result) {
 }
 
 const Driver& driver() {
+  if (in_forked_child()) fail(GEMMDOCK_NO_DEVICE, "CUDA cannot be used in the child of a fork");
   return started.load(std::memory_order_acquire) ? *table.load(std::memory_order_relaxed) : start();
 }
 

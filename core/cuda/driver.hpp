@@ -48,6 +48,7 @@ enum class DeviceAttribute : int {
   kCapabilityMinor = 76,
   kSharedBytesPerMultiprocessor = 81,
   kSharedBytesPerBlockOptIn = 97,
+  kVirtualMemorySupported = 102,
   kMemoryPoolsSupported = 115
 };
 
@@ -57,10 +58,13 @@ enum class KernelAttribute : int {
   kLocalBytes = 3,
   kRegisters = 4,
   kMaxDynamicSharedBytes = 8,
+  kRequiredClusterWidth = 11,
   kNonPortableClusterSize = 14
 };
 
-enum class PointerAttribute : int { kMemoryType = 2, kIsManaged = 8, kDeviceOrdinal = 9, kPool = 17 };
+enum class PointerAttribute : int { kMemoryType = 2, kBufferId = 7, kIsManaged = 8, kDeviceOrdinal = 9, kPool = 17 };
+
+enum class PoolAttribute : int { kReuseByHiddenWaits = 3, kReleaseThreshold = 4, kReservedBytes = 5 };
 
 enum class JitOption : int {
   kMaxRegisters = 0,
@@ -107,6 +111,20 @@ struct PoolProperties {
   int location_type = 1;  // A device.
   int device = 0;
   std::array<uint64_t, 9> defaults{};
+};
+
+struct PhysicalProperties {
+  int allocation_type = 1;  // Pinned.
+  int handle_types = 0;
+  int location_type = 1;  // A device.
+  int device = 0;
+  std::array<uint64_t, 2> defaults{};
+};
+
+struct MemoryAccess {
+  int location_type = 1;
+  int device = 0;
+  int flags = 3;  // Reading and writing.
 };
 
 struct Copy2d {
@@ -189,12 +207,23 @@ struct Driver {
   Function<void*> free_pinned{library, "cuMemFreeHost"};
   Function<void*, size_t, unsigned> register_host{library, "cuMemHostRegister_v2"};
   Function<void*> unregister_host{library, "cuMemHostUnregister"};
-  Function<void**, void*, unsigned> device_address_of_host{library, "cuMemHostGetDevicePointer_v2"};
   Function<size_t*, size_t*> memory_info{library, "cuMemGetInfo_v2"};
   Function<CUmemPoolHandle_st**, const PoolProperties*> create_pool{library, "cuMemPoolCreate"};
   Function<CUmemPoolHandle_st*> destroy_pool{library, "cuMemPoolDestroy"};
+  Function<CUmemPoolHandle_st*, PoolAttribute, void*> pool_attribute{library, "cuMemPoolGetAttribute"};
+  Function<CUmemPoolHandle_st*, PoolAttribute, void*> set_pool_attribute{library, "cuMemPoolSetAttribute"};
+  Function<CUmemPoolHandle_st*, size_t> trim_pool{library, "cuMemPoolTrimTo"};
   Function<void**, size_t, CUmemPoolHandle_st*, StreamHandle> allocate_async{library, "cuMemAllocFromPoolAsync"};
   Function<void*, StreamHandle> free_async{library, "cuMemFreeAsync"};
+  Function<size_t*, const PhysicalProperties*, int> granularity{library, "cuMemGetAllocationGranularity"};
+  Function<void**, size_t, size_t, void*, unsigned long long> reserve_addresses{library, "cuMemAddressReserve"};
+  Function<void*, size_t> free_addresses{library, "cuMemAddressFree"};
+  Function<unsigned long long*, size_t, const PhysicalProperties*, unsigned long long> create_physical{library,
+                                                                                                       "cuMemCreate"};
+  Function<unsigned long long> release_physical{library, "cuMemRelease"};
+  Function<void*, size_t, size_t, unsigned long long, unsigned long long> map{library, "cuMemMap"};
+  Function<void*, size_t> unmap{library, "cuMemUnmap"};
+  Function<void*, size_t, const MemoryAccess*, size_t> set_access{library, "cuMemSetAccess"};
   Function<unsigned, PointerAttribute*, void**, const void*> pointer_attributes{library, "cuPointerGetAttributes"};
   Function<void*, const void*, size_t, StreamHandle> copy_async{library, "cuMemcpyAsync"};
   Function<const Copy2d*, StreamHandle> copy_2d_async{library, "cuMemcpy2DAsync_v2"};
@@ -216,8 +245,10 @@ struct Driver {
   Function<float*, CUevent_st*, CUevent_st*> elapsed_milliseconds{library, "cuEventElapsedTime"};
 
   Function<StreamHandle, int*> is_capturing{library, "cuStreamIsCapturing"};
-  Function<StreamHandle, int*, uint64_t*, CUgraph_st**, void*, size_t*> capture_info{library,
-                                                                                     "cuStreamGetCaptureInfo_v2"};
+  Function<StreamHandle, int*, uint64_t*, CUgraph_st**, CUgraphNode_st* const**, const GraphEdge**, size_t*>
+      capture_info{library, "cuStreamGetCaptureInfo_v3"};
+  Function<CUgraphNode_st*, CUgraphNode_st**, GraphEdge*, size_t*> node_dependencies{library,
+                                                                                     "cuGraphNodeGetDependencies_v2"};
   Function<int*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};
   Function<StreamHandle, int> begin_capture{library, "cuStreamBeginCapture_v2"};
   Function<StreamHandle, CUgraph_st**> end_capture{library, "cuStreamEndCapture"};

@@ -1,9 +1,26 @@
 #include "core/cuda/memory.hpp"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
 namespace gemmdock::cuda {
+namespace {
+
+// Where the driver cannot say. The child of a fork has the addresses of GPU memory, but nothing behind them.
+Residence residence_without_driver(const void* pointer) {
+  char byte = 0;
+  const iovec here{&byte, 1};
+  const iovec there{const_cast<void*>(pointer), 1};
+  const bool is_missing = process_vm_readv(getpid(), &here, 1, &there, 1, 0) < 0 && errno == EFAULT;
+  return {is_missing ? Residence::Kind::kOutOfReach : Residence::Kind::kPageable};
+}
+
+}  // namespace
 
 void check_allocation(Result result, size_t bytes, const char* what) {
   if (result == kSuccess) return;
@@ -72,7 +89,8 @@ size_t free_memory_bytes() {
 
 Residence residence_of(const void* pointer) {
   const Driver* api = loaded_driver();
-  if (api == nullptr || in_forked_child()) return {};
+  if (api == nullptr) return {};
+  if (in_forked_child()) return residence_without_driver(pointer);
   unsigned memory_type = 0;
   unsigned is_managed = 0;
   int gpu = 0;
@@ -80,7 +98,8 @@ Residence residence_of(const void* pointer) {
   std::array<void*, 3> results{&memory_type, &is_managed, &gpu};
   const Result result = api->pointer_attributes.attempt(attributes.size(), attributes.data(), results.data(), pointer);
   // Any other failure must not pass for host memory, which the CPU would then read.
-  if (result == kNotInitialized || result == kNoDevice || result == kStubLibrary) return {};
+  if (result == kNotInitialized) return residence_without_driver(pointer);
+  if (result == kNoDevice || result == kStubLibrary) return {};
   if (result != kSuccess) throw_driver_error("cuPointerGetAttributes", result);
   if (is_managed != 0) return {Residence::Kind::kManaged, gpu};
   if (memory_type == kMemoryTypeDevice) return {Residence::Kind::kDevice, gpu};

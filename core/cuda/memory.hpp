@@ -52,7 +52,7 @@ size_t free_memory_bytes();
 void check_allocation(Result result, size_t bytes, const char* what);
 
 struct Residence {
-  enum class Kind { kPageable, kPinned, kDevice, kManaged };
+  enum class Kind { kPageable, kPinned, kDevice, kManaged, kOutOfReach };
   Kind kind = Kind::kPageable;
   int gpu = 0;
 

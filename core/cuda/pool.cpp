@@ -11,6 +11,8 @@ MemoryPool::MemoryPool(int gpu) {
   CUmemPoolHandle_st* pool = nullptr;
   driver().create_pool(&pool, &properties);
   pool_.reset(pool);
+  int allowed = 0;  // A wait for another stream can hang a program whose streams wait for each other.
+  driver().set_pool_attribute(pool, PoolAttribute::kReuseByHiddenWaits, &allowed);
 }
 
 void* MemoryPool::allocate(size_t bytes, StreamHandle stream) const {
@@ -26,6 +28,20 @@ void MemoryPool::free(void* address, StreamHandle stream) const {
   if (pool_) return driver().free_async(address, stream);
   driver().synchronize_stream(stream);
   driver().free(address);
+}
+
+uint64_t MemoryPool::reserved_bytes() const {
+  uint64_t bytes = 0;
+  if (pool_) driver().pool_attribute(pool_.get(), PoolAttribute::kReservedBytes, &bytes);
+  return bytes;
+}
+
+void MemoryPool::keep_at_most(uint64_t bytes) const {
+  if (pool_) driver().set_pool_attribute(pool_.get(), PoolAttribute::kReleaseThreshold, &bytes);
+}
+
+void MemoryPool::trim_to(uint64_t bytes) const {
+  if (pool_) driver().trim_pool(pool_.get(), bytes);
 }
 
 void MemoryPool::free_after_reset(void* address) const noexcept {

@@ -1,13 +1,12 @@
 #include "core/execute/devices.hpp"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
-#include <thread>
 
 #include "core/cuda/context.hpp"
+#include "core/support/cores.hpp"
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
@@ -21,14 +20,16 @@ uint64_t workspace_cap(const Settings& settings, uint64_t memory_bytes) {
 }
 
 uint32_t default_cpu_threads() {
-  cpu_set_t mask;
-  const bool has_mask = sched_getaffinity(0, sizeof(mask), &mask) == 0;
-  int64_t threads = has_mask ? CPU_COUNT(&mask) : static_cast<int>(std::thread::hardware_concurrency());
-  // The variable may list one count for each level of nesting.
-  if (const auto counts = split(environment("OMP_NUM_THREADS").value_or(""), ','); !counts.empty()) {
-    if (const auto limit = parse_integer(counts.front()); limit && *limit > 0) threads = std::min(threads, *limit);
+  int64_t threads = usable_cores();
+  for (const char* variable :
+       {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"}) {
+    // OpenMP's may list one count for each level of nesting.
+    const std::string counts = environment(variable).value_or("");
+    if (const auto limit = parse_integer(counts.substr(0, counts.find(','))); limit && *limit > 0) {
+      threads = std::min(threads, *limit);
+    }
   }
-  return static_cast<uint32_t>(std::max<int64_t>(threads, 1));
+  return static_cast<uint32_t>(threads);
 }
 
 std::string cpu_name() {
@@ -65,22 +66,25 @@ double fp16_tensor_flops_per_cycle(uint32_t capability, const std::string& name)
 
 }  // namespace
 
-Device cpu_device(const Settings& settings) {
+void set_cpu_threads(gemmdock_device& traits, uint32_t threads) {
   // Nominal: a process cannot learn these reliably, and they only rank estimates.
   constexpr double kClockHz = 2.5e9;
   constexpr double kMemoryBytesPerSecondPerThread = 10e9;
   constexpr double kMemoryBytesPerSecond = 100e9;
+  traits.cpu_threads = threads;
+  traits.clock_hz = kClockHz;
+  traits.memory_bytes_per_second = std::min(kMemoryBytesPerSecondPerThread * threads, kMemoryBytesPerSecond);
+  traits.fp32_flops = cpu_flops_per_cycle() * kClockHz * threads;
+}
 
+Device cpu_device(const Settings& settings) {
   Device device{{DeviceChoice::Kind::kCpu}, cpu_name(), system_value(_SC_PHYS_PAGES) * system_value(_SC_PAGESIZE)};
   gemmdock_device& traits = device.traits;
   traits.size = sizeof(traits);
   traits.backend = GEMMDOCK_BACKEND_CPU;
-  traits.cpu_threads = settings.cpu_threads != 0 ? settings.cpu_threads : default_cpu_threads();
   traits.l2_bytes = system_value(_SC_LEVEL2_CACHE_SIZE);
   traits.workspace_cap = workspace_cap(settings, device.memory_bytes);
-  traits.clock_hz = kClockHz;
-  traits.memory_bytes_per_second = std::min(kMemoryBytesPerSecondPerThread * traits.cpu_threads, kMemoryBytesPerSecond);
-  traits.fp32_flops = cpu_flops_per_cycle() * kClockHz * traits.cpu_threads;
+  set_cpu_threads(traits, settings.cpu_threads != 0 ? settings.cpu_threads : default_cpu_threads());
   return device;
 }
 

@@ -20,6 +20,8 @@ struct Device {
 };
 
 Device cpu_device(const Settings& settings);
+// With the rates that follow from them.
+void set_cpu_threads(gemmdock_device& traits, uint32_t threads);
 
 // Starts the driver, but no context. Throws GEMMDOCK_NO_DEVICE.
 Device gpu_device(int index, const Settings& settings);

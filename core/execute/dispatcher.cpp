@@ -1,8 +1,8 @@
 #include "core/execute/dispatcher.hpp"
 
+#include "core/execute/attempt.hpp"
+#include "core/execute/captured_call.hpp"
 #include "core/execute/scale.hpp"
-#include "core/execute/trace_range.hpp"
-#include "core/support/error.hpp"
 
 namespace gemmdock::core {
 namespace {
@@ -16,22 +16,6 @@ uint64_t choice_key(const Wish& wish) {
   if (wish.variant != nullptr) return reinterpret_cast<uintptr_t>(wish.variant);
   if (wish.plugin != nullptr) return reinterpret_cast<uintptr_t>(wish.plugin);
   return wish.name.empty() ? 0 : std::hash<std::string_view>{}(wish.name);
-}
-
-// Lets another stream take the workspace over once the submitted steps are done, even if a later one failed.
-template <class Submit>
-void submit_with(const WorkspaceLease& lease, cuda::StreamHandle stream, const Submit& submit) {
-  try {
-    submit();
-  } catch (const Error& first) {
-    try {
-      lease.mark_used(stream);
-    } catch (const Error& second) {
-      fail(second.status(), "{}; then {}", first.what(), second.what());
-    }
-    throw;
-  }
-  lease.mark_used(stream);
 }
 
 }  // namespace
@@ -66,12 +50,12 @@ std::vector<const Variant*> Dispatcher::named_by(const Wish& wish) {
 
 Prepared Dispatcher::prepare(Site& site, const gemmdock_problem& problem, const gemmdock_device& device,
                              const Wish& wish) {
-  Request request{wish.accuracy, named_by(wish), {}, wish.only_if_faster};
+  Request request{wish.accuracy, named_by(wish), {}, wish.only_if_faster, wish.no_fallback};
   std::string load_failures;
   while (true) {
     const Selection selection = selector_.select(problem, device, site.device().name, request);
     const Variant* variant = selection.chosen.variant;
-    if (variant == nullptr) throw Error(GEMMDOCK_NOT_SUPPORTED, selection.explanation + load_failures);
+    if (variant == nullptr) return {.choice = std::string(wish.name), .label = selection.explanation + load_failures};
     try {
       return {variant,
               &site.load(*variant->plugin),
@@ -94,62 +78,38 @@ const Prepared& Dispatcher::select(Scratch& scratch, Site& site, const gemmdock_
                          reinterpret_cast<uintptr_t>(&site),
                          choice_key(wish),
                          device.workspace_cap,
-                         static_cast<uint32_t>(wish.accuracy),
-                         static_cast<uint16_t>(device.capturing),
-                         static_cast<uint16_t>(wish.only_if_faster),
+                         device.cpu_threads,
+                         static_cast<uint8_t>(wish.accuracy),
+                         static_cast<uint8_t>(device.capturing),
+                         static_cast<uint8_t>(wish.only_if_faster),
+                         static_cast<uint8_t>(wish.no_fallback),
                          problem};
-  if (const Prepared* known = scratch.selections.find(key); known != nullptr && known->choice == wish.name)
-    return *known;
+  const Prepared* known = scratch.selections.find(key);
+  if (known != nullptr && known->choice == wish.name) return *known;
   return scratch.selections.insert(key, prepare(site, problem, device, wish));
-}
-
-template <class Acquire>
-Outcome Dispatcher::run(Site& site, const Canonical& call, const Wish& wish, cuda::StreamHandle stream, bool capturing,
-                        const Acquire& acquire) {
-  const ScratchLoan loan;
-  Scratch& scratch = *loan;
-  gemmdock_device device = site.device().traits;
-  device.capturing = capturing ? 1 : 0;
-  device.workspace_cap = std::min(device.workspace_cap, wish.workspace_cap);
-  const Prepared* prepared = &select(scratch, site, call.problem, device, wish);
-
-  // Short of memory, look for a variant that needs at most half as much. That choice is not remembered.
-  Prepared thriftier;
-  WorkspaceLease lease;
-  for (std::string shortage; !wish.dry_run;) {
-    try {
-      if (!shortage.empty()) prepared = &(thriftier = prepare(site, call.problem, device, wish));
-      lease = acquire(scratch, prepared->workspace_bytes);
-      break;
-    } catch (const Error& error) {
-      if (!shortage.empty() && error.status() == GEMMDOCK_NOT_SUPPORTED) throw Error(GEMMDOCK_OUT_OF_MEMORY, shortage);
-      if (error.status() != GEMMDOCK_OUT_OF_MEMORY) throw;
-      if (shortage.empty()) shortage = fmt::format("{}: {}", prepared->variant->name, error.what());
-      if (wish.is_explicit() || device.workspace_cap == 0) throw Error(GEMMDOCK_OUT_OF_MEMORY, shortage);
-      device.workspace_cap = std::min(device.workspace_cap, prepared->workspace_bytes) / 2;
-    }
-  }
-
-  if (!wish.dry_run) {
-    const TraceRange range(prepared->label.c_str());
-    scratch.tensor_maps.use_context(site.id());
-    scratch.plan.record(*prepared->variant, call.problem, device, call.operands, lease.address(), &scratch.tensor_maps);
-    submit_with(lease, stream, [&] {
-      prepared->plugin->run(scratch.plan, *prepared->variant, {stream, capturing, lease.chains()}, scratch.arguments);
-    });
-  }
-  return {prepared->variant, prepared->workspace_bytes, prepared->seconds,
-          site.device().is_gpu() ? site.device().id.index : -1};
 }
 
 Outcome Dispatcher::run_on_gpu(const Canonical& call, const Wish& wish, int gpu, cuda::StreamHandle stream) {
   const cuda::ContextScope context(gpu);
   GpuSite& site = site_of(context);
   const bool capturing = cuda::is_capturing(stream);
-  const auto acquire = [&](Scratch& /*scratch*/, uint64_t bytes) { return site.workspace(stream, bytes, capturing); };
-  if (call.work == Work::kProduct) return run(site, call, wish, stream, capturing, acquire);
-  run(site, call, {.variant = &scale_, .dry_run = wish.dry_run}, stream, capturing, acquire);
-  return {.gpu = context.gpu()};
+  if (capturing) site.keep_modules_for_graphs();
+  if (call.work != Work::kProduct) {
+    Attempt(*this, site, call, {.variant = &scale_, .dry_run = wish.dry_run}, stream, capturing).submit({});
+    return {.gpu = context.gpu()};
+  }
+  if (capturing && !wish.insists()) return capture_within_budget(*this, site, call, wish, stream);
+  Attempt attempt(*this, site, call, wish, stream, capturing);
+  const auto acquire = [&](WorkspaceDemand demand) { return site.workspace(stream, demand, capturing); };
+  return attempt.submit(attempt.lease_workspace(acquire));
+}
+
+Outcome Dispatcher::multiply_on_cpu(const Canonical& call, const Wish& wish) {
+  Attempt attempt(*this, cpu_, call, wish, nullptr, false);
+  const auto acquire = [&](WorkspaceDemand demand) {
+    return WorkspaceLease(attempt.scratch().host_workspace(demand.bytes));
+  };
+  return attempt.submit(attempt.lease_workspace(acquire));
 }
 
 // Host memory lets the host add the features itself, around any CPU plugin.
@@ -158,10 +118,7 @@ Outcome Dispatcher::run_on_cpu(const Canonical& call, const Wish& wish) {
     if (!wish.dry_run) scale_on_cpu(call.problem, call.operands);
     return {};
   }
-  const auto acquire = [](Scratch& scratch, uint64_t bytes) {
-    return WorkspaceLease(scratch.host_workspace(bytes), {});
-  };
-  if (call.problem.features == 0) return run(cpu_, call, wish, nullptr, false, acquire);
+  if (call.problem.features == 0) return multiply_on_cpu(call, wish);
 
   const gemmdock_operands& given = call.operands;
   const bool arrays = given.c_array != nullptr;
@@ -177,7 +134,7 @@ Outcome Dispatcher::run_on_cpu(const Canonical& call, const Wish& wish) {
     plain.operands.b = arrays ? given.b_array[index] : given.b;
     plain.operands.c = arrays ? given.c_array[index] : given.c;
     try {
-      outcome = run(cpu_, plain, wish, nullptr, false, acquire);
+      outcome = multiply_on_cpu(plain, wish);
     } catch (const Error& error) {
       throw Error(index > 0 ? GEMMDOCK_EXECUTION_FAILED : error.status(), error.what());
     }

@@ -18,10 +18,14 @@ struct Wish {
   std::string_view name{};
   Accuracy accuracy = Accuracy::kFp32;
   bool only_if_faster = false;
+  bool no_fallback = false;
   bool dry_run = false;
-  uint64_t workspace_cap = UINT64_MAX;  // Lowers that of the device.
+  uint64_t workspace_cap = UINT64_MAX;  // These two lower the device's.
+  uint32_t max_cpu_threads = UINT32_MAX;
 
   [[nodiscard]] bool is_explicit() const { return variant != nullptr || plugin != nullptr || !name.empty(); }
+  // A caller who has the vendor's library to turn to can do without the variant that it names.
+  [[nodiscard]] bool insists() const { return is_explicit() && !only_if_faster; }
 };
 
 class Dispatcher {
@@ -38,17 +42,17 @@ class Dispatcher {
   GpuSite& site_of(const cuda::ContextScope& context);
   // The variants of an explicit choice; none otherwise.
   std::vector<const Variant*> named_by(const Wish& wish);
+  // Remembered in `scratch`.
+  const Prepared& select(Scratch& scratch, Site& site, const gemmdock_problem& problem, const gemmdock_device& device,
+                         const Wish& wish);
+  [[nodiscard]] const Plugin& host_plugin() const { return *scale_.plugin; }
 
   void add_note(std::string note);
   std::vector<std::string> notes();
 
  private:
-  const Prepared& select(Scratch& scratch, Site& site, const gemmdock_problem& problem, const gemmdock_device& device,
-                         const Wish& wish);
   Prepared prepare(Site& site, const gemmdock_problem& problem, const gemmdock_device& device, const Wish& wish);
-  template <class Acquire>
-  Outcome run(Site& site, const Canonical& call, const Wish& wish, cuda::StreamHandle stream, bool capturing,
-              const Acquire& acquire);
+  Outcome multiply_on_cpu(const Canonical& call, const Wish& wish);
 
   const Settings& settings_;
   Registry& registry_;

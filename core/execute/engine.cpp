@@ -56,8 +56,8 @@ class Engine::State {
 
  private:
   [[nodiscard]] Wish wish_of(const gemmdock_call& call, const Variant* variant, const Plugin* plugin) const {
-    constexpr uint32_t kFlags =
-        GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_ONLY_IF_FASTER | GEMMDOCK_CALL_FINISH_ON_CPU | GEMMDOCK_CALL_UNLOGGED;
+    constexpr uint32_t kFlags = GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_ONLY_IF_FASTER | GEMMDOCK_CALL_FINISH_ON_CPU |
+                                GEMMDOCK_CALL_UNLOGGED | GEMMDOCK_CALL_NO_FALLBACK;
     if ((call.flags & ~kFlags) != 0) {
       fail(GEMMDOCK_INVALID_ARGUMENT, "flags is {:#x}, which holds a flag that this version does not know", call.flags);
     }
@@ -65,7 +65,9 @@ class Engine::State {
               .plugin = plugin,
               .accuracy = accuracy_or(call.accuracy, settings.accuracy),
               .only_if_faster = (call.flags & GEMMDOCK_CALL_ONLY_IF_FASTER) != 0,
-              .dry_run = (call.flags & GEMMDOCK_CALL_DRY_RUN) != 0};
+              .no_fallback = (call.flags & GEMMDOCK_CALL_NO_FALLBACK) != 0,
+              .dry_run = (call.flags & GEMMDOCK_CALL_DRY_RUN) != 0,
+              .max_cpu_threads = call.max_cpu_threads != 0 ? call.max_cpu_threads : UINT32_MAX};
     if (!wish.is_explicit()) {
       wish.name = call.plugin != nullptr && *call.plugin != '\0' ? std::string_view(call.plugin) : default_choice_;
       if (wish.name == "auto") wish.name = {};

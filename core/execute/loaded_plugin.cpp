@@ -58,11 +58,7 @@ void LoadedPlugin::load_module(const cuda::JitOptions& jit) {
       failures.push_back(fmt::format("{}: {}", target_name(image), error.what()));
       continue;
     }
-    constexpr int kFirstToCaptureDependents = 12030;
-    int version = 0;
-    cuda::driver().version(&version);
     launches_dependents_ = can_wait_for_prior_grids(plugin_, image);
-    captures_dependents_ = launches_dependents_ && version >= kFirstToCaptureDependents;
     return;
   }
   fail(GEMMDOCK_PLUGIN_ERROR, "plugin {} ({}) cannot be loaded on this sm_{} GPU: {}", plugin_.name,
@@ -88,9 +84,11 @@ const LoadedPlugin::Launchable& LoadedPlugin::launchable(const char* name) {
   return kernels_.find_or_add(reinterpret_cast<uintptr_t>(name), [&] {
     const cuda::RelaxedCapture relaxed;
     const cuda::Kernel found = kernel(name);
+    const bool takes_any_cluster = device_.compute_capability >= kFirstWithClusters &&
+                                   found.attribute(cuda::KernelAttribute::kRequiredClusterWidth) == 0;
     return Launchable{found, static_cast<uint32_t>(found.attribute(cuda::KernelAttribute::kMaxThreadsPerBlock)),
                       static_cast<uint32_t>(found.attribute(cuda::KernelAttribute::kMaxDynamicSharedBytes)),
-                      found.parameter_bytes()};
+                      found.parameter_bytes(), takes_any_cluster};
   });
 }
 
@@ -118,14 +116,18 @@ void LoadedPlugin::check(const Plan& plan, const Step& step) {
   }
 }
 
-cuda::KernelLaunch LoadedPlugin::launch_of(const Plan& plan, const Step& step, bool in_graph,
+// A captured launch is an ordinary node: a program's cudaGraphGetEdges fails on the edge of a dependent launch. It
+// always names its cluster, since updating an executable from a node with none would keep the old node's.
+cuda::KernelLaunch LoadedPlugin::launch_of(const Plan& plan, const Step& step, bool capturing,
                                            std::vector<void*>& arguments) {
-  return {launchable(step.kernel).kernel.get(),
+  const Launchable& target = launchable(step.kernel);
+  const bool needs_unit_cluster = capturing && target.takes_any_cluster && step.cluster[0] == 0;
+  return {target.kernel.get(),
           step.grid,
           step.block,
-          step.cluster,
+          needs_unit_cluster ? std::array{1U, 1U, 1U} : step.cluster,
           step.shared_bytes,
-          step.dependent && (in_graph ? captures_dependents_ : launches_dependents_),
+          step.dependent && launches_dependents_ && !capturing,
           arguments.data() + step.first_argument,
           plan.argument_bytes(step)};
 }
@@ -139,9 +141,13 @@ bool LoadedPlugin::launch_as_chain(const Plan& plan, const Queue& queue, std::ve
   std::array<cuda::KernelLaunch, cuda::Chains::kMostKernels> kernels;
   for (size_t index = 0; index < steps.size(); ++index) {
     if (steps[index].kind != Step::Kind::kLaunch) return false;
-    kernels[index] = launch_of(plan, steps[index], true, arguments);
+    kernels[index] = launch_of(plan, steps[index], false, arguments);
   }
   return queue.chains->launch(std::span(kernels).first(steps.size()), queue.stream);
+}
+
+void LoadedPlugin::capture_one_thread(const char* name, std::vector<void*> arguments, cuda::StreamHandle stream) {
+  cuda::launch(launch_of({}, {.kernel = name, .grid = {1, 1, 1}, .block = {1, 1, 1}}, true, arguments), stream);
 }
 
 void LoadedPlugin::fill(const Step& step, cuda::StreamHandle stream) const {

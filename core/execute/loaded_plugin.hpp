@@ -29,6 +29,8 @@ class LoadedPlugin {
 
   // Checks every launch against its kernel, and only then submits the steps. `arguments` is scratch space.
   void run(const Plan& plan, const Variant& variant, const Queue& queue, std::vector<void*>& arguments);
+  // For the host's own kernels.
+  void capture_one_thread(const char* name, std::vector<void*> arguments, cuda::StreamHandle stream);
 
   [[nodiscard]] const Plugin& plugin() const { return plugin_; }
   [[nodiscard]] std::string jit_log() const { return module_ ? module_->jit_log() : std::string(); }
@@ -43,12 +45,13 @@ class LoadedPlugin {
     uint32_t max_threads;
     uint32_t max_dynamic_shared_bytes;
     std::optional<std::vector<size_t>> parameter_bytes;
+    bool takes_any_cluster;
   };
 
   void load_module(const cuda::JitOptions& jit);
   const Launchable& launchable(const char* name);
   void check(const Plan& plan, const Step& step);
-  cuda::KernelLaunch launch_of(const Plan& plan, const Step& step, bool in_graph, std::vector<void*>& arguments);
+  cuda::KernelLaunch launch_of(const Plan& plan, const Step& step, bool capturing, std::vector<void*>& arguments);
   bool launch_as_chain(const Plan& plan, const Queue& queue, std::vector<void*>& arguments);
   void fill(const Step& step, cuda::StreamHandle stream) const;
   void call_back(const Plan& plan, const Step& step, cuda::StreamHandle stream) const;
@@ -57,7 +60,6 @@ class LoadedPlugin {
   gemmdock_device device_;
   std::optional<cuda::Module> module_;
   bool launches_dependents_ = false;
-  bool captures_dependents_ = false;
   ReadMostlyMap<Launchable> kernels_;  // By the name's address, which the ABI keeps fixed.
   void* state_ = nullptr;
   bool must_close_ = false;

@@ -39,6 +39,9 @@ std::optional<int> detect(const gemmdock_call& call, Work work, DeviceChoice dev
   for (const auto& [name, address] : pointers) {
     if (address == nullptr) continue;
     const cuda::Residence residence = address == pointers[0].address ? c : cuda::residence_of(address);
+    if (residence.kind == Kind::kOutOfReach) {
+      fail(GEMMDOCK_NO_DEVICE, "{} cannot be read; GPU memory does not reach the child of a fork", name);
+    }
     if (on_gpu && residence.kind == Kind::kPageable) {
       fail(GEMMDOCK_INVALID_ARGUMENT, "{} is in host memory, but {} is in GPU memory", name, pointers[0].name);
     }

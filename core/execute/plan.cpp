@@ -144,7 +144,8 @@ std::span<const std::byte> Plan::argument_bytes(const Step& step) const {
   return {argument(step, 0).data(), last.data() + last.size()};
 }
 
-Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device) {
+Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
+              bool has_workspace) {
   const auto invent = [](uintptr_t region, uintptr_t alignment = 0) {
     return reinterpret_cast<float*>((region << 44U) + alignment);
   };
@@ -170,8 +171,9 @@ Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gem
     operands.bias = invent(5);
     operands.bias_row_stride = 1;
   }
+  if ((problem.features & GEMMDOCK_FEATURE_CONDITION) != 0) operands.condition = reinterpret_cast<uint32_t*>(invent(7));
   Plan plan;
-  plan.record(variant, problem, device, operands, invent(6));
+  plan.record(variant, problem, device, operands, has_workspace ? invent(6) : nullptr);
   return plan;
 }
 

@@ -70,7 +70,8 @@ class Plan {
 };
 
 // Records with invented addresses that have the problem's alignments.
-Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device);
+Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
+              bool has_workspace = true);
 
 // "launch sgemm_tiled grid 32x32x1 block 256x1x1 shared 8192"
 std::string to_string(const Step& step);

@@ -33,6 +33,7 @@ struct ScalePolicy {
 
 float activate(float value, uint32_t activation) {
   if (activation == GEMMDOCK_APPLY_RELU) return value < 0 ? 0 : value;
+  if (activation == GEMMDOCK_APPLY_RELU_NAN_TO_ZERO) return std::fmax(value, 0.0F);
   // x (1 + tanh(u)) / 2 = x / (1 + exp(-2u)), which does not cancel for negative x.
   if (activation == GEMMDOCK_APPLY_GELU)
     return value / (1 + std::exp(-value * (1.5957691F + 0.07135482F * value * value)));
@@ -42,8 +43,8 @@ float activate(float value, uint32_t activation) {
 }  // namespace
 
 const gemmdock_plugin& scale_plugin() {
-  constexpr uint32_t kFeatures =
-      GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION | GEMMDOCK_FEATURE_POINTER_ARRAYS;
+  constexpr uint32_t kFeatures = GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION |
+                                 GEMMDOCK_FEATURE_POINTER_ARRAYS | GEMMDOCK_FEATURE_RELU_NAN_TO_ZERO;
   static constexpr std::array kVariants{
       plugin::variant("scale", GEMMDOCK_CLASS_STRICT | GEMMDOCK_CLASS_FP32, {.features = kFeatures})};
 #if GEMMDOCK_HAS_CUDA

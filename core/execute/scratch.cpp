@@ -38,6 +38,7 @@ void* Scratch::host_workspace(uint64_t bytes) {
 }
 
 void Scratch::trim() {
+  selections.trim();
   constexpr uint64_t kMostKept = uint64_t{256} << 20U;
   if (host_bytes_ <= kMostKept) return;
   host_block_.reset();

@@ -15,24 +15,23 @@ struct SelectionKey {
   uint64_t site;
   uint64_t choice;  // The address of a variant or plugin, the hash of a name, or 0.
   uint64_t workspace_cap;
-  uint32_t accuracy;
-  uint16_t capturing;
-  uint16_t only_if_faster;
+  uint32_t cpu_threads;
+  uint8_t accuracy, capturing, only_if_faster, no_fallback;
   gemmdock_problem problem;
 };
 
 // A selection, ready to run.
 struct Prepared {
-  const Variant* variant = nullptr;
+  const Variant* variant = nullptr;  // Null if nothing accepts the problem.
   LoadedPlugin* plugin = nullptr;
   uint64_t workspace_bytes = 0;
   double seconds = 0;
   std::string choice;  // The name behind the key's hash.
-  std::string label;   // For profilers.
+  std::string label;   // For profilers; or why nothing accepts.
 };
 
 struct Scratch {
-  BoundedCache<SelectionKey, Prepared, 128> selections;
+  BoundedCache<SelectionKey, Prepared, 16384> selections;
   TensorMapCache tensor_maps;
   Plan plan;
   std::vector<void*> arguments;

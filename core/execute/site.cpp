@@ -15,23 +15,31 @@ LoadedPlugin& Site::load(const Plugin& plugin) {
 GpuSite::GpuSite(const cuda::ContextScope& context, const Settings& settings)
     : Site(gpu_device(context.gpu(), settings), settings.jit, context.id()),
       context_(context.handle()),
-      stream_workspaces_(context.gpu(), device().traits.workspace_cap),
-      graph_workspaces_(context.gpu()) {}
+      graph_workspaces_(context.gpu(), device().traits.workspace_cap, settings.graph_workspace_cap),
+      stream_workspaces_(context.gpu(), device().traits.workspace_cap, graph_workspaces_.held_bytes()) {}
 
-WorkspaceLease GpuSite::workspace(cuda::StreamHandle stream, uint64_t bytes, bool capturing) {
-  if (capturing) captured_ = true;
-  graph_workspaces_.collect();
-  if (bytes == 0) return {};
-  return capturing ? graph_workspaces_.acquire(stream, bytes) : stream_workspaces_.acquire(stream, bytes);
+WorkspaceLease GpuSite::workspace(cuda::StreamHandle stream, WorkspaceDemand demand, bool capturing) {
+  const cuda::RelaxedCapture relaxed;
+  if (!capturing) return stream_workspaces_.acquire(stream, demand);
+  WorkspaceLease lease = graph_workspaces_.acquire(stream, demand);
+  stream_workspaces_.make_way_for_graphs();
+  return lease;
+}
+
+std::optional<SharedBlockTurn> GpuSite::take_turns(cuda::StreamHandle stream, uint64_t bytes) {
+  const cuda::RelaxedCapture relaxed;
+  const std::optional<SharedBlockTurn> turn = graph_workspaces_.take_turns(stream, bytes);
+  stream_workspaces_.make_way_for_graphs();
+  return turn;
 }
 
 Stage& GpuSite::stage(uint64_t worker) {
-  return *stages_.find_or_add(worker, [] { return std::make_unique<Stage>(); });
+  return *stages_.find_or_add(worker, [&] { return std::make_unique<Stage>(device().id.index); });
 }
 
 uint64_t GpuSite::staged_bytes() {
   uint64_t bytes = 0;
-  stages_.for_each([&](const std::unique_ptr<Stage>& stage) { bytes += stage->memory.bytes(); });
+  stages_.for_each([&](const std::unique_ptr<Stage>& stage) { bytes += stage->pool.reserved_bytes(); });
   return bytes;
 }
 
@@ -39,8 +47,8 @@ void GpuSite::abandon() {
   if (std::exchange(abandoned_, true)) return;
   for_each_plugin([](LoadedPlugin& plugin) { plugin.abandon(); });
   stream_workspaces_.abandon();
-  graph_workspaces_.abandon();
-  stages_.for_each([](std::unique_ptr<Stage>& stage) { static_cast<void>(stage.release()); });
+  stages_.for_each(
+      [](std::unique_ptr<Stage>& stage) { const cuda::MemoryPool survivor = std::move(stage.release()->pool); });
 }
 
 void GpuSite::destroy(std::unique_ptr<GpuSite> site) noexcept {
@@ -54,7 +62,6 @@ void GpuSite::destroy(std::unique_ptr<GpuSite> site) noexcept {
   if (!alive || api.push_context.attempt(context) != cuda::kSuccess) return site->abandon();
 
   api.synchronize_context.attempt();
-  // A graph may outlive the handle, and needs its kernels.
   if (site->captured_) site->for_each_plugin([](LoadedPlugin& plugin) { plugin.abandon(); });
   site.reset();
   api.pop_context.attempt(&context);

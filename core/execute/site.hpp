@@ -5,9 +5,10 @@
 
 #include "core/cuda/context.hpp"
 #include "core/execute/devices.hpp"
+#include "core/execute/graph_workspaces.hpp"
 #include "core/execute/loaded_plugin.hpp"
 #include "core/execute/staging/stage.hpp"
-#include "core/execute/workspace.hpp"
+#include "core/execute/stream_workspaces.hpp"
 
 namespace gemmdock::core {
 
@@ -39,8 +40,11 @@ class GpuSite : public Site {
 
   [[nodiscard]] cuda::ContextHandle context() const { return context_; }
 
-  // Call once for each call, with or without a need for memory.
-  WorkspaceLease workspace(cuda::StreamHandle stream, uint64_t bytes, bool capturing);
+  WorkspaceLease workspace(cuda::StreamHandle stream, WorkspaceDemand demand, bool capturing);
+  std::optional<SharedBlockTurn> take_turns(cuda::StreamHandle stream, uint64_t bytes);
+  [[nodiscard]] uint64_t most_workspace_for_a_captured_call() const { return graph_workspaces_.most_for_one_call(); }
+  // A graph may outlive the handle, and needs its kernels.
+  void keep_modules_for_graphs() { captured_ = true; }
 
   // For matrices in host memory: one stage for each worker on this GPU. Only its worker may use one.
   Stage& stage(uint64_t worker);
@@ -54,8 +58,8 @@ class GpuSite : public Site {
 
  private:
   cuda::ContextHandle context_;
-  StreamWorkspaces stream_workspaces_;
   GraphWorkspaces graph_workspaces_;
+  StreamWorkspaces stream_workspaces_;
   ReadMostlyMap<std::unique_ptr<Stage>> stages_;
   std::atomic<bool> captured_{false};
   bool abandoned_ = false;

@@ -19,6 +19,7 @@ void TensorMapCache::encode(const gemmdock_tensor_layout& layout, gemmdock_tenso
   cuda::driver().encode_tensor_map(&fresh, type, layout.rank, layout.address, layout.extents, layout.stride_bytes,
                                    layout.box, kEveryElement.data(), cuda::kTensorNotInterleaved, swizzle,
                                    cuda::kTensorPromote256Bytes, cuda::kTensorFillZero);
+  maps_.trim();
   encoded = maps_.insert(key, fresh);
 }
 

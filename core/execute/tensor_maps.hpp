@@ -18,7 +18,7 @@ class TensorMapCache final : public TensorMapEncoder {
   };
 
   uint64_t context_ = 0;
-  BoundedCache<Key, gemmdock_tensor_map, 64> maps_;
+  BoundedCache<Key, gemmdock_tensor_map, 1024> maps_;
 };
 
 }  // namespace gemmdock::core

@@ -1,117 +1,91 @@
-// Scratch memory for the calls in one context.
+// What a call asks of a GPU's memory, and what it gets. The memory is the program's, so a call may be told to do with
+// less.
 #pragma once
 
-#include <array>
-#include <atomic>
-#include <deque>
-#include <memory>
+#include <algorithm>
+#include <bit>
 #include <mutex>
 #include <optional>
-#include <thread>
+#include <utility>
 
 #include "core/cuda/chains.hpp"
-#include "core/cuda/pool.hpp"
-#include "core/cuda/stream.hpp"
 
 namespace gemmdock::core {
 
 constexpr size_t kWorkspaceAlignment = 1024;
 
+struct WorkspaceDemand {
+  uint64_t bytes;
+  // For a named variant, which is held only to the workspace cap, and may wait for another stream to get under it.
+  bool insists;
+  bool can_take_turns = false;  // For a captured call that can do with the block that all graphs share.
+};
+
+// What gemmdock may hold, of the memory that is free or its own. The program's next allocations cannot wait for a
+// queued call to end, so nearly all is left to them: a product in panels of 128 MiB is only a quarter slower than at
+// its best.
+constexpr uint64_t modest_share_of(uint64_t available_bytes) {
+  constexpr uint64_t kLeastShare = uint64_t{32} << 20U;
+  return available_bytes < 8 * kLeastShare ? 0 : std::max(available_bytes / 32, kLeastShare);
+}
+
 // A block, held while one call's steps are submitted, so that two threads on one stream cannot interleave theirs.
 class WorkspaceLease {
  public:
-  WorkspaceLease() = default;
-  WorkspaceLease(void* block, std::unique_lock<std::mutex> lock, const cuda::Event* last_use = nullptr,
-                 cuda::Chains* chains = nullptr);
+  class Lender {
+   public:
+    // The block is free again for whatever follows the stream's present work.
+    virtual void take_back(cuda::StreamHandle stream) = 0;
 
+   protected:
+    ~Lender() = default;
+  };
+
+  struct Terms {
+    Lender* lender = nullptr;
+    cuda::StreamHandle stream = nullptr;
+    cuda::Chains* chains = nullptr;  // The stream's own, which the same lock guards. Null in a capture.
+  };
+
+  WorkspaceLease() = default;
+  explicit WorkspaceLease(void* aligned_block) : address_(aligned_block) {}
+  WorkspaceLease(void* block, std::unique_lock<std::mutex> lock, Terms terms)
+      : address_(reinterpret_cast<void*>((reinterpret_cast<uintptr_t>(block) + kWorkspaceAlignment - 1) &
+                                         ~(kWorkspaceAlignment - 1))),
+        lock_(std::move(lock)),
+        terms_(terms) {}
+  WorkspaceLease(WorkspaceLease&&) = default;
+
+  // After a failure, which is the one to report.
+  ~WorkspaceLease() {
+    try {
+      end();
+    } catch (const std::exception&) {
+    }
+  }
+
+  // The room is rounded down, so that small changes in the free memory do not change the plan.
+  static WorkspaceLease refusal(uint64_t room) {
+    WorkspaceLease lease;
+    lease.room_ = std::bit_floor(room);
+    return lease;
+  }
+
+  // Set if the demand was refused: how much the call could have had.
+  [[nodiscard]] std::optional<uint64_t> room() const { return room_; }
   [[nodiscard]] void* address() const { return address_; }
-  // The stream's own, which the same lock guards. Null in a capture.
-  [[nodiscard]] cuda::Chains* chains() const { return chains_; }
-  // Call when the last step is submitted, or one has failed.
-  void mark_used(cuda::StreamHandle stream) const;
+  [[nodiscard]] cuda::Chains* chains() const { return terms_.chains; }
+
+  // Call when the last step is submitted.
+  void end() {
+    if (const std::unique_lock lock = std::move(lock_)) terms_.lender->take_back(terms_.stream);
+  }
 
  private:
   void* address_ = nullptr;
   std::unique_lock<std::mutex> lock_;
-  const cuda::Event* last_use_ = nullptr;
-  cuda::Chains* chains_ = nullptr;
-};
-
-// One block for each stream, and at most `cap` bytes in all. A stream may end unannounced, so each block has an event
-// for its last use, after which another stream can take its memory over.
-class StreamWorkspaces {
- public:
-  StreamWorkspaces(int gpu, uint64_t cap) : gpu_(gpu), cap_(cap) {}
-  ~StreamWorkspaces();  // The context must be current and idle.
-  StreamWorkspaces(const StreamWorkspaces&) = delete;
-  StreamWorkspaces& operator=(const StreamWorkspaces&) = delete;
-
-  WorkspaceLease acquire(cuda::StreamHandle stream, uint64_t bytes);
-  void abandon();  // For when the context has ended.
-
- private:
-  struct alignas(64) Slot {
-    std::mutex mutex;
-    void* block = nullptr;
-    uint64_t bytes = 0;
-    std::optional<cuda::Event> last_use;
-    cuda::Chains chains;
-
-    WorkspaceLease lease(std::unique_lock<std::mutex> lock) { return {block, std::move(lock), &*last_use, &chains}; }
-  };
-  static constexpr size_t kSlots = 128;
-
-  [[nodiscard]] size_t find(uint64_t owner) const;
-  WorkspaceLease grow(cuda::StreamHandle stream, uint64_t owner, uint64_t bytes);
-  size_t evict(cuda::StreamHandle stream);
-  void release(size_t index, cuda::StreamHandle stream);
-
-  int gpu_;
-  uint64_t cap_;
-  std::array<std::atomic<uint64_t>, kSlots> owners_{};  // A stream's id plus one; 0 for a slot with no block.
-  std::array<Slot, kSlots> slots_;
-  cuda::ChainStock chain_stock_;
-
-  std::mutex growth_mutex_;  // Taken before a slot's. Guards the rest, and changes of owner or block.
-  std::optional<cuda::MemoryPool> pool_;
-  uint64_t total_bytes_ = 0;
-  size_t next_victim_ = 0;
-};
-
-// Blocks for captured calls, each of which lives as long as its graph and the graph's clones and executables.
-class GraphWorkspaces {
- public:
-  explicit GraphWorkspaces(int gpu);
-  ~GraphWorkspaces();  // The context must be current.
-  GraphWorkspaces(const GraphWorkspaces&) = delete;
-  GraphWorkspaces& operator=(const GraphWorkspaces&) = delete;
-
-  WorkspaceLease acquire(cuda::StreamHandle stream, uint64_t bytes);
-  // Frees the blocks of graphs that have ended. Takes no lock when there are none.
-  void collect();
-  void abandon();
-
- private:
-  struct Returns;
-  struct Loan;
-
-  // Calls captured in order on one stream share a block. A capture's id never comes back.
-  struct Shared {
-    uint64_t capture;
-    cuda::StreamHandle stream;
-    std::thread::id thread;  // The per-thread default stream has one handle for all threads.
-    void* block;
-    uint64_t bytes;
-  };
-
-  void* lend(CUgraph_st* graph, uint64_t bytes);
-
-  int gpu_;
-  std::shared_ptr<Returns> returns_;
-  std::mutex mutex_;
-  std::optional<cuda::MemoryPool> pool_;
-  std::optional<cuda::Stream> stream_;  // Orders the pool's work apart from every capture.
-  std::deque<Shared> recent_;
+  Terms terms_;
+  std::optional<uint64_t> room_;
 };
 
 }  // namespace gemmdock::core

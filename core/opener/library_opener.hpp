@@ -1,5 +1,5 @@
-// Opens libgemmdock.so for a drop-in, at its first call. Linking it would put its C++ runtime and its other libraries
-// ahead of the program's own, in every program that is started with the drop-in.
+// Opens libgemmdock.so for a drop-in, at its first call. Linking it would load it, and libgcc_s, into every program
+// that is started with the drop-in.
 #pragma once
 
 #include <dlfcn.h>

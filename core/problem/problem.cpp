@@ -89,6 +89,7 @@ uint32_t features_of(const gemmdock_call& call) {
   uint32_t features = 0;
   if (call.device_alpha != nullptr || call.device_beta != nullptr) features |= GEMMDOCK_FEATURE_DEVICE_SCALARS;
   if (call.bias != nullptr || call.activation != GEMMDOCK_ACTIVATION_NONE) features |= GEMMDOCK_FEATURE_BIAS_ACTIVATION;
+  if (call.activation == GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO) features |= GEMMDOCK_FEATURE_RELU_NAN_TO_ZERO;
   if (has_arrays(call)) features |= GEMMDOCK_FEATURE_POINTER_ARRAYS;
   return features;
 }
@@ -108,7 +109,7 @@ void check_shape(const gemmdock_call& call, Work work) {
   check_choice("transpose_a", call.transpose_a, GEMMDOCK_TRANSPOSE, "GEMMDOCK_NO_TRANSPOSE or GEMMDOCK_TRANSPOSE");
   check_choice("transpose_b", call.transpose_b, GEMMDOCK_TRANSPOSE, "GEMMDOCK_NO_TRANSPOSE or GEMMDOCK_TRANSPOSE");
   check_choice("memory", call.memory, GEMMDOCK_MEMORY_DEVICE, "a GEMMDOCK_MEMORY_* value");
-  check_choice("activation", call.activation, GEMMDOCK_ACTIVATION_GELU, "a GEMMDOCK_ACTIVATION_* value");
+  check_choice("activation", call.activation, GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO, "a GEMMDOCK_ACTIVATION_* value");
   check_choice("bias_axis", call.bias_axis, GEMMDOCK_BIAS_PER_COLUMN, "a GEMMDOCK_BIAS_* value");
   check_size("m", call.m);
   check_size("n", call.n);

@@ -28,6 +28,8 @@ std::string missing_image(const Plugin& plugin, uint32_t capability) {
 std::string missing_feature(uint32_t features) {
   if ((features & GEMMDOCK_FEATURE_DEVICE_SCALARS) != 0) return "does not take alpha and beta from the device";
   if ((features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) != 0) return "does not fuse a bias or an activation";
+  if ((features & GEMMDOCK_FEATURE_RELU_NAN_TO_ZERO) != 0) return "has no ReLU that turns NaN into zero";
+  if ((features & GEMMDOCK_FEATURE_CONDITION) != 0) return "cannot run on a condition";
   return features != 0 ? "does not take arrays of pointers" : "";
 }
 

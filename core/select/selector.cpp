@@ -101,12 +101,13 @@ void choose_by_estimate(const gemmdock_problem& problem, const gemmdock_device& 
   if (const Candidate* own = fastest(selection.candidates, false)) {
     return choose(selection, *own, Source::kEstimate, "lowest estimate");
   }
-  if (const Candidate* baseline = fastest(selection.candidates, true)) {
+  if (const Candidate* baseline = request.no_fallback ? nullptr : fastest(selection.candidates, true)) {
     return choose(selection, *baseline, Source::kBaseline, "a baseline, since no other variant accepts");
   }
   std::vector<Candidate> relevant = selection.candidates;
-  std::erase_if(relevant,
-                [&](const Candidate& other) { return other.variant->plugin->descriptor.backend != device.backend; });
+  std::erase_if(relevant, [&](const Candidate& other) {
+    return other.accepts() || other.variant->plugin->descriptor.backend != device.backend;
+  });
   selection.explanation = relevant.empty()
                               ? fmt::format("no plugin for the {} backend was found; check GEMMDOCK_PLUGIN_PATH",
                                             backend_name(device.backend))

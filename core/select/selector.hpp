@@ -15,6 +15,7 @@ struct Request {
   std::vector<const Variant*> named;     // The explicit choice, from Registry::resolve; empty for none.
   std::vector<const Variant*> excluded;  // Variants that failed to load.
   bool only_if_faster = false;           // See GEMMDOCK_CALL_ONLY_IF_FASTER.
+  bool no_fallback = false;              // See GEMMDOCK_CALL_NO_FALLBACK.
 };
 
 struct Selection {

@@ -1,44 +1,28 @@
 #pragma once
 
-#include <array>
-#include <vector>
+#include <unordered_map>
 
 #include "core/support/hash.hpp"
 
 namespace gemmdock::core {
 
-// A set-associative cache for one thread. It allocates once, at its first insertion; a new key evicts its set's oldest.
-template <PackedKey Key, class Value, size_t Sets>
+// A cache for one thread, which grows as it is used. Values never move, and only trim() drops any.
+template <PackedKey Key, class Value, size_t MostEntries>
 class BoundedCache {
  public:
   [[nodiscard]] Value* find(const Key& key) {
-    if (sets_.empty()) return nullptr;
-    Set& set = sets_[hash_bytes(key) % Sets];
-    for (size_t way = 0; way < kWays && way < set.insertions; ++way) {
-      if (same_bytes(set.keys[way], key)) return &set.values[way];
-    }
-    return nullptr;
+    const auto found = entries_.find(key);
+    return found != entries_.end() ? &found->second : nullptr;
   }
 
-  Value& insert(const Key& key, Value value) {
-    if (Value* existing = find(key)) return *existing = std::move(value);
-    sets_.resize(Sets);
-    Set& set = sets_[hash_bytes(key) % Sets];
-    const size_t way = set.insertions++ % kWays;
-    set.keys[way] = key;
-    return set.values[way] = std::move(value);
+  Value& insert(const Key& key, Value value) { return entries_.insert_or_assign(key, std::move(value)).first->second; }
+
+  void trim() {
+    if (entries_.size() > MostEntries) entries_.clear();
   }
 
  private:
-  static constexpr size_t kWays = 4;
-
-  struct Set {
-    std::array<Value, kWays> values{};
-    std::array<Key, kWays> keys{};
-    size_t insertions = 0;
-  };
-
-  std::vector<Set> sets_;
+  std::unordered_map<Key, Value, ByBytes, ByBytes> entries_;
 };
 
 }  // namespace gemmdock::core

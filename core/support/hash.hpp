@@ -26,9 +26,16 @@ uint64_t hash_bytes(const Key& key) {
   return mix(hash);
 }
 
-template <PackedKey Key>
-bool same_bytes(const Key& left, const Key& right) {
-  return std::memcmp(&left, &right, sizeof(Key)) == 0;
-}
+// For an unordered_map's hash and equality alike.
+struct ByBytes {
+  template <PackedKey Key>
+  uint64_t operator()(const Key& key) const {
+    return hash_bytes(key);
+  }
+  template <PackedKey Key>
+  bool operator()(const Key& left, const Key& right) const {
+    return std::memcmp(&left, &right, sizeof(Key)) == 0;
+  }
+};
 
 }  // namespace gemmdock::core

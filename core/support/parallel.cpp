@@ -1,14 +1,17 @@
 #include "core/support/parallel.hpp"
 
-#include <sched.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <csignal>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <utility>
+
+#include "core/support/cores.hpp"
 
 namespace gemmdock::core {
 namespace {
@@ -16,15 +19,10 @@ namespace {
 // Each thread may hold one of OpenBLAS's buffers, of which it has a fixed number.
 constexpr int kMostThreads = 32;
 
-int usable_cores() {
-  cpu_set_t mask;
-  return sched_getaffinity(0, sizeof(mask), &mask) == 0 ? std::clamp(CPU_COUNT(&mask), 1, kMostThreads) : 1;
-}
-
 class Pool {
  public:
   Pool() {
-    for (int i = usable_cores(); i > 1; --i) std::thread([this] { serve(); }).detach();
+    for (int i = std::min(usable_cores(), kMostThreads); i > 1; --i) start_thread([this] { serve(); });
   }
 
   void run(int64_t count, const std::function<void(int64_t)>& task) {
@@ -73,6 +71,20 @@ class Pool {
 };
 
 }  // namespace
+
+bool start_thread(const std::function<void()>& work) noexcept {
+  sigset_t all, previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  bool has_started = true;
+  try {
+    std::thread(work).detach();
+  } catch (const std::exception&) {
+    has_started = false;
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  return has_started;
+}
 
 void parallel_for(int64_t count, const std::function<void(int64_t)>& task) {
   if (count == 1) task(0);

@@ -6,6 +6,9 @@
 
 namespace gemmdock::core {
 
+// Starts a detached thread, on which the program's signal handlers never run. False if the system has none to give.
+bool start_thread(const std::function<void()>& work) noexcept;
+
 // Calls task(i) for every i below count, and returns when all are done. Rethrows a task's exception. Not reentrant.
 void parallel_for(int64_t count, const std::function<void(int64_t)>& task);
 

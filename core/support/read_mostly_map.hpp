@@ -14,6 +14,8 @@ namespace gemmdock::core {
 template <class Value>
 class ReadMostlyMap {
  public:
+  [[nodiscard]] Value* find(uint64_t key) const { return find(buckets_[mix(key) % kBuckets], key); }
+
   // `make` runs under the map's lock, at most once for each key; if it throws, nothing is added.
   template <class Make>
   Value& find_or_add(uint64_t key, const Make& make) {

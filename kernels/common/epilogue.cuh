@@ -10,6 +10,7 @@ namespace gemmdock::kernels {
 
 __device__ __forceinline__ float activate(Activation activation, float value) {
   if (activation == Activation::kRelu) return value < 0 ? 0.0F : value;  // Unlike fmaxf, this keeps a NaN.
+  if (activation == Activation::kReluNanToZero) return fmaxf(value, 0.0F);
   if (activation != Activation::kGelu) return value;
   // The tanh form, as x * sigmoid(2 sqrt(2 / pi) (x + 0.044715 x^3)).
   return __fdividef(value, 1 + expf(-value * fmaf(0.07135482F * value, value, 1.5957691F)));

@@ -16,7 +16,7 @@ struct Input {
   const float* const* matrices = nullptr;  // When not null, replaces data and batch_stride.
 };
 
-enum class Activation : uint32_t { kNone, kRelu, kGelu };
+enum class Activation : uint32_t { kNone, kRelu, kGelu, kReluNanToZero };
 
 // When data is not null, element (i, j) of matrix `batch` gains
 // data[batch * batch_stride + i * row_stride + j * column_stride]. One of the last two strides is 1, the other 0.
@@ -39,10 +39,17 @@ struct Output {
   Activation activation = Activation::kNone;  // Applied last.
 };
 
+// Unless `word` is null, a launch that finds another value there does nothing.
+struct Condition {
+  const uint32_t* word = nullptr;
+  uint32_t value = 0;
+};
+
 struct Gemm {
   int64_t m, n, k, batch;
   Input a, b;
   Output c;
+  Condition condition{};
 };
 
 }  // namespace gemmdock::kernels

@@ -29,4 +29,9 @@ __device__ __forceinline__ bool is_aligned(const float* address) {
   return reinterpret_cast<uintptr_t>(address) % (Width * sizeof(float)) == 0;
 }
 
+// The same for all threads of a launch.
+__device__ __forceinline__ bool is_called_off(const Gemm& gemm) {
+  return gemm.condition.word != nullptr && *gemm.condition.word != gemm.condition.value;
+}
+
 }  // namespace gemmdock::kernels

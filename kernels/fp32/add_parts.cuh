@@ -22,8 +22,8 @@ extern "C" __global__ void __launch_bounds__(kAddPartsThreads)
   const uint32_t batch = team / matrix_vectors;
   const uint32_t vector = team % matrix_vectors;
   const bool inside = batch < gemm.batch;
+  if (is_called_off(gemm)) return;
   ptx::wait_for_prior_grids();
-  ptx::launch_dependents();  // Only now, so that the next grid finds the multiprocessors evenly free.
 
   float4 sum{};
   if (inside) {

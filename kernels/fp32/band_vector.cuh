@@ -45,7 +45,6 @@ __device__ __forceinline__ void multiply_band(const Gemm& gemm, const VectorBand
   constexpr int kChunkDepth = kVectorLoads / kLaneLines;
 
   // Schedule.
-  ptx::launch_dependents();
   const Input& matrix = bands.transposed ? gemm.b : gemm.a;
   const Input& vector = bands.transposed ? gemm.a : gemm.b;
   const int lane = threadIdx.x % kWarpLanes;

@@ -54,7 +54,6 @@ __device__ __forceinline__ float team_sum(float value, int lanes) {
 }
 
 __device__ __forceinline__ void multiply_direct(const Gemm& gemm, const Teams& teams) {
-  ptx::launch_dependents();
   const int lanes = 1 << teams.lane_bits;
   const int lane = threadIdx.x & (lanes - 1);
   const uint64_t block_teams = blockDim.x >> teams.lane_bits;

@@ -42,7 +42,6 @@ __device__ __forceinline__ void multiply_vector(const Gemm& gemm, const VectorTe
   __shared__ float warp_sums[VectorTeams::kResidentWarps][kLines];
 
   // Schedule.
-  ptx::launch_dependents();
   const Input& matrix = teams.transposed ? gemm.b : gemm.a;
   const Input& vector = teams.transposed ? gemm.a : gemm.b;
   const int64_t line_count = teams.transposed ? gemm.n : gemm.m;

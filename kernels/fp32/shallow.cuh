@@ -168,7 +168,6 @@ __device__ __forceinline__ void store_columns(const Gemm& gemm, const Epilogue& 
 template <int Depth>
 __device__ __forceinline__ void multiply_shallow(const Gemm& gemm, const ShallowSchedule& schedule) {
   // Schedule.
-  ptx::launch_dependents();
   const ShallowTile& tile = schedule.tile;
   uint32_t index = blockIdx.x;
   const uint32_t batch = divide(index, schedule.matrix_tiles);

@@ -42,7 +42,6 @@ __device__ __forceinline__ void multiply_skinny(const Gemm& gemm, const Schedule
   using PanelB = typename Tile::PanelB;
 
   // Schedule.
-  ptx::launch_dependents();
   const bool transposed = schedule.transposed != 0;
   const Work work = work_of_block<Tile>(transposed ? gemm.n : gemm.m, transposed ? gemm.m : gemm.n, gemm.k, schedule);
   typename Tile::Sums tile(Tile::thread_in_group());

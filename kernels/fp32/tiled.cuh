@@ -17,7 +17,7 @@ __device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Schedule&
   static_assert(kSteps % 2 == 0, "two sets of fragments take turns, and each stage starts with the first");
 
   // Schedule.
-  ptx::launch_dependents();
+  if (is_called_off(gemm)) return;
   const Work work = work_of_block<Tile>(gemm.m, gemm.n, gemm.k, schedule);
   Sums tile(Tile::thread_in_group());
   if (gemm.a.matrices != nullptr) ptx::wait_for_prior_grids();  // Even the pointers may not be written yet.

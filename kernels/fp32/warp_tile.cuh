@@ -70,7 +70,6 @@ __device__ __forceinline__ void multiply_warp_tiles(const Gemm& gemm, const Tile
   __shared__ __align__(16) float panels[kWarpTilesPerBlock][2 * WarpPanel::kFloats];
 
   // Schedule.
-  ptx::launch_dependents();
   const int warp = threadIdx.x / kWarpLanes;
   const int lane = threadIdx.x % kWarpLanes;
   float* const panel_a = panels[warp];

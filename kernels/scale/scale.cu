@@ -1,9 +1,13 @@
-// The host's own kernel, for a call with no product (k = 0 or alpha = 0): only the epilogue is left.
+// The host's own kernels.
 #include "kernels/common/epilogue.cuh"
+#include "kernels/scale/turns.hpp"
 
 using gemmdock::kernels::Epilogue;
 using gemmdock::kernels::Gemm;
+using gemmdock::kernels::Turn;
+using gemmdock::kernels::TurnTable;
 
+// For a call with no product (k = 0 or alpha = 0): only the epilogue is left.
 // Each axis strides over its grid, so any size fits the grid's limits.
 extern "C" __global__ void scale(const Gemm gemm) {
   for (int64_t batch = blockIdx.z; batch < gemm.batch; batch += gridDim.z) {
@@ -16,4 +20,22 @@ extern "C" __global__ void scale(const Gemm gemm) {
       }
     }
   }
+}
+
+// Takes the place of a launch that a captured plan does without.
+extern "C" __global__ void placeholder() {}
+
+// One thread, before a call's two plans and after them.
+extern "C" __global__ void take_or_end_turn(TurnTable* table, const uint32_t index, const bool is_ending) {
+  while (atomicCAS(&table->latch, 0, 1) != 0) {
+  }
+  __threadfence();
+  volatile Turn& turn = table->turns[index];
+  volatile uint32_t& is_taken = table->is_taken;
+  const uint32_t others = turn.running_copies - (is_ending ? 1 : 0);
+  turn.running_copies = is_ending ? others : others + 1;
+  if (others == 0 && !is_ending) turn.has_block = 1 - is_taken;
+  if (others == 0 && turn.has_block != 0) is_taken = is_ending ? 0 : 1;
+  __threadfence();
+  atomicExch(&table->latch, 0);
 }

@@ -83,9 +83,9 @@ __device__ __forceinline__ void multiply_stage(PatchSums& sums, const AmpereStag
 }
 
 __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedule& schedule) {
+  if (is_called_off(panel.gemm)) return;
   auto* stages = reinterpret_cast<AmpereStage*>(ptx::dynamic_shared_floats());
   const uint32_t patch = __shfl_sync(~0U, threadIdx.x / 32, 0);
-  ptx::launch_dependents();
   ptx::wait_for_prior_grids();
   for (uint32_t index = blockIdx.x; index < unit_count(schedule); index = next_unit(schedule, index, gridDim.x)) {
     const Unit unit = unit_at(schedule, panel.depth_slabs, index, 0);

@@ -25,13 +25,13 @@ __device__ __forceinline__ void fused_product(const FusedProblem& problem) {
   static_assert(sizeof(Stage) == StageBytes && StageBytes % 1024 == 0, "the swizzle repeats every 1024 bytes");
   static_assert(kFusedDepth == kRawDepth);
   constexpr int kMultiplyingWarps = Wide / 16;
+  if (is_called_off(problem.gemm)) return;
   auto* stage_memory = reinterpret_cast<uint8_t*>(ptx::dynamic_shared_floats());
   auto* stages = reinterpret_cast<Stage*>(stage_memory + (-ptx::shared_address(stage_memory) & 1023));
   StageRings<Stages> rings(ptx::shared_address(stages + Stages));
   if (threadIdx.x == 0) rings.copied.init(kCopyThreads, 32 * kMultiplyingWarps);
   if (threadIdx.x == 32) rings.split.init(kCopyThreads, 1);
   __syncthreads();
-  ptx::launch_dependents();
 
   const auto for_each_unit = [&](auto work) {
     for (uint32_t index = blockIdx.x; index < problem.units; index += gridDim.x) {

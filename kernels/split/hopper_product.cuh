@@ -156,6 +156,7 @@ __device__ __forceinline__ void multiply_unit(PatchSums& sums, SlabRings& rings,
 
 template <int ClusterBlocks>
 __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedule& schedule) {
+  if (is_called_off(panel.gemm)) return;
   SlabRings rings((ptx::shared_address(ptx::dynamic_shared_floats()) + 1023) & ~1023U);
   if (threadIdx.x == 0) {
     rings.a.init(1, kPatchesPerTile * ClusterBlocks);
@@ -168,7 +169,6 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
     ptx::cluster_arrive();
     ptx::cluster_wait();
   }
-  ptx::launch_dependents();
   ptx::wait_for_prior_grids();
 
   const uint32_t rank = blockIdx.x % ClusterBlocks;

@@ -16,7 +16,7 @@ extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const _
                                                                          const __grid_constant__ Schedule schedule) {
   constexpr int kColumns = kTileColumns * 32 / kJoinThreads;  // For each warp.
   __shared__ uint32_t flagged_index;
-  ptx::launch_dependents();
+  if (is_called_off(panel.gemm)) return;
   const uint32_t lane = threadIdx.x % 32;
   const uint32_t first_column = threadIdx.x / 32 * kColumns;
   const uint32_t patch = blockIdx.x % kPatchesPerTile;

@@ -255,7 +255,7 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
 
 template <bool OnePass>
 __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geometry) {
-  ptx::launch_dependents();
+  if (is_called_off(panel.gemm)) return;
   const bool is_a = blockIdx.x < geometry.a_blocks;
   if ((is_a ? panel.gemm.a : panel.gemm.b).depth_stride == 1) {
     pack_strip<OnePass, true>(panel, geometry, is_a);

@@ -170,7 +170,7 @@ __device__ __forceinline__ uint32_t most_single_elements(const Panel& panel) {
 // NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
 extern "C" __global__ __launch_bounds__(kRepairThreads, kRepairBlocksPerMultiprocessor) void split_repair(
     const __grid_constant__ Panel panel, const RepairCounter counter) {
-  ptx::launch_dependents();
+  if (is_called_off(panel.gemm)) return;
   ptx::wait_for_prior_grids();
   const uint32_t patches = *panel.flagged_count;
   for (uint32_t index = blockIdx.x; index < patches; index += gridDim.x) {

@@ -45,6 +45,7 @@ __device__ __forceinline__ void store_elements(const Gemm& gemm, int64_t batch, 
       }
     }
     if (output.activation == Activation::kRelu) activate_all<Activation::kRelu>(sums);
+    if (output.activation == Activation::kReluNanToZero) activate_all<Activation::kReluNanToZero>(sums);
     if (output.activation == Activation::kGelu) activate_all<Activation::kGelu>(sums);
   }
   column_stride = ptx::afresh(column_stride);  // Keeping all the addresses would spill.

@@ -35,7 +35,7 @@ struct AmpereSplit {
 };
 
 constexpr std::array kVariants{variant("256x128", GEMMDOCK_CLASS_FP32,
-                                       {.parameters = "tile 256x128x32, 2 stages", .features = kEpilogueFeatures})};
+                                       {.parameters = "tile 256x128x32, 2 stages", .features = kConditionalFeatures})};
 
 }  // namespace
 }  // namespace gemmdock::plugin

@@ -16,8 +16,10 @@ inline constexpr int kLineFloats = 32;             // In a cache line.
 inline constexpr uint32_t kDriverSharedBytes = 1024;  // For each block.
 
 // What every kernel that finishes its elements through kernels::Epilogue can do.
-inline constexpr uint32_t kEpilogueFeatures =
-    GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION | GEMMDOCK_FEATURE_POINTER_ARRAYS;
+inline constexpr uint32_t kEpilogueFeatures = GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION |
+                                              GEMMDOCK_FEATURE_POINTER_ARRAYS | GEMMDOCK_FEATURE_RELU_NAN_TO_ZERO;
+// And what those can do that also start with kernels::is_called_off().
+inline constexpr uint32_t kConditionalFeatures = kEpilogueFeatures | GEMMDOCK_FEATURE_CONDITION;
 
 constexpr double real(int64_t count) { return static_cast<double>(count); }
 

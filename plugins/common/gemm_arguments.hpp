@@ -29,7 +29,8 @@ constexpr kernels::Gemm gemm_of(const Call& call) {
       {operands.c, problem.ldc, problem.stride_c, operands.alpha, operands.beta, operands.device_alpha,
        operands.device_beta, operands.c_array,
        kernels::Bias{operands.bias, operands.bias_row_stride, operands.bias_column_stride, operands.bias_batch_stride},
-       static_cast<kernels::Activation>(operands.activation)}};
+       static_cast<kernels::Activation>(operands.activation)},
+      {operands.condition, operands.condition_value}};
 }
 
 // In the type that atomicAdd takes. Null unless the caller asked for statistics.

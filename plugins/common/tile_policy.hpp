@@ -28,7 +28,9 @@ struct TileKernel {
 constexpr Variant tile_variant(const char* name, const TileKernel& kernel, const char* parameters) {
   const bool keeps_fp32_bound = kernel.shape.two_level || kernel.shallow;
   return variant(name, GEMMDOCK_CLASS_STRICT | (keeps_fp32_bound ? GEMMDOCK_CLASS_FP32 : 0),
-                 {.parameters = parameters, .data = &kernel, .features = kEpilogueFeatures});
+                 {.parameters = parameters,
+                  .data = &kernel,
+                  .features = kernel.depth_major_name == nullptr ? kConditionalFeatures : kEpilogueFeatures});
 }
 
 class TilePolicy {

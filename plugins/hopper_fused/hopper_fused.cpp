@@ -67,7 +67,8 @@ constexpr FusedKernel k64x64{"fused_64x64", kernels::split::kFused64x64, 895, 13
 constexpr FusedKernel k64x32{"fused_64x32", kernels::split::kFused64x32, 630, 840};
 
 constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, const char* parameters) {
-  return variant(name, GEMMDOCK_CLASS_FP32, {.parameters = parameters, .data = &kernel, .features = kEpilogueFeatures});
+  return variant(name, GEMMDOCK_CLASS_FP32,
+                 {.parameters = parameters, .data = &kernel, .features = kConditionalFeatures});
 }
 
 constexpr std::array kVariants{fused_variant("128x128", k128x128, "tile 128x128x32, 4 stages"),

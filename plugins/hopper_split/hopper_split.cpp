@@ -28,9 +28,9 @@ struct HopperSplit {
 
 constexpr std::array kVariants{
     variant("pair", GEMMDOCK_CLASS_FP32,
-            {.parameters = "tile 256x128x64, two blocks share A", .data = &kPair, .features = kEpilogueFeatures}),
+            {.parameters = "tile 256x128x64, two blocks share A", .data = &kPair, .features = kConditionalFeatures}),
     variant("single", GEMMDOCK_CLASS_FP32,
-            {.parameters = "tile 256x128x64", .data = &kSingle, .features = kEpilogueFeatures})};
+            {.parameters = "tile 256x128x64", .data = &kSingle, .features = kConditionalFeatures})};
 
 }  // namespace
 }  // namespace gemmdock::plugin

@@ -1,21 +1,15 @@
 """libgemmdock_blas.so under other people's programs. The call log proves that their calls reached it."""
 
-import csv
 import os
 import shutil
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
+from drop_in import logged
 
 NUMPY_CLIENT = Path(__file__).with_name("numpy_client.py")
 REFERENCE_BLAS = next((tester.parent for tester in Path("/usr/lib").glob("*/blas/xblat3s")), None)
-
-
-@pytest.fixture
-def preload(build, tmp_path):
-    return {"LD_PRELOAD": build / "lib/libgemmdock_blas.so", "GEMMDOCK_LOG": tmp_path / "calls.csv"}
 
 
 @pytest.fixture
@@ -32,15 +26,6 @@ def fake_gpu(build, preload):
     }
 
 
-def logged(path, column="served_by"):
-    """Counts the calls by a column's value, or by plugin."""
-    counts = Counter()
-    with path.open() as log:
-        for row in csv.DictReader(log):
-            counts[row[column].split("/")[0]] += int(row["count"])
-    return counts
-
-
 def test_passes_the_fortran_tester_of_netlib(run, need, preload, tmp_path):
     need(REFERENCE_BLAS, "libblas-test")
     parameters = (REFERENCE_BLAS / "sblat3.in").read_text().replace("0 1 2 3 5 9 ", "0 1 2 9 33 65 ")
@@ -51,7 +36,7 @@ def test_passes_the_fortran_tester_of_netlib(run, need, preload, tmp_path):
     assert "*****" not in summary
     calls = logged(preload["GEMMDOCK_LOG"])
     assert calls["cpu_simd"] > 5000
-    assert set(calls) == {"cpu_simd", "host"}
+    assert set(calls) == {"cpu_simd", "blas"}
 
 
 def test_passes_the_c_tester_of_netlib(run, need, preload):

@@ -17,6 +17,8 @@ static_assert(cublas::kNotInitialized == CUBLAS_STATUS_NOT_INITIALIZED &&
               cublas::kCompute32Pedantic == CUBLAS_COMPUTE_32F_PEDANTIC &&
               cublas::kCompute32FastTf32 == CUBLAS_COMPUTE_32F_FAST_TF32 &&
               cublas::kPedanticMath == CUBLAS_PEDANTIC_MATH && cublas::kTf32Math == CUBLAS_TF32_TENSOR_OP_MATH &&
+              cublas::kLastAlgorithm == CUBLAS_GEMM_ALGO23 &&
+              cublas::kLastTensorAlgorithm == CUBLAS_GEMM_ALGO15_TENSOR_OP &&
               cublas::kDefaultTensorAlgorithm == CUBLAS_GEMM_DEFAULT_TENSOR_OP);
 
 // Who served a call is told by the drop-in's log, which is written at exit: so each test runs in a child process.
@@ -162,7 +164,8 @@ TEST_F(DropIn, MatmulIsServedWithEachEpilogueAndOrder) {
     recipe.layout = GEMMDOCK_COLUMN_MAJOR;
     recipe.bias = true;
     faults += call_matmul(recipe, CUBLASLT_EPILOGUE_BIAS);
-    recipe.activation = GEMMDOCK_ACTIVATION_RELU;
+    recipe.activation = GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO;
+    recipe.nan_in_a = true;
     faults += call_matmul(recipe, CUBLASLT_EPILOGUE_RELU_BIAS);
     recipe.activation = GEMMDOCK_ACTIVATION_GELU;
     return faults + call_matmul(recipe, CUBLASLT_EPILOGUE_GELU_BIAS);

@@ -63,6 +63,8 @@ def test_fp32_calls_are_served(outcomes):
         "gemm(pointer_mode=1)",
         "gemm(math_mode=16)",
         "gemm('cublasGemmEx', compute=FLOAT32, algorithm=99)",
+        *(f"gemm('cublasGemmEx', algorithm={algorithm})" for algorithm in (0, 23, 100, 115)),
+        "matmul(epilogue=2, first_of_a=math.nan)",
         *(f"matmul(epilogue={epilogue})" for epilogue in (1, 2, 4, 6, 32, 36)),
         "matmul(beta=2)",
         "matmul(separate_c=True)",
@@ -83,7 +85,7 @@ def test_all_else_reaches_cublas_unchanged_and_the_log_says_why(outcomes, tmp_pa
         "gemm(alpha=floats([0]))": "no product",
         "gemm('cublasGemmEx', a_type=FLOAT16)": "not FP32",
         "gemm('cublasGemmEx', compute=77)": "TF32 was asked for",
-        "gemm('cublasGemmEx', algorithm=5)": "an algorithm was named",
+        "gemm('cublasGemmEx', algorithm=24)": "an algorithm was named",
         "matmul(data=FLOAT16)": "not FP32",
         "matmul(attributes={0: 77})": "TF32 was asked for",
         "matmul(attributes={2: 2})": "alpha is a vector",
@@ -106,6 +108,52 @@ def test_a_switch_forwards(outcomes, switch):
     assert set(outcomes(["gemm()", "matmul()"], **{switch: 1}).values()) == {"cublas"}
 
 
+def test_calls_for_tf32_are_fp32_calls_when_it_is_turned_off(outcomes):
+    calls = ["gemm(math_mode=3)", "gemm('cublasGemmEx', compute=77)", "matmul(attributes={0: 77})"]
+    assert set(outcomes(calls, NVIDIA_TF32_OVERRIDE=0).values()) == {"gemmdock"}
+
+
+@pytest.mark.parametrize(("major", "server"), [(9, "gemmdock"), (10, "cublas")])
+def test_cublas_keeps_the_calls_that_it_can_emulate(outcomes, major, server):
+    assert outcomes(["gemm()"], CUBLAS_EMULATE_SINGLE_PRECISION=1, FAKE_CUDA_CAPABILITY_MAJOR=major) == {
+        "gemm()": server
+    }
+
+
+def test_a_named_algorithm_counts_before_ampere(program, tmp_path):
+    program("gemm('cublasGemmEx', algorithm=5)", FAKE_CUDA_CAPABILITY_MAJOR=7, GEMMDOCK_LOG="log.csv")
+    assert [row["reason"] for row in read_log(tmp_path / "log.csv")] == ["an algorithm was named"]
+
+
+def test_a_call_declined_on_one_gpu_is_offered_again_on_another(program):
+    code = """
+def driver_calls():
+    calls_of = driver._ZN8gemmdock4fake8calls_ofEPKc
+    before = calls_of(b"cuStreamIsCapturing")
+    assert gemm(m=1) == "cublas"
+    return calls_of(b"cuStreamIsCapturing") - before
+assert (driver_calls(), driver_calls()) == (1, 0)
+use_gpu(1)
+assert (driver_calls(), driver_calls()) == (1, 0)
+"""
+    program(code)
+
+
+def test_a_look_up_reaches_the_cublas_that_it_would_have_found(program):
+    code = """
+assert not hasattr(ctypes.CDLL(None), "cublasSgemm_v2")  # No cuBLAS is in the global scope yet.
+assert gemm() == "gemmdock"
+old, new = load("client_12.so"), load("client_13.so")
+def status(client, scope, version):
+    return client.client_multiply_by_look_up(ctypes.c_void_p(scope), words(version, 3, 0))
+assert (status(old, None, 12), status(new, None, 13)) == (112, 113)
+assert status(old, cublas._handle, 13) == 113
+ctypes.CDLL("libcublas.so.12", mode=os.RTLD_GLOBAL)
+assert status(new, None, 12) == gemm(source=ctypes.CDLL(None)) == 112
+"""
+    program(code)
+
+
 def test_each_library_reaches_the_cublas_that_it_links(program):
     code = """
 for version in (13, 12):
@@ -114,7 +162,7 @@ for version in (13, 12):
     assert client.client_multiply(words(version, 3, 0), 2, floats([2] * 4), floats([3] * 4), c) == 100 + version
     assert client.client_multiply(words(version, 0, 0), 2, floats([2] * 4), floats([3] * 4), c) == 0 and c[3] == 12
 assert gemm() == "gemmdock"
-assert gemm(source=load("libcublas.so.12")) == 112  # A second copy that is looked up keeps its own functions.
+assert gemm(source=load("libcublas.so.12")) == 112  # It refuses the other version's handle.
 assert not hasattr(driver, "cublasSgemm_v2")
 """
     program(code)
@@ -196,3 +244,15 @@ def test_only_the_public_symbols_are_exported(build):
     assert exported("libgemmdock_cublas.so") == {*ENTRIES, "cublasLtMatmul", "dlsym"}
     declared = re.findall(r"GEMMDOCK_API .*?(gemmdock_\w+)\(", (build / "include/gemmdock/gemmdock.h").read_text())
     assert exported("libgemmdock.so") == {"GEMMDOCK_1", *(f"{name}@@GEMMDOCK_1" for name in declared)}
+
+
+def test_the_libraries_and_plugins_need_only_the_c_librarys_files(build):
+    allowed = r"lib(c|m|dl|rt|pthread|gcc_s)\.so\.\d|ld-linux.*"
+    plugins = list(build.glob("lib/gemmdock/plugins/*.so"))
+    assert len(plugins) > 10
+    for library in [*build.glob("lib/*.so"), *plugins]:
+        needed = re.findall(r"NEEDED +(\S+)", subprocess.check_output(["objdump", "-p", library], text=True))
+        assert [name for name in needed if not re.fullmatch(allowed, name)] == [], library
+    for plugin in plugins:
+        table = subprocess.check_output(["nm", "-D", "--defined-only", "-j", plugin], text=True)
+        assert table.split() == ["gemmdock_plugin_entry"], plugin

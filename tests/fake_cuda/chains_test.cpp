@@ -53,7 +53,6 @@ class Chains : public ::testing::Test {
   void start() {
     core::Settings settings;
     settings.search_builtin_folder = false;
-    settings.workspace_cap = 64 * 1024;
     engine_.emplace(settings);
     gemmdock_plugin descriptor =
         plugin::describe<Launcher>("launcher", "1", GEMMDOCK_BACKEND_CUDA, Launcher::kVariants);
@@ -131,7 +130,7 @@ TEST_F(Chains, LaterStreamsNeitherShareAGraphNorBuildOne) {
   EXPECT_EQ(graphs_launched(3, 1, 60), 1);
   const int64_t built = graphs_built();
   for (int64_t earlier = 1; earlier < 2 * kGraphsOfAKind; ++earlier) {
-    const cuda::Stream stream;  // The cap makes each take over the workspace of the one before.
+    const cuda::Stream stream;
     EXPECT_EQ(graphs_launched(3, 1, 60, stream.get()), earlier < kGraphsOfAKind ? 1 : 0);
   }
   EXPECT_EQ(graphs_built(), built);
@@ -154,8 +153,10 @@ TEST_F(Chains, AContextKeepsSixtyFourKindsOfGraph) {
 TEST_F(Chains, ACaptureAndAGreenContextGetSingleLaunches) {
   const cuda::ContextScope context;
   const cuda::Stream stream;
+  const int64_t dependents = fake::dependent_launches();
   const cuda::Graph graph(stream.get(), [&] { EXPECT_EQ(graphs_launched(3, 1, 1, stream.get()), 0); });
-  kept_objects = 1;  // The module, for the graph.
+  EXPECT_EQ(fake::dependent_launches(), dependents);  // Their edges would fail a program's cudaGraphGetEdges.
+  kept_objects = 1;                                   // The module, for the graph.
   fake::make_streams_green(true);
   EXPECT_EQ(graphs_launched(3, 1, 1, stream.get()), 0);
 }

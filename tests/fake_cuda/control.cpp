@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
@@ -20,6 +21,7 @@ State* state_from_environment() {
     fake->successes_left = std::atoll(successes);
     fake->failure_is_final = true;
   }
+  if (const char* major = std::getenv("FAKE_CUDA_CAPABILITY_MAJOR")) fake->capability_major = std::atoi(major);
   return fake;
 }
 
@@ -59,6 +61,19 @@ Block State::block_at(uintptr_t address) const {
   if (after == blocks.begin()) return {};
   const auto& [start, block] = *--after;
   return address < start + block.bytes ? block : Block{};
+}
+
+void State::trim(Pool& pool, uint64_t kept_bytes) {
+  if (!pool.is_synchronized) return;
+  const uint64_t reserved = std::clamp(kept_bytes, pool.used, pool.reserved);
+  device_bytes -= std::exchange(pool.reserved, reserved) - reserved;
+}
+
+void State::note_synchronization() {
+  for (auto& [handle, pool] : pools) {
+    pool.is_synchronized = true;
+    trim(pool, pool.threshold);
+  }
 }
 
 bool State::should_fail(const char* function) {
@@ -119,7 +134,9 @@ std::array<int64_t, 2> launches_by_gpu() {
 
 int64_t live_objects() {
   return locked([](State& fake) {
-    return static_cast<int64_t>(fake.objects.size() + fake.pools.size() + fake.blocks.size()) + fake.pushed;
+    return static_cast<int64_t>(fake.objects.size() + fake.pools.size() + fake.blocks.size() +
+                                fake.address_ranges.size()) +
+           fake.pushed;
   });
 }
 
@@ -147,6 +164,14 @@ void support_pools(bool supported) {
   locked([&](State& fake) { fake.supports_pools = supported; });
 }
 
+void make_queries_wait(bool wait) {
+  locked([&](State& fake) { fake.queries_wait = wait; });
+}
+
+void cut_capture_dependencies(void* stream) {
+  locked([&](State& fake) { fake.captures.at(static_cast<CUstream>(stream)).frontier.clear(); });
+}
+
 void make_streams_green(bool green) {
   locked([&](State& fake) { fake.streams_are_green = green; });
 }
@@ -157,10 +182,9 @@ void reset_device() {
     fake.objects.clear();
     fake.queues.drop_all();
     std::erase_if(fake.blocks, [&](const auto& entry) {
-      const auto& [address, block] = entry;
-      if (block.pool != nullptr) return false;
+      const Block& block = entry.second;
+      if (block.pool != nullptr || block.is_mapped) return false;
       if (block.type == CU_MEMORYTYPE_DEVICE) fake.device_bytes -= block.bytes;
-      std::free(reinterpret_cast<void*>(address));
       return true;
     });
   });

@@ -49,6 +49,9 @@ static_assert(sizeof(GraphEdge) == sizeof(CUgraphEdgeData) &&
               same(kProgrammaticEdge.from_port, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC) &&
               same(kProgrammaticEdge.type, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC));
 static_assert(sizeof(PoolProperties) == sizeof(CUmemPoolProps));
+static_assert(sizeof(PhysicalProperties) == sizeof(CUmemAllocationProp) &&
+              sizeof(MemoryAccess) == sizeof(CUmemAccessDesc));
+static_assert(same(KernelAttribute::kRequiredClusterWidth, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH));
 static_assert(sizeof(Copy2d) == sizeof(CUDA_MEMCPY2D));
 
 }  // namespace

@@ -45,8 +45,8 @@ struct Emulated {
   }
 };
 
-constexpr uint32_t kFeatures =
-    GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION | GEMMDOCK_FEATURE_POINTER_ARRAYS;
+constexpr uint32_t kFeatures = GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_BIAS_ACTIVATION |
+                               GEMMDOCK_FEATURE_POINTER_ARRAYS | GEMMDOCK_FEATURE_RELU_NAN_TO_ZERO;
 constexpr uint32_t kBothClasses = GEMMDOCK_CLASS_STRICT | GEMMDOCK_CLASS_FP32;
 constexpr std::array kVariants{variant("hungry", GEMMDOCK_CLASS_FP32, {.features = kFeatures}),
                                variant("lean", kBothClasses, {.features = kFeatures}),

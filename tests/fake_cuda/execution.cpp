@@ -26,7 +26,7 @@ int attribute_of_h100(CUdevice_attribute attribute) {
       {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+      {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10}};
@@ -59,8 +59,11 @@ CUresult create(const char* function, Handle* handle, const QueueStep& step = {}
   });
 }
 
-CUresult reach_event(const char* function, CUevent event) {
-  return use(function, event, [&](Queues& queues) { queues.wait_for(event); });
+CUresult synchronize(const char* function, const void* handle, const QueueStep& step) {
+  return use(function, handle, [&](Queues& queues) {
+    step(queues);
+    gemmdock::fake::state().note_synchronization();
+  });
 }
 
 template <class Value>
@@ -92,6 +95,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   return serve(__func__, [&](State& fake) {
     const bool asks_for_pools = attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
     *value = asks_for_pools ? static_cast<int>(fake.supports_pools) : attribute_of_h100(attribute);
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = fake.capability_major;
   });
 }
 CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
@@ -102,8 +106,11 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return serve(__func__, [&](State& fake) { *context = &fake.contexts.at(device); });
 }
 CUresult cuCtxGetCurrent(CUcontext* context) { return answer(__func__, context, current_context()); }
-CUresult cuCtxGetDevice(CUdevice* device) { return answer(__func__, device, current_context()->gpu); }
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return current_context() != nullptr ? answer(__func__, device, current_context()->gpu) : CUDA_ERROR_INVALID_CONTEXT;
+}
 CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  if (context == nullptr && (context = current_context()) == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
   return serve(__func__, [&](State&) { *id = context->id; });
 }
 CUresult cuCtxPushCurrent(CUcontext context) {
@@ -118,7 +125,7 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
     --fake.pushed;
   });
 }
-CUresult cuCtxSynchronize() { return use(__func__, nullptr, &Queues::finish_all); }
+CUresult cuCtxSynchronize() { return synchronize(__func__, nullptr, &Queues::finish_all); }
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
   if (std::strncmp(static_cast<const char*>(image), ".version 99", 11) != 0) return create(__func__, module);
@@ -153,6 +160,11 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
     for (unsigned i = 0; i < config->numAttrs; ++i) {
       if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
         ++fake.calls["dependent launch"];
+      if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) ++fake.calls["cluster launch"];
+    }
+    if (const auto capture = fake.captures.find(config->hStream); capture != fake.captures.end()) {
+      auto* const node = reinterpret_cast<CUgraphNode>(++fake.next_id);
+      fake.dependencies[node] = std::exchange(capture->second.frontier, {node});
     }
     fake.launched_blocks += config->gridDimX;
     return fake.use(function) != CUDA_SUCCESS ? CUDA_ERROR_INVALID_HANDLE : fake.use(config->hStream);
@@ -177,7 +189,7 @@ CUresult cuStreamDestroy(CUstream stream) {
   return destroy(__func__, stream, [&](Queues& queues) { queues.remove_stream(stream); });
 }
 CUresult cuStreamSynchronize(CUstream stream) {
-  return use(__func__, stream, [&](Queues& queues) { queues.finish(stream); });
+  return synchronize(__func__, stream, [&](Queues& queues) { queues.finish(stream); });
 }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return use(__func__, event, [&](Queues& queues) { queues.hold_back(stream, event); });
@@ -205,8 +217,16 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return use(__func__, event, [&](Queues& queues) { queues.record(event, stream); });
 }
-CUresult cuEventSynchronize(CUevent event) { return reach_event(__func__, event); }
-CUresult cuEventQuery(CUevent event) { return reach_event(__func__, event); }
+CUresult cuEventSynchronize(CUevent event) {
+  return synchronize(__func__, event, [&](Queues& queues) { queues.wait_for(event); });
+}
+CUresult cuEventQuery(CUevent event) {
+  return serve(__func__, [&](State& fake) {
+    if (const CUresult result = fake.use(event)) return result;
+    if (fake.queries_wait) fake.queues.wait_for(event);
+    return fake.queues.is_reached(event) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  });
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 // A version that cuda.h no longer declares.

@@ -1,5 +1,6 @@
 // Controls a stand-in for libcuda.so.1. It has two Hopper GPUs, whose memory is the host's and starts as NaNs. Kernels
 // do nothing; the one named "typed" takes 8 bytes and then 4, and "missing" does not exist.
+// FAKE_CUDA_CAPABILITY_MAJOR gives them another compute capability.
 // A program that links it, or loads a plugin that does, makes gemmdock open it in place of the real driver.
 #pragma once
 
@@ -46,6 +47,10 @@ uint64_t peak_device_bytes();  // Since the last time that it was asked for.
 void limit_device_bytes(uint64_t bytes);
 void support_pools(bool supported);
 void make_streams_green(bool green);
+// Whether asking about an event runs the work before it, as at the start.
+void make_queries_wait(bool wait);
+// The stream's next launch starts a branch of its own, as after cudaStreamUpdateCaptureDependencies.
+void cut_capture_dependencies(void* stream);
 
 // As cudaDeviceReset: the first GPU's context gets a new id, and loses all but its pools and their memory.
 void reset_device();

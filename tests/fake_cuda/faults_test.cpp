@@ -1,67 +1,23 @@
 // The host's GPU path on the fake driver: failures, limits on memory, and what a warm call may do.
 #include <gmock/gmock.h>
 
-#include <cstring>
 #include <deque>
-#include <thread>
 
 #include "core/cuda/context.hpp"
 #include "core/cuda/memory.hpp"
 #include "core/cuda/stream.hpp"
 #include "core/execute/engine.hpp"
 #include "core/support/error.hpp"
-#include "tests/fake_cuda/fake_cuda.hpp"
+#include "tests/fake_cuda/fixture.hpp"
 #include "tests/host/allocations.hpp"
-#include "tests/host/exact_product.hpp"
 #include "tests/host/failure.hpp"
 #include "tests/host/scripted_plugin.hpp"
-#include "tests/support/paths.hpp"
 
 namespace gemmdock::testing {
 namespace {
 
 using core::Engine;
 using ::testing::HasSubstr;
-
-constexpr uint64_t kMiB = uint64_t{1} << 20U;
-
-core::Settings emulated(std::optional<uint64_t> cap = {}) {
-  core::Settings settings;
-  settings.plugin_folders = {build_root() / "tests" / "fake_cuda" / "plugins"};
-  settings.search_builtin_folder = false;
-  settings.workspace_cap = cap;
-  return settings;
-}
-
-// The fake GPU can use any memory that it is told is its own.
-struct Product : ExactProduct {
-  explicit Product(int64_t k = 8, void* stream = nullptr)
-      : ExactProduct({.m = 4, .n = 4, .k = k}), initial(c), call(call_on_host()) {
-    call.memory = GEMMDOCK_MEMORY_DEVICE;
-    call.stream = stream;
-  }
-  [[nodiscard]] bool is_right() const { return mismatch(c.data()).empty(); }
-  [[nodiscard]] bool is_untouched() const {
-    return std::memcmp(c.data(), initial.data(), c.size() * sizeof(float)) == 0;
-  }
-  void restore() { std::copy(initial.begin(), initial.end(), c.begin()); }
-
-  std::vector<float> initial;
-  gemmdock_call call;
-};
-
-class FakeDriver : public ::testing::Test {
- protected:
-  void SetUp() override { fake::reset_device(); }
-
-  void TearDown() override {
-    fake::limit_device_bytes(UINT64_MAX);
-    EXPECT_EQ(fake::misuses(), 0);
-    EXPECT_EQ(fake::live_objects(), kept_modules);
-  }
-
-  int64_t kept_modules = 0;  // A handle that has been captured leaves its modules for its graphs.
-};
 
 // A first call, growth, a take-over by another stream, and a scaling; or the first two, captured.
 class Scenario {
@@ -153,7 +109,7 @@ TEST_F(FakeDriver, AWarmCallNeitherAllocatesNorSelectsNorEncodesNorWaits) {
   const auto slow_calls = [] {
     int64_t count = 0;
     for (const char* function :
-         {"cuTensorMapEncodeTiled", "cuMemAllocFromPoolAsync", "cuModuleGetFunction", "cuDeviceGetAttribute",
+         {"cuTensorMapEncodeTiled", "cuMemGetInfo_v2", "cuMemPoolTrimTo", "cuModuleGetFunction", "cuDeviceGetAttribute",
           "cuStreamSynchronize", "cuCtxSynchronize", "cuEventSynchronize", "cuCtxPushCurrent_v2"}) {
       count += fake::calls_of(function);
     }
@@ -167,65 +123,6 @@ TEST_F(FakeDriver, AWarmCallNeitherAllocatesNorSelectsNorEncodesNorWaits) {
   EXPECT_EQ(allocation_count(), allocations);
   EXPECT_EQ(slow_calls(), slow_before);
   EXPECT_EQ(fake::calls_of("cuLaunchKernelEx"), launches + 2);
-}
-
-TEST_F(FakeDriver, WithoutMemoryOnlyTheAutomaticChoiceFallsBack) {
-  Engine engine(emulated());
-  Product product(640);
-  fake::limit_device_bytes(4 * kMiB);
-  EXPECT_EQ(engine.multiply(product.call).variant->name, "emulated/lean");
-  EXPECT_TRUE(product.is_right());
-
-  product.restore();
-  product.call.plugin = "emulated/hungry";
-  EXPECT_THAT(failure_of([&] { engine.multiply(product.call); }),
-              FailsWith(GEMMDOCK_OUT_OF_MEMORY, "emulated/hungry: cannot allocate 10 MiB of GPU workspace"));
-  EXPECT_TRUE(product.is_untouched());
-
-  fake::limit_device_bytes(UINT64_MAX);
-  product.call.plugin = nullptr;
-  EXPECT_EQ(engine.multiply(product.call).variant->name, "emulated/hungry");
-}
-
-TEST_F(FakeDriver, ThreadsAndShortLivedStreamsStayWithinTheCap) {
-  for (const uint64_t cap : {5 * kMiB, 1000 * kMiB}) {
-    Engine engine(emulated(cap));
-    fake::peak_device_bytes();
-    std::vector<std::jthread> threads;
-    threads.reserve(8);
-    for (int t = 0; t < 8; ++t) {
-      threads.emplace_back([&, t] {
-        const cuda::ContextScope context;
-        for (int round = 0; round < 100; ++round) {
-          const cuda::Stream stream;
-          Product product(14 + (t * 31 + round * 7) % 100, round % 3 == 0 ? nullptr : stream.get());
-          engine.multiply(product.call);
-          EXPECT_TRUE(product.is_right());
-        }
-      });
-    }
-    threads.clear();
-    EXPECT_LE(fake::peak_device_bytes(), std::min(cap, 128 * (2 * kMiB)) + 128 * 1024);
-  }
-}
-
-TEST_F(FakeDriver, CapturedCallsShareABlockThatLivesAsLongAsTheGraph) {
-  const cuda::ContextScope context;
-  const cuda::Stream stream;
-  Engine engine(emulated());
-  kept_modules = 1;
-  Product product(8, stream.get());
-  gemmdock_call no_workspace = product.call;
-  no_workspace.plugin = "emulated/lean";
-  {
-    const cuda::Graph graph(stream.get(), [&] {
-      for (int call = 0; call < 5; ++call) engine.multiply(product.call);
-    });
-    engine.multiply(no_workspace);
-    EXPECT_EQ(fake::device_bytes() / kMiB, 1);
-  }
-  engine.multiply(no_workspace);
-  EXPECT_EQ(fake::device_bytes(), 0);
 }
 
 TEST_F(FakeDriver, ADeviceResetLeavesNoStaleHandleAndNoMemory) {

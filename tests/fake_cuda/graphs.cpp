@@ -39,10 +39,10 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   });
 }
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
-  return serve<false>(__func__, [&](State& fake) { fake.captures[stream] = fake.create<CUgraph>(); });
+  return serve<false>(__func__, [&](State& fake) { fake.captures[stream] = {fake.create<CUgraph>(), {}}; });
 }
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-  return serve<false>(__func__, [&](State& fake) { *graph = fake.captures.extract(stream).mapped(); });
+  return serve<false>(__func__, [&](State& fake) { *graph = fake.captures.extract(stream).mapped().graph; });
 }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long /*flags*/) {
   const auto instantiate = [&](State& fake) {
@@ -124,17 +124,20 @@ CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned /*
     ++graph_of(fake, graph).objects.emplace_back(reinterpret_cast<UserObject*>(object))->references;
   });
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
-
-// A version that cuda.h no longer declares.
-extern "C" [[gnu::visibility("default")]] CUresult cuStreamGetCaptureInfo_v2(CUstream stream,
-                                                                             CUstreamCaptureStatus* status,
-                                                                             cuuint64_t* id, CUgraph* graph,
-                                                                             const CUgraphNode** /*nodes*/,
-                                                                             size_t* /*count*/) {
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
+                                const CUgraphNode** nodes, const CUgraphEdgeData** /*edges*/, size_t* count) {
   return serve(__func__, [&](State& fake) {
+    const gemmdock::fake::Capture& capture = fake.captures.at(stream);
     *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-    *graph = fake.captures.at(stream);
-    *id = reinterpret_cast<uintptr_t>(*graph);
+    *id = reinterpret_cast<uintptr_t>(*graph = capture.graph);
+    *nodes = capture.frontier.data();
+    *count = capture.frontier.size();
   });
 }
+CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* /*edges*/, size_t* count) {
+  return serve(__func__, [&](State& fake) {
+    *count = fake.dependencies.at(node).size();
+    if (nodes != nullptr) std::ranges::copy(fake.dependencies[node], nodes);
+  });
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

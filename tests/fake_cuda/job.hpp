@@ -42,7 +42,8 @@ struct Job {
       value += operands.bias[batch * operands.bias_batch_stride + row * operands.bias_row_stride +
                              column * operands.bias_column_stride];
     }
-    if (operands.activation == GEMMDOCK_APPLY_RELU) return std::fmax(value, 0.0F);
+    if (operands.activation == GEMMDOCK_APPLY_RELU) return value < 0 ? 0 : value;
+    if (operands.activation == GEMMDOCK_APPLY_RELU_NAN_TO_ZERO) return std::fmax(value, 0.0F);
     if (operands.activation == GEMMDOCK_APPLY_GELU)
       return value / (1 + std::exp(-1.5957691F * (value + 0.044715F * value * value * value)));
     return value;

@@ -28,6 +28,11 @@ void Queues::hold_back(Handle stream, Handle event) {
   push(stream, [this, place = events_[event]] { reach(place); });
 }
 
+bool Queues::is_reached(Handle event) {
+  const auto found = queues_.find(events_[event].stream);
+  return found == queues_.end() || found->second.done >= events_[event].position;
+}
+
 Queues::Place Queues::end_of(Handle stream) {
   const Queue& queue = queues_[stream];
   return {stream, queue.done + std::ssize(queue.work)};

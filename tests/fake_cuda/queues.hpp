@@ -26,6 +26,7 @@ class Queues {
   void record(Handle event, Handle stream) { events_[event] = end_of(stream); }
   void remove_event(Handle event) { events_.erase(event); }
   void hold_back(Handle stream, Handle event);
+  [[nodiscard]] bool is_reached(Handle event);
   void wait_for(Handle event) { reach(events_[event]); }
 
  private:

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string_view>
@@ -28,6 +29,26 @@ struct Block {
   bool managed;
   int gpu;
   CUmemoryPool pool;
+  uint64_t id = 0;
+  bool is_mapped = false;  // Outlives a reset, as a pool's block does.
+  std::shared_ptr<void> memory{};
+};
+
+// It keeps what is freed, and gives that up to another allocation only after a synchronisation.
+struct Pool {
+  uint64_t used = 0, reserved = 0, threshold = 0;
+  bool is_synchronized = true;
+  // The latest block to be freed, which its stream gets again.
+  struct {
+    std::shared_ptr<void> memory;
+    size_t bytes;
+    CUstream stream;
+  } spare{};
+};
+
+struct Capture {
+  CUgraph graph;
+  std::vector<CUgraphNode> frontier;
 };
 
 struct UserObject {
@@ -59,14 +80,18 @@ struct State {
   int64_t misuses = 0;
 
   std::set<uintptr_t> objects;  // Those that a reset destroys.
-  std::set<uintptr_t> pools;
+  std::map<CUmemoryPool, Pool> pools;
+  std::map<uintptr_t, size_t> address_ranges;
   std::map<uintptr_t, Block> blocks;
-  std::map<CUstream, CUgraph> captures;
-  std::map<uintptr_t, Graph> graphs;  // And executables.
+  std::map<CUstream, Capture> captures;
+  std::map<CUgraphNode, std::vector<CUgraphNode>> dependencies;  // Of captured launches.
+  std::map<uintptr_t, Graph> graphs;                             // And executables.
   Queues queues;
   int64_t pushed = 0;
   bool supports_pools = true;
   bool streams_are_green = false;
+  bool queries_wait = true;
+  int capability_major = 9;
   uint64_t device_bytes = 0, peak_bytes = 0, byte_limit = UINT64_MAX;
 
   template <class Handle>
@@ -81,6 +106,8 @@ struct State {
   // Queues the work, if the stream may be used.
   CUresult push(CUstream stream, std::function<void()> work);
   [[nodiscard]] Block block_at(uintptr_t address) const;
+  void trim(Pool& pool, uint64_t kept_bytes);
+  void note_synchronization();
   bool should_fail(const char* function);
 };
 

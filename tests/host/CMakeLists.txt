@@ -19,5 +19,5 @@ add_host_mock(no_entry gemmdock_plugin_entry=another_entry)
 gemmdock_add_plugin(host_menu SOURCES mocks/menu.cpp OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/host_menu)
 
 gemmdock_add_test(api_test SOURCES api_test.cpp LIBRARIES gemmdock exact_product DEPENDS host_mocks openblas)
-gemmdock_add_test(host_test SOURCES registry_test.cpp selection_test.cpp settings_test.cpp LIBRARIES gemmdock_execute
-                  DEPENDS host_mocks host_menu)
+gemmdock_add_test(host_test SOURCES cores_test.cpp registry_test.cpp selection_test.cpp settings_test.cpp
+                  LIBRARIES gemmdock_execute DEPENDS host_mocks host_menu)

@@ -109,7 +109,7 @@ TEST(Api, ABadArgumentIsNamedAndLeavesCAlone) {
       {[](Call& call) { call.a_array = &call.a; }, "c_array is null"},
       {[](Call& call) { call.memory = GEMMDOCK_MEMORY_DEVICE; }, "but the device is cpu"},
       {[](Call& call) { call.accuracy = 3; }, "accuracy is 3"},
-      {[](Call& call) { call.activation = 3; }, "activation is 3"},
+      {[](Call& call) { call.activation = 4; }, "activation is 4"},
       {[](Call& call) { call.flags = 64; }, "flags is 0x40"},
       {[](Call& call) { call.plugin = "opneblas"; },
        R"(unknown plugin "opneblas"; did you mean "openblas"? Valid: auto, )"},

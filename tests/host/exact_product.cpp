@@ -50,6 +50,7 @@ struct Operand {
 
 double activate(double x, gemmdock_activation activation) {
   if (activation == GEMMDOCK_ACTIVATION_RELU) return std::max(x, 0.0);
+  if (activation == GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO) return std::fmax(x, 0.0);
   if (activation == GEMMDOCK_ACTIVATION_GELU)
     return 0.5 * x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
   return x;
@@ -101,6 +102,8 @@ std::vector<Recipe> recipes_for(int64_t m, int64_t n, int64_t k) {
          .reversed = true,
          .bias = true,
          .activation = GEMMDOCK_ACTIVATION_GELU});
+    add({.activation = GEMMDOCK_ACTIVATION_RELU, .nan_in_a = true});
+    add({.activation = GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO, .nan_in_a = true});
     add({.alpha = 0, .beta = 1, .bias = true, .activation = GEMMDOCK_ACTIVATION_RELU});
   }
   return recipes;
@@ -113,6 +116,7 @@ ExactProduct::ExactProduct(const Recipe& recipe) {
   if (recipe.alpha != 0) left.fill(1);
   if (recipe.alpha != 0) right.fill(2);
   if (recipe.beta != 0) output.fill(3);
+  if (recipe.nan_in_a && recipe.m * recipe.k > 0) a[left.index(0, 0, 0)] = kNan;
   const bool per_row = recipe.bias_axis == GEMMDOCK_BIAS_PER_ROW;
   const int64_t bias_length = per_row ? recipe.m : recipe.n;
   for (int64_t i = 0; recipe.bias && i < bias_length * recipe.batch; ++i)

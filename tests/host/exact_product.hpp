@@ -21,6 +21,7 @@ struct Recipe {
   bool bias = false;
   gemmdock_bias_axis bias_axis = GEMMDOCK_BIAS_PER_ROW;
   gemmdock_activation activation = GEMMDOCK_ACTIVATION_NONE;
+  bool nan_in_a = false;
 };
 
 std::string to_string(const Recipe& recipe);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tests/host/exact_product.hpp"
+#include "tests/support/gpu_skip.hpp"
 
 namespace gemmdock::testing {
 
@@ -94,7 +95,7 @@ struct ConstantProduct {
 class Gpu : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (gemmdock_gpu_count() == 0) GTEST_SKIP() << gemmdock_last_error();
+    if (gemmdock_gpu_count() == 0) GEMMDOCK_SKIP_GPU_TEST(gemmdock_last_error());
   }
 
   // "auto", then each of our own GPU variants.

@@ -82,7 +82,7 @@ TEST_F(GpuResults, OffsetsPast32Bits) {
   size_t free_bytes = 0;
   size_t total_bytes = 0;
   cuda_check(cudaMemGetInfo(&free_bytes, &total_bytes));
-  if (free_bytes < (size_t{10} << 30U)) GTEST_SKIP() << "needs 10 GiB of free GPU memory";
+  if (free_bytes < (size_t{10} << 30U)) GEMMDOCK_SKIP_GPU_TEST("needs 10 GiB of free GPU memory");
   const Buffer<> wide(kLines * kLeading);
   const auto copy_lines = [](float* to, int64_t to_step, const float* from, int64_t from_step, int64_t length,
                              int64_t lines) {

@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <fstream>
 #include <thread>
@@ -256,6 +259,16 @@ TEST_F(GpuStreams, JitOptionsLoadThePtxAndKeepItsLog) {
   handle.multiply(product.call);
   EXPECT_TRUE(product.c.holds_only(8));
   EXPECT_THAT(handle.notes(), ::testing::AllOf(HasSubstr("JIT log of naive"), HasSubstr("registers")));
+}
+
+TEST_F(GpuStreams, TheChildOfAForkGetsAStatus) {
+  const ConstantProduct product(8, 8, 8);
+  Handle().multiply(product.call);
+  const pid_t child = fork();
+  if (child == 0) _exit(gemmdock_sgemm_ex(nullptr, &product.call) == GEMMDOCK_NO_DEVICE ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 TEST_F(GpuStreams, DeviceReset) {

@@ -1,7 +1,9 @@
 // Host matrices through a real GPU and the real kernels.
 #include <gmock/gmock.h>
 
+#include "core/cuda/context.hpp"
 #include "tests/staging/host_product.hpp"
+#include "tests/support/gpu_skip.hpp"
 
 namespace gemmdock::testing {
 namespace {
@@ -9,7 +11,7 @@ namespace {
 class StagingOnGpu : public ::testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
-    if (gemmdock_gpu_count() == 0) GTEST_SKIP() << gemmdock_last_error();
+    if (gemmdock_gpu_count() == 0) GEMMDOCK_SKIP_GPU_TEST(gemmdock_last_error());
   }
 };
 
@@ -42,6 +44,10 @@ TEST_P(StagingOnGpu, TakesALargeProductByItself) {
     wrong += c[index] != static_cast<float>(2 * kK * (index % kM % 7 + 1) * (index / kM % 5 + 1) + 3) ? 1 : 0;
   }
   EXPECT_EQ(wrong, 0);
+
+  // The panels' memory is kept for the next call, but yields.
+  const cuda::ContextScope context;
+  EXPECT_NO_THROW(cuda::DeviceMemory(cuda::free_memory_bytes() + (size_t{64} << 20U)));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, StagingOnGpu, ::testing::Values("device: auto", "host_gpus: [0, 0]"),

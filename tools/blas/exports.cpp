@@ -1,4 +1,5 @@
-// The symbols of libgemmdock_blas.so.
+// The symbols of libgemmdock_blas.so. A call that the reference BLAS would refuse goes to the program's, which may take
+// it.
 #include <gemmdock/gemmdock.h>
 
 #include <cstddef>
@@ -24,6 +25,9 @@ Operation cblas_operation(int value) {
   return value == kTranspose || value == kConjugateTranspose ? Operation::kTranspose : Operation::kInvalid;
 }
 
+// A CBLAS may be written over sgemm_, where a call that we have forwarded must not be weighed and logged again.
+thread_local bool is_forwarding = false;
+
 // The last two parameters are the lengths of Fortran's strings, which C callers leave out.
 template <class Int>
 using FortranSgemm = void (*)(const char*, const char*, const Int*, const Int*, const Int*, const float*, const float*,
@@ -38,37 +42,40 @@ void fortran_sgemm(const Names& names, const void* caller, const char* transa, c
                    const Int* ldb, const float* beta, float* c, const Int* ldc) {
   const Arguments call{
       fortran_operation(*transa), fortran_operation(*transb), *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc};
-  if (const int position = first_illegal_argument(call)) {
-    return report_to_xerbla(names, caller, position, sizeof(Int) == sizeof(int64_t));
-  }
-  if (serve(call, names.sgemm)) return;
-  if (const auto theirs = reinterpret_cast<FortranSgemm<Int>>(hidden_definition(names.sgemm, caller))) {
+  const int illegal = first_illegal_argument(call);
+  const ProgramBlas blas = program_blas(names.sgemm, caller);
+  if (illegal == 0 && !is_forwarding && serve(call, names.sgemm, blas)) return;
+  if (const auto theirs = reinterpret_cast<FortranSgemm<Int>>(blas.function)) {
     return theirs(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, 1, 1);
   }
-  multiply_plainly(call);
+  illegal == 0 ? multiply_plainly(call) : report_to_xerbla(names, caller, illegal, sizeof(Int) == sizeof(int64_t));
 }
 
 template <class Int>
 void c_sgemm(const Names& names, const void* caller, int layout, int transa, int transb, Int m, Int n, Int k,
              float alpha, const float* a, Int lda, const float* b, Int ldb, float beta, float* c, Int ldc) {
   const bool is_row_major = layout == kRowMajor;
-  const auto report = [&](int position) { report_to_cblas_xerbla(names, caller, position, is_row_major); };
   Arguments call{cblas_operation(transa), cblas_operation(transb), m, n, k, alpha, a, lda, b, ldb, beta, c, ldc};
-  if (!is_row_major && layout != kColumnMajor) return report(1);
-  if (call.operation_a == Operation::kInvalid) return report(2);
-  if (call.operation_b == Operation::kInvalid) return report(3);
+  int illegal = 0;
+  if (call.operation_b == Operation::kInvalid) illegal = 3;
+  if (call.operation_a == Operation::kInvalid) illegal = 2;
+  if (!is_row_major && layout != kColumnMajor) illegal = 1;
   if (is_row_major) {
     std::swap(call.operation_a, call.operation_b);
     std::swap(call.m, call.n);
     std::swap(call.a, call.b);
     std::swap(call.lda, call.ldb);
   }
-  if (const int position = first_illegal_argument(call)) return report(position + 1);
-  if (serve(call, names.cblas_sgemm)) return;
-  if (const auto theirs = reinterpret_cast<CblasSgemm<Int>>(hidden_definition(names.cblas_sgemm, caller))) {
-    return theirs(layout, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+  if (const int position = first_illegal_argument(call); illegal == 0 && position != 0) illegal = position + 1;
+  const ProgramBlas blas = program_blas(names.cblas_sgemm, caller);
+  if (illegal == 0 && serve(call, names.cblas_sgemm, blas)) return;
+  if (const auto theirs = reinterpret_cast<CblasSgemm<Int>>(blas.function)) {
+    is_forwarding = illegal == 0;  // An error handler may never return.
+    theirs(layout, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+    is_forwarding = false;
+    return;
   }
-  multiply_plainly(call);
+  illegal == 0 ? multiply_plainly(call) : report_to_cblas_xerbla(names, caller, illegal, is_row_major);
 }
 
 }  // namespace

@@ -1,9 +1,15 @@
 #include "tools/blas/program_symbols.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdint>
 #include <cstdio>
+#include <string>
+#include <vector>
+
+#include "core/support/fork_guard.hpp"
+#include "core/support/read_mostly_map.hpp"
 
 // Exporting these would replace the program's handlers. The weak references make the linker export the program's own,
 // which dlsym could not find otherwise.
@@ -17,14 +23,15 @@ namespace {
 
 [[gnu::used]] void (*const kHandlerReferences[])() = {xerbla_, cblas_xerbla};
 
+// The library is never closed, which keeps the addresses that we remember valid.
+void* symbol_of_library(const char* file, const char* name) {
+  void* library = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
+  return library != nullptr ? dlsym(library, name) : nullptr;
+}
+
 void* seen_by_caller(const char* name, const void* caller) {
   Dl_info info{};
-  if (dladdr(caller, &info) == 0) return nullptr;
-  void* library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return nullptr;
-  void* symbol = dlsym(library, name);
-  dlclose(library);
-  return symbol;
+  return dladdr(caller, &info) != 0 ? symbol_of_library(info.dli_fname, name) : nullptr;
 }
 
 void* find_symbol(const char* name, const void* caller) {
@@ -44,12 +51,64 @@ int exchanged_position(int position) {
   return position == kLda || position == kLdb ? kLda + kLdb - position : position;
 }
 
+// After a tail call, as in SciPy's wrappers for Cython, the caller that we see links no BLAS.
+void* defined_by_any_library(const char* name) {
+  std::vector<std::string> files;
+  const auto note_file = [](dl_phdr_info* library, size_t /*size*/, void* list) noexcept {
+    try {
+      static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
+    } catch (const std::bad_alloc&) {
+      return 1;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(note_file, &files);
+  for (const std::string& file : files) {
+    void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (library == nullptr) continue;
+    if (void* symbol = dlsym(library, name); symbol != nullptr && !is_ours(symbol)) return symbol;
+    dlclose(library);
+  }
+  return nullptr;
+}
+
+ProgramBlas search_for_blas(const char* name, const void* caller) {
+  ProgramBlas blas{dlsym(RTLD_NEXT, name)};
+  if (blas.function == nullptr) blas.function = seen_by_caller(name, caller);
+  if (blas.function == nullptr || is_ours(blas.function)) blas.function = defined_by_any_library(name);
+  // threadpoolctl sets its limits through these libraries' own functions.
+  for (const char* getter : {"openblas_get_num_threads", "openblas_get_num_threads64_",
+                             "scipy_openblas_get_num_threads", "scipy_openblas_get_num_threads64_",
+                             "MKL_Get_Max_Threads", "flexiblas_get_num_threads", "bli_thread_get_num_threads"}) {
+    if (blas.function == nullptr || blas.thread_count != nullptr) break;
+    blas.thread_count = reinterpret_cast<int (*)()>(seen_by_caller(getter, blas.function));
+  }
+  dlerror();  // Our failed searches are no concern of the program's.
+  return blas;
+}
+
+struct CallSite {
+  const char* name;
+  const void* caller;
+};
+
+// Not a static of its function, whose guard a fork could leave taken.
+constinit std::atomic<core::ReadMostlyMap<ProgramBlas>*> known_sites{nullptr};
+
 }  // namespace
 
-void* hidden_definition(const char* name, const void* caller) {
-  void* symbol = dlsym(RTLD_NEXT, name);
-  if (symbol == nullptr) symbol = seen_by_caller(name, caller);
-  return symbol == nullptr || is_ours(symbol) ? nullptr : symbol;
+ProgramBlas program_blas(const char* name, const void* caller) noexcept try {
+  const uint64_t site = core::hash_bytes(CallSite{name, caller});
+  auto* sites = known_sites.load(std::memory_order_acquire);
+  if (const ProgramBlas* known = sites != nullptr ? sites->find(site) : nullptr) return *known;
+  const core::ForkGuard no_fork;
+  if (sites == nullptr)
+    known_sites = sites = new core::ReadMostlyMap<ProgramBlas>;  // Losing a race loses only answers.
+  // Not under the map's lock: a library's constructor may multiply while it holds the loader's.
+  const ProgramBlas blas = search_for_blas(name, caller);
+  return sites->find_or_add(site, [&] { return blas; });
+} catch (const std::bad_alloc&) {
+  return {};
 }
 
 void report_to_xerbla(const Names& names, const void* caller, int position, bool is_wide) {

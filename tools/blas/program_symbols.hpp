@@ -14,11 +14,16 @@ struct Names {
 // In each function, `caller` is an address in the code that called us. Python, R and Julia open their BLAS locally,
 // where only the caller's own dependencies lead to it.
 
-// The definition of `name` that ours hides, or null.
-void* hidden_definition(const char* name, const void* caller);
+struct ProgramBlas {
+  void* function = nullptr;         // The definition that ours hides, if there is one.
+  int (*thread_count)() = nullptr;  // How many threads its library would use now, if it says.
+};
 
-// These call the program's handler, or print the reference's message if it has none. `position` counts the arguments of
-// the column-major call, as the reference's does.
+// `name` is one of the Names. Remembers the answer.
+ProgramBlas program_blas(const char* name, const void* caller) noexcept;
+
+// For a program with no BLAS. These call its handler, or print the reference's message if it has none. `position`
+// counts the arguments of the column-major call, as the reference's does.
 void report_to_xerbla(const Names& names, const void* caller, int position, bool is_wide);
 void report_to_cblas_xerbla(const Names& names, const void* caller, int position, bool is_exchanged);
 

@@ -5,16 +5,21 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
+#include <cerrno>
+#include <cfenv>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <new>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/calllog/call_log.hpp"
 #include "core/opener/library_opener.hpp"
+#include "core/support/fork_guard.hpp"
+#include "core/support/waiting.hpp"
 
 namespace gemmdock::blas {
 namespace {
@@ -24,7 +29,7 @@ void warn(const char* consequence, const char* cause) {
   std::fprintf(stderr, "gemmdock: %s: %s%s", consequence, cause, length > 0 && cause[length - 1] == '\n' ? "" : "\n");
 }
 
-gemmdock_call call_of(const Arguments& arguments, gemmdock_report* report) {
+gemmdock_call call_of(const Arguments& arguments, const ProgramBlas& blas, gemmdock_report* report) {
   gemmdock_call call{};
   call.size = sizeof(call);
   call.transpose_a = arguments.operation_a == Operation::kPlain ? GEMMDOCK_NO_TRANSPOSE : GEMMDOCK_TRANSPOSE;
@@ -42,9 +47,36 @@ gemmdock_call call_of(const Arguments& arguments, gemmdock_report* report) {
   call.ldc = arguments.ldc;
   call.memory = GEMMDOCK_MEMORY_HOST;
   call.flags = GEMMDOCK_CALL_FINISH_ON_CPU | GEMMDOCK_CALL_UNLOGGED;
+  if (blas.function != nullptr) call.flags |= GEMMDOCK_CALL_NO_FALLBACK;  // Which would load a second BLAS.
+  if (blas.thread_count != nullptr) call.max_cpu_threads = std::max(blas.thread_count(), 0);
   call.report = report;
   return call;
 }
+
+// Why only the program's BLAS knows what a legal call should do; or null.
+const char* objection_to(const Arguments& call) {
+  if (call.m == 0 || call.n == 0 || call.k == 0 || call.alpha == 0) return "no product";
+  return std::fegetround() != FE_TONEAREST || fegetexcept() > 0 ? "another floating-point mode" : nullptr;
+}
+
+// C as it was before a plugin that may fail half-way.
+class SavedOutput {
+ public:
+  SavedOutput(const Arguments& call, bool is_needed) : call_(call), values_(is_needed ? call.m * call.n : 0) {
+    for (size_t first = 0; first < values_.size(); first += call.m)
+      std::copy_n(column_at(first), call.m, &values_[first]);
+  }
+  void restore() const {
+    for (size_t first = 0; first < values_.size(); first += call_.m)
+      std::copy_n(&values_[first], call_.m, column_at(first));
+  }
+
+ private:
+  [[nodiscard]] float* column_at(size_t first) const { return call_.c + first / call_.m * call_.ldc; }
+
+  const Arguments& call_;
+  std::vector<float> values_;
+};
 
 struct Service {
   const char* variant;  // Null if the call is still to be done.
@@ -66,34 +98,54 @@ class Server {
     multiply_ = core::function_of<decltype(gemmdock_sgemm_ex)>(library_, "gemmdock_sgemm_ex");
     is_on_cpu_ = is_forked;
     handle_ = create(is_forked);
+    may_meet_other_plugins_ = handle_ != nullptr && may_meet_other_plugins();
   }
 
-  Service serve(const Arguments& arguments) {
+  Service serve(const Arguments& arguments, const ProgramBlas& blas) {
     gemmdock_handle handle = handle_.load(std::memory_order_acquire);
     if (handle == nullptr) return {nullptr, is_disabled_ ? "disabled" : "gemmdock cannot start"};
     gemmdock_report report{};
     report.size = sizeof(report);
-    const gemmdock_call call = call_of(arguments, &report);
+    const gemmdock_call call = call_of(arguments, blas, &report);
+    const SavedOutput saved(arguments, arguments.beta != 0 && may_fail_half_way(handle, call));
     const gemmdock_status status = multiply_(handle, &call);
     if (status == GEMMDOCK_SUCCESS) {
       if (report.finished_on_cpu != 0) leave_gpu(notes(handle));
       return {report.variant, ""};
     }
-    if (status == GEMMDOCK_EXECUTION_FAILED && arguments.beta != 0) {
-      // A CPU plugin failed half-way, so the old C is lost. What is left must not pass for a result.
-      warn("sgemm failed after changing C, which now holds NaN", last_error());
-      for (int64_t column = 0; column < call.n; ++column) std::fill_n(call.c + column * call.ldc, call.m, NAN);
-      return {"failed", ""};
-    }
+    saved.restore();
+    if (status == GEMMDOCK_INVALID_ARGUMENT) return {nullptr, "invalid arguments"};
     if (status == GEMMDOCK_NO_DEVICE || status == GEMMDOCK_DEVICE_ERROR) {
       leave_gpu(last_error());
-      if (handle_ != handle) return serve(arguments);
+      if (handle_ != handle) return serve(arguments, blas);
     }
     if (!has_warned_.exchange(true)) warn("leaving some calls to the program's BLAS", last_error());
     return {nullptr, status == GEMMDOCK_NOT_SUPPORTED ? "declined" : "failed"};
   }
 
  private:
+  // Ours and OpenBLAS cannot. A GPU can, but the CPU then finishes from what it has not stored.
+  [[nodiscard]] bool may_fail_half_way(gemmdock_handle handle, gemmdock_call call) const {
+    if (!may_meet_other_plugins_) return false;
+    call.flags |= GEMMDOCK_CALL_DRY_RUN;
+    return multiply_(handle, &call) == GEMMDOCK_SUCCESS && call.report->device < 0 &&
+           !is_infallible(call.report->variant);
+  }
+
+  static bool is_infallible(std::string_view variant) {
+    return variant.starts_with("cpu_simd/") || variant.starts_with("openblas/");
+  }
+
+  [[nodiscard]] bool may_meet_other_plugins() const {
+    auto* const variant_at = core::function_of<decltype(gemmdock_variant_at)>(library_, "gemmdock_variant_at");
+    gemmdock_variant_info info{};
+    info.size = sizeof(info);
+    for (size_t index = 0; variant_at(handle_, index, &info) == GEMMDOCK_SUCCESS; ++index) {
+      if (info.backend == std::string_view("cpu") && !is_infallible(info.name)) return true;
+    }
+    return std::getenv("GEMMDOCK_PLUGIN") != nullptr || std::getenv("GEMMDOCK_CONFIG") != nullptr;  // By a path.
+  }
+
   [[nodiscard]] const char* last_error() const {
     return core::function_of<decltype(gemmdock_last_error)>(library_, "gemmdock_last_error")();
   }
@@ -129,41 +181,65 @@ class Server {
   std::atomic<bool> has_warned_{false};
   bool is_disabled_ = false;
   bool is_on_cpu_ = false;
+  bool may_meet_other_plugins_ = false;
   std::mutex mutex_;
 };
 
+enum class Start : uint8_t { kNotBegun, kRunning, kDone };
+std::atomic<Start> start{Start::kNotBegun};
 std::atomic<Server*> current_server{nullptr};
-std::mutex starting;
+core::CallLog* call_log = nullptr;
 bool is_forked = false;
 
-// A child starts afresh, on the CPU: CUDA does not survive a fork, and the parent's locks may be held for ever.
+// A child starts afresh, on the CPU: CUDA does not survive a fork. If the fork could not wait for another thread's
+// start, the library is half-made, and the child goes without.
 [[gnu::constructor]] void watch_forks() {
   pthread_atfork(nullptr, nullptr, [] {
     is_forked = true;
     current_server = nullptr;
-    new (&starting) std::mutex;
+    start = start == Start::kRunning ? Start::kDone : Start::kNotBegun;
   });
 }
 
-Server& server() {
-  if (Server* running = current_server.load(std::memory_order_acquire)) return *running;
-  const std::lock_guard lock(starting);
-  if (current_server == nullptr) current_server = new Server(is_forked);
-  return *current_server;
+// Null if it cannot be had. The wait has a limit, since this thread may hold the loader's lock, which the start needs.
+Server* server() {
+  if (start == Start::kNotBegun) {
+    const core::ForkGuard no_fork;
+    if (Start expected = Start::kNotBegun; start.compare_exchange_strong(expected, Start::kRunning)) {
+      try {
+        call_log = core::CallLog::instance();
+        current_server = new Server(is_forked);
+      } catch (const std::bad_alloc&) {
+      }
+      start = Start::kDone;
+    }
+  }
+  core::wait_until([] { return start == Start::kDone; }, std::chrono::seconds(2));
+  return current_server;
+}
+
+Service attempt(const Arguments& call, const ProgramBlas& blas, Server& running) try {
+  const char* objection = blas.function != nullptr ? objection_to(call) : nullptr;
+  return objection != nullptr ? Service{nullptr, objection} : running.serve(call, blas);
+} catch (const std::bad_alloc&) {
+  return {nullptr, "failed"};
 }
 
 }  // namespace
 
-bool serve(const Arguments& call, const char* function) {
-  const Service service = server().serve(call);
-  if (core::CallLog* log = core::CallLog::instance()) {
+bool serve(const Arguments& call, const char* function, const ProgramBlas& blas) noexcept {
+  const int programs_errno = errno;
+  Server* const running = server();
+  const Service service = running != nullptr ? attempt(call, blas, *running) : Service{nullptr, ""};
+  if (running != nullptr && call_log != nullptr) {
     const char* served_by = service.variant == nullptr ? "blas"
                             : *service.variant == '\0' ? "host/scale"
                                                        : service.variant;
-    log->add({function, call.m, call.n, call.k, 1, call.operation_a == Operation::kTranspose,
-              call.operation_b == Operation::kTranspose},
-             served_by, service.reason);
+    call_log->add({function, call.m, call.n, call.k, 1, call.operation_a == Operation::kTranspose,
+                   call.operation_b == Operation::kTranspose},
+                  served_by, service.reason);
   }
+  errno = programs_errno;
   return service.variant != nullptr;
 }
 

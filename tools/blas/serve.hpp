@@ -2,12 +2,13 @@
 #pragma once
 
 #include "tools/blas/arguments.hpp"
+#include "tools/blas/program_symbols.hpp"
 
 namespace gemmdock::blas {
 
-// Returns false if gemmdock is disabled or cannot serve the call. C is then still fit for another try.
+// Returns false if gemmdock is disabled, or cannot serve the call as `blas` would. C is then still fit for another try.
 // `function` names the entry point in the log.
-bool serve(const Arguments& call, const char* function);
+bool serve(const Arguments& call, const char* function, const ProgramBlas& blas) noexcept;
 
 // The last resort, for a program with no other BLAS: right, but slow.
 void multiply_plainly(const Arguments& call);

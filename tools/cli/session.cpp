@@ -36,6 +36,7 @@ core::Device device_for(const Job& job) {
 
 core::Settings bound_to(const core::Device& device, core::Settings settings) {
   if (!device.is_gpu()) settings.device = device.id;
+  settings.graph_workspace_cap = UINT64_MAX;  // Or one contender's graph would leave the next a slower plan.
   return settings;
 }
 

@@ -68,6 +68,21 @@ const cuda::Driver* program_driver() {
   return driver.library != nullptr ? &driver : nullptr;
 }
 
+uint64_t current_context_id() {
+  const cuda::Driver* driver = program_driver();
+  unsigned long long id = 0;
+  return driver != nullptr && driver->context_id.attempt(nullptr, &id) == cuda::kSuccess ? id : kNoContext;
+}
+
+int current_compute_capability() {
+  const cuda::Driver* driver = program_driver();
+  int gpu = 0, major = 0, minor = 0;
+  if (driver == nullptr || driver->context_device.attempt(&gpu) != cuda::kSuccess) return 0;
+  driver->device_attribute.attempt(&major, cuda::DeviceAttribute::kCapabilityMajor, gpu);
+  driver->device_attribute.attempt(&minor, cuda::DeviceAttribute::kCapabilityMinor, gpu);
+  return 10 * major + minor;
+}
+
 bool is_executing(const cuda::Driver& driver, void* stream) {
   int capture_status = 0;
   return driver.is_capturing.attempt(static_cast<cuda::StreamHandle>(stream), &capture_status) == cuda::kSuccess &&

@@ -28,6 +28,11 @@ class Backend {
 // The driver, if the program has loaded it. Only its functions' attempt() may be used here.
 const cuda::Driver* program_driver();
 
+// Of the thread's current context, on which cuBLAS would run the call.
+constexpr uint64_t kNoContext = UINT64_MAX;
+uint64_t current_context_id();
+int current_compute_capability();  // As 10 * major + minor; 0 with no context.
+
 // Whether the driver can be asked to copy and wait on this stream.
 bool is_executing(const cuda::Driver& driver, void* stream);
 

@@ -9,7 +9,7 @@ constexpr Status kSuccess = 0, kNotInitialized = 1, kExecutionFailed = 13, kNotS
 constexpr int kNoTranspose = 0, kConjugateTranspose = 2;
 constexpr int kFloat32 = 0;
 constexpr int kCompute32 = 68, kCompute32Pedantic = 69, kCompute32FastTf32 = 77;
-constexpr int kDefaultAlgorithm = -1, kDefaultTensorAlgorithm = 99;
+constexpr int kDefaultAlgorithm = -1, kLastAlgorithm = 23, kDefaultTensorAlgorithm = 99, kLastTensorAlgorithm = 115;
 constexpr int kDefaultMath = 0, kPedanticMath = 2, kTf32Math = 3;
 constexpr int kFp32MathBits = 7;  // The higher bits concern other types.
 constexpr int kHostPointers = 0, kDevicePointers = 1;

@@ -1,5 +1,6 @@
 // JAX and cuDNN look cuBLAS's functions up through its handle, which passes a preloaded library by. So the drop-in also
-// stands in for dlsym, and answers those look-ups with its own functions.
+// stands in for dlsym. It answers with functions of its own, bound to the copy of cuBLAS that the look-up would have
+// found.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -10,15 +11,26 @@
 #ifdef __x86_64__
 
 namespace gemmdock::cublas {
+
+struct Lookup {
+  void* answer;  // Null to let `next` answer.
+  Dlsym next;
+};
+
 namespace {
 
-void* substitute(void* handle, std::string_view name) {
-  const auto* const found = std::find(kEntryNames.begin(), kEntryNames.end(), name);
-  if (found == kEntryNames.end() || is_switched_on("GEMMDOCK_DISABLE") || is_switched_on("GEMMDOCK_DISABLE_DLSYM"))
-    return nullptr;
-  const auto entry = static_cast<size_t>(found - kEntryNames.begin());
-  if (real_dlsym()(handle, name.data()) == nullptr || !adopt_looked_up(handle, entry)) return nullptr;
-  return real_dlsym()(library_at(reinterpret_cast<void*>(&substitute)), name.data());
+// For a search that starts in the global scope, where the drop-in hides the answer.
+void* behind_drop_in(void* handle, const char* name, const void* caller, const void* own) {
+  if (void* global = real_dlsym()(RTLD_NEXT, name)) return global;
+  void* calling_library = handle == RTLD_DEFAULT ? library_at(caller) : nullptr;
+  void* local = calling_library != nullptr ? real_dlsym()(calling_library, name) : nullptr;
+  return local != own ? local : nullptr;
+}
+
+// Fails as the program's search would have, with a cause in dlerror().
+void* find_nothing(void* /*handle*/, const char* name) {
+  void* volatile found = real_dlsym()(RTLD_NEXT, name);  // No tail call: RTLD_NEXT must start from here.
+  return found;
 }
 
 // Another preloaded library may stand in for dlsym too, as GPU-sharing layers do.
@@ -29,20 +41,33 @@ void* substitute(void* handle, std::string_view name) {
   return reinterpret_cast<Dlsym>(next);
 }
 
+Lookup look_up_cublas(void* handle, const char* name, const void* caller) {
+  const auto* const listed = std::find(kEntryNames.begin(), kEntryNames.end(), name);
+  if (listed == kEntryNames.end() || is_switched_on("GEMMDOCK_DISABLE_DLSYM")) return {nullptr, next_dlsym()};
+  void* const drop_in = library_at(reinterpret_cast<void*>(&look_up_cublas));
+  void* const own = real_dlsym()(drop_in, name);
+  void* found = real_dlsym()(handle, name);
+  if (found == nullptr || handle == drop_in) return {nullptr, next_dlsym()};
+  if (found == own) found = behind_drop_in(handle, name, caller, own);
+  if (found == nullptr) return {nullptr, find_nothing};
+
+  // Another preloaded library's function stays as it is, and so does what cuBLAS looks up for itself.
+  const bool takes_over = is_in_cublas(found) && !is_in_cublas(caller) && !is_switched_on("GEMMDOCK_DISABLE");
+  const std::optional<size_t> vendor = takes_over ? vendor_index_of(found) : std::nullopt;
+  void* const bound = vendor ? entry_bound_to(*vendor, listed - kEntryNames.begin()) : nullptr;
+  dlerror();  // Our failed searches are no concern of the program's.
+  return {bound != nullptr ? bound : found, nullptr};
+}
+
 }  // namespace
 
-struct Lookup {
-  void* answer;  // Null to let the next dlsym answer.
-  Dlsym next;
-};
-
 // A sanitizer looks symbols up before its own state is ready, so the common path avoids every function that it wraps.
-extern "C" [[gnu::no_sanitize("address", "thread"), gnu::used]] Lookup gemmdock_look_up(void* handle,
-                                                                                        const char* name) {
+extern "C" [[gnu::no_sanitize("address", "thread"), gnu::used]] Lookup gemmdock_look_up(void* handle, const char* name,
+                                                                                        const void* caller) {
   constexpr const char* kPrefix = "cublas";
-  bool is_cublas = handle != RTLD_DEFAULT && handle != RTLD_NEXT && name != nullptr;
+  bool is_cublas = handle != RTLD_NEXT && name != nullptr;
   for (size_t i = 0; is_cublas && kPrefix[i] != '\0'; ++i) is_cublas = name[i] == kPrefix[i];
-  return {is_cublas ? substitute(handle, name) : nullptr, next_dlsym()};
+  return is_cublas ? look_up_cublas(handle, name, caller) : Lookup{nullptr, next_dlsym()};
 }
 
 }  // namespace gemmdock::cublas
@@ -60,6 +85,7 @@ dlsym:
   .cfi_adjust_cfa_offset 24
   mov %rdi, (%rsp)
   mov %rsi, 8(%rsp)
+  mov 24(%rsp), %rdx
   call gemmdock_look_up
   mov (%rsp), %rdi
   mov 8(%rsp), %rsi

@@ -1,15 +1,19 @@
 // cuBLAS's FP32 entry points. They are unversioned, so that they bind for programs built against any cuBLAS.
 #include <tuple>
+#include <utility>
 
 #include "tools/cublas/serve.hpp"
 
 namespace gemmdock::cublas {
 namespace {
 
+// Set on the way from a function that dlsym gave out to the exported one.
+thread_local const Vendor* bound_vendor = nullptr;
+
 // `Output` and `Input` are the positions of the written matrix and of C among the original arguments.
 template <size_t Output, size_t Input = Output, class Call, class... Arguments>
 Status intercept(Entry entry, const void* caller, const Call& call, Arguments... arguments) {
-  const Route route = route_of(caller, entry);
+  const Route route = bound_vendor != nullptr ? Route{std::exchange(bound_vendor, nullptr)} : route_of(caller, entry);
   if (route.vendor == nullptr) return kNotInitialized;
   const auto real = reinterpret_cast<Status (*)(Arguments...)>(route.vendor->entries[entry.index]);
   if (real == nullptr) return kNotSupported;
@@ -244,5 +248,38 @@ Status cublasLtMatmul(void* handle, void* description, const void* alpha, const 
 
 }  // extern "C"
 #pragma GCC visibility pop
+
+namespace {
+
+template <size_t VendorIndex, auto Exported, class... Arguments>
+Status call_bound(Arguments... arguments) {
+  bound_vendor = vendor_at(VendorIndex);
+  return Exported(arguments...);
+}
+
+constexpr size_t kMostBoundVendors = 6;  // cuBLAS and cuBLASLt, in three versions.
+
+template <auto Exported, size_t... Indices>
+void* bind(size_t vendor_index, std::index_sequence<Indices...> /*all*/) {
+  const std::array<decltype(Exported), sizeof...(Indices)> functions{call_bound<Indices, Exported>...};
+  return reinterpret_cast<void*>(functions[vendor_index]);
+}
+
+template <auto... Exported>
+void* bind_entry(size_t vendor_index, size_t entry) {
+  static_assert(sizeof...(Exported) == kEntryNames.size());
+  return std::array{bind<Exported>(vendor_index, std::make_index_sequence<kMostBoundVendors>())...}[entry];
+}
+
+}  // namespace
+
+void* entry_bound_to(size_t vendor_index, size_t entry) noexcept {
+  if (vendor_index >= kMostBoundVendors) return nullptr;
+  // In the order of kEntryNames.
+  return bind_entry<cublasLtMatmul, cublasSgemm_v2, cublasSgemm_v2_64, cublasSgemmEx, cublasSgemmEx_64,
+                    cublasSgemmBatched, cublasSgemmBatched_64, cublasSgemmStridedBatched, cublasSgemmStridedBatched_64,
+                    cublasGemmEx, cublasGemmEx_64, cublasGemmBatchedEx, cublasGemmBatchedEx_64,
+                    cublasGemmStridedBatchedEx, cublasGemmStridedBatchedEx_64>(vendor_index, entry);
+}
 
 }  // namespace gemmdock::cublas

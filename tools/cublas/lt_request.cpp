@@ -75,7 +75,7 @@ void read_epilogue(const Vendor& vendor, const Matmul& matmul, Request& request)
   if (epilogue == kPlainEpilogue) return;
   gemmdock_call& call = request.call;
   const uint32_t activation = epilogue & ~kBiasEpilogue;
-  if (activation == kReluEpilogue) call.activation = GEMMDOCK_ACTIVATION_RELU;
+  if (activation == kReluEpilogue) call.activation = GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO;
   if (activation == kGeluEpilogue) call.activation = GEMMDOCK_ACTIVATION_GELU;
   request.object_if(call.activation == GEMMDOCK_ACTIVATION_NONE && epilogue != kBiasEpilogue, kOther);
   request.object_if(call.layout == GEMMDOCK_ROW_MAJOR, kOther);  // cuBLAS has none for that order.

@@ -1,9 +1,26 @@
 #include "tools/cublas/request.hpp"
 
+#include "tools/cublas/backend.hpp"
+#include "tools/cublas/switches.hpp"
+
 namespace gemmdock::cublas {
 namespace {
 
 constexpr const char* kTf32Asked = "TF32 was asked for";
+
+// This setting overrides the program's, so that its calls for TF32 are plain FP32 ones.
+bool is_tf32_turned_off() {
+  static const bool is_off = is_set_to("NVIDIA_TF32_OVERRIDE", "0");
+  return is_off;
+}
+
+// From Ampere on, cuBLAS checks an algorithm's number and then ignores it.
+bool has_effect(int algorithm) {
+  if (algorithm == kDefaultAlgorithm || algorithm == kDefaultTensorAlgorithm) return false;
+  const bool is_numbered = (algorithm >= 0 && algorithm <= kLastAlgorithm) ||
+                           (algorithm > kDefaultTensorAlgorithm && algorithm <= kLastTensorAlgorithm);
+  return !is_numbered || current_compute_capability() < 80;
+}
 
 void read_handle(const Vendor& vendor, const Gemm& gemm, Request& request) {
   int math_mode = 0;
@@ -18,6 +35,7 @@ void read_handle(const Vendor& vendor, const Gemm& gemm, Request& request) {
   request.object_if(multiprocessors != 0, "limited to some multiprocessors");
 
   math_mode &= kFp32MathBits;
+  if (math_mode == kTf32Math && is_tf32_turned_off()) math_mode = kDefaultMath;
   if (math_mode == kPedanticMath) request.call.accuracy = GEMMDOCK_ACCURACY_STRICT;
   if (request.call.accuracy != GEMMDOCK_ACCURACY_STRICT) {
     request.object_if(math_mode == kTf32Math, kTf32Asked);
@@ -29,6 +47,7 @@ void read_handle(const Vendor& vendor, const Gemm& gemm, Request& request) {
 }  // namespace
 
 void Request::read_compute_type(int compute_type) {
+  if (compute_type == kCompute32FastTf32 && is_tf32_turned_off()) compute_type = kCompute32;
   object_if(compute_type == kCompute32FastTf32, kTf32Asked);
   object_if(compute_type != kCompute32 && compute_type != kCompute32Pedantic, kNotFp32);
   if (compute_type == kCompute32Pedantic) call.accuracy = GEMMDOCK_ACCURACY_STRICT;
@@ -68,8 +87,7 @@ Request read_request(const Vendor& vendor, const Gemm& gemm) {
   request.object_if(gemm.a.type != kFloat32 || gemm.b.type != kFloat32 || gemm.c.type != kFloat32, kNotFp32);
   // Before version 11 the compute type was a data type, and cuBLAS still takes that.
   request.read_compute_type(gemm.compute_type == kFloat32 ? kCompute32 : gemm.compute_type);
-  request.object_if(gemm.algorithm != kDefaultAlgorithm && gemm.algorithm != kDefaultTensorAlgorithm,
-                    "an algorithm was named");
+  request.object_if(has_effect(gemm.algorithm), "an algorithm was named");
   request.object_if(gemm.handle == nullptr, kInvalidArguments);
   if (request.objection != nullptr) return request;
 

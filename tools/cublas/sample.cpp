@@ -14,7 +14,7 @@ constexpr int64_t kMostSide = 32;
 constexpr int64_t kMostTerms = int64_t{1} << 22U;  // In each operand's strip.
 
 double activate(double x, gemmdock_activation activation) {
-  if (activation == GEMMDOCK_ACTIVATION_RELU) return x < 0 ? 0 : x;
+  if (activation == GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO) return std::fmax(x, 0.0);
   if (activation == GEMMDOCK_ACTIVATION_GELU)
     return x / (1 + std::exp(-std::sqrt(8 / M_PI) * (x + 0.044715 * x * x * x)));
   return x;

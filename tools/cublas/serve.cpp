@@ -7,6 +7,7 @@
 #include "core/calllog/call_log.hpp"
 #include "core/support/hash.hpp"
 #include "tools/cublas/backend.hpp"
+#include "tools/cublas/recomputed_counters.hpp"
 #include "tools/cublas/switches.hpp"
 #include "tools/cublas/verify.hpp"
 
@@ -18,6 +19,7 @@ constexpr const char* kNoGain = "no gain expected";
 struct Switches {
   bool disabled = is_switched_on("GEMMDOCK_DISABLE");
   bool tf32_override = is_switched_on("NVIDIA_TF32_OVERRIDE");
+  bool emulates = is_set_to("CUBLAS_EMULATE_SINGLE_PRECISION", "1");
   bool verify = is_switched_on("GEMMDOCK_VERIFY");
   core::CallLog* log = core::CallLog::instance();
 };
@@ -39,7 +41,7 @@ struct Inside {
 // By its hash alone: a collision merely sends one more call to cuBLAS.
 class DeclinedCalls {
  public:
-  explicit DeclinedCalls(const gemmdock_call& call) {
+  DeclinedCalls(const gemmdock_call& call, uint64_t context_id) {
     const auto alignment = [](const void* pointer) {
       return int64_t{std::countr_zero(reinterpret_cast<uintptr_t>(pointer) | 16U)};
     };
@@ -47,7 +49,7 @@ class DeclinedCalls {
                          call.activation << 6 | int{call.beta == 0} << 8 | int{call.bias != nullptr} << 9 |
                          int{call.device_alpha != nullptr} << 10 | int{call.c_array != nullptr} << 11;
     hash_ = core::hash_bytes(std::array{call.m, call.n, call.k, call.batch, call.lda, call.ldb, call.ldc, call.stride_a,
-                                        call.stride_b, call.stride_c, form,
+                                        call.stride_b, call.stride_c, form, static_cast<int64_t>(context_id),
                                         alignment(call.a) | alignment(call.b) << 8 | alignment(call.c) << 16});
   }
 
@@ -71,20 +73,11 @@ core::LoggedShape shape_of(Entry entry, const gemmdock_call& call) {
   return {entry.name(), call.m, call.n, call.k, call.batch, transpose_a, transpose_b};
 }
 
-// The counters are the log's own host memory, mapped for the GPU: the log can then read them at exit with no driver
-// call.
-uint64_t* recomputed_counter(core::CallLog& log, const core::LoggedShape& shape, void* stream) {
-  constexpr unsigned kPortableAndMapped = 3;
-  const cuda::Driver* driver = program_driver();
-  if (driver == nullptr || !is_executing(*driver, stream))
-    return nullptr;  // A graph's replays are not counted as calls.
-  uint64_t* counter = log.counter_for(shape);
-  void* mapped = nullptr;
-  const auto map = [&] { return driver->device_address_of_host.attempt(&mapped, counter, 0) == cuda::kSuccess; };
-  if (counter == nullptr || map()) return static_cast<uint64_t*>(mapped);
-  const RelaxedThread relaxed(*driver);
-  driver->register_host.attempt(log.counters().data(), log.counters().size_bytes(), kPortableAndMapped);
-  return map() ? static_cast<uint64_t*>(mapped) : nullptr;
+const char* objection_of_environment(const Switches& given) {
+  if (given.disabled) return "GEMMDOCK_DISABLE";
+  if (given.tf32_override) return "NVIDIA_TF32_OVERRIDE";
+  // cuBLAS's own emulation, which its estimate leaves out, exists only on these GPUs.
+  return given.emulates && current_compute_capability() / 10 == 10 ? "CUBLAS_EMULATE_SINGLE_PRECISION" : nullptr;
 }
 
 struct Attempt {
@@ -93,8 +86,9 @@ struct Attempt {
   bool spoiled_output = false;
 };
 
-Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forward& forward) {
-  const DeclinedCalls declined(call);
+Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forward& forward) try {
+  const uint64_t context_id = current_context_id();
+  const DeclinedCalls declined(call, context_id);
   if (declined.contains()) return {.reason = kNoGain};
   const Backend* backend = Backend::instance();
   if (backend == nullptr) return {.reason = "gemmdock could not start"};
@@ -105,7 +99,8 @@ Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forwa
   call.memory = GEMMDOCK_MEMORY_DEVICE;
   call.flags = GEMMDOCK_CALL_ONLY_IF_FASTER | GEMMDOCK_CALL_UNLOGGED;
   call.report = &report;
-  if (switches().log != nullptr) call.recomputed_elements = recomputed_counter(*switches().log, shape, call.stream);
+  if (switches().log != nullptr)
+    call.recomputed_elements = recomputed_counter(*switches().log, shape, context_id, call.stream);
 
   switch (switches().verify ? multiply_and_verify(*backend, call, shape, forward) : backend->multiply(call)) {
     case GEMMDOCK_SUCCESS:
@@ -125,6 +120,8 @@ Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forwa
       backend->warn_of_failure();
       return {.reason = "gemmdock failed"};
   }
+} catch (const std::bad_alloc&) {
+  return {.reason = "out of memory"};
 }
 
 template <class Read>
@@ -132,8 +129,7 @@ Status serve_with(Entry entry, const Route& route, const Read& read, const Forwa
   const Inside inside;
   if (inside.was_inside || route.from_cublas) return forward();
   const Switches& given = switches();
-  const char* objection =
-      given.disabled ? "GEMMDOCK_DISABLE" : (given.tf32_override ? "NVIDIA_TF32_OVERRIDE" : nullptr);
+  const char* objection = objection_of_environment(given);
   if (objection != nullptr && given.log == nullptr) return forward();
 
   Request request = read();

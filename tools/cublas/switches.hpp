@@ -11,4 +11,9 @@ inline bool is_switched_on(const char* variable) {
   return value != nullptr && *value != '\0' && value != std::string_view("0");
 }
 
+inline bool is_set_to(const char* variable, std::string_view wanted) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && value == wanted;
+}
+
 }  // namespace gemmdock::cublas

@@ -14,7 +14,6 @@ namespace {
 
 // No lock is taken here: the loader's own may be held by a thread that is calling us.
 std::array<std::atomic<const Vendor*>, 16> vendors{};
-std::array<std::atomic<const Vendor*>, 2> looked_up{};  // Of cuBLAS, and of cuBLASLt.
 
 const Vendor* vendor_of(void* library) {
   for (std::atomic<const Vendor*>& place : vendors) {
@@ -54,7 +53,6 @@ const Vendor* find_vendor(const void* caller, size_t entry) {
   if (void* calling_library = library_at(caller)) {
     if (const Vendor* linked = vendor_in(calling_library, entry)) return linked;
   }
-  if (const Vendor* vendor = looked_up[is_lt(entry) ? 1 : 0].load()) return vendor;
   if (const Vendor* global = vendor_in(RTLD_DEFAULT, entry)) return global;
   constexpr std::array kNames{"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"};
   constexpr std::array kLtNames{"libcublasLt.so.13", "libcublasLt.so.12", "libcublasLt.so.11"};
@@ -64,15 +62,17 @@ const Vendor* find_vendor(const void* caller, size_t entry) {
   return nullptr;
 }
 
-bool is_in_cublas(const void* address) {
+size_t index_of(const Vendor* vendor) { return std::find(vendors.begin(), vendors.end(), vendor) - vendors.begin(); }
+
+}  // namespace
+
+bool is_in_cublas(const void* address) noexcept {
   Dl_info info{};
   if (dladdr(address, &info) == 0 || info.dli_fname == nullptr) return false;
   const std::string_view path(info.dli_fname);
   const std::string_view name = path.substr(path.rfind('/') + 1);
   return name.starts_with("libcublas.so") || name.starts_with("libcublasLt.so");
 }
-
-}  // namespace
 
 Dlsym real_dlsym() noexcept {
   static std::atomic<void*> known{nullptr};
@@ -111,18 +111,18 @@ Route route_of(const void* caller, Entry entry) noexcept {
   const Route route{find_vendor(caller, entry.index), is_in_cublas(caller)};
   dlerror();  // Our failed searches are no concern of the program's.
   if (route.vendor != nullptr) {
-    const auto index = static_cast<uint64_t>(std::find(vendors.begin(), vendors.end(), route.vendor) - vendors.begin());
     remembered[remembered[first] == 0 ? first : first ^ 1U] =
-        site * kAnswers + (route.from_cublas ? vendors.size() : 0) + index;
+        site * kAnswers + (route.from_cublas ? vendors.size() : 0) + index_of(route.vendor);
   }
   return route;
 }
 
-bool adopt_looked_up(void* library, size_t entry) noexcept {
-  const Vendor* vendor = vendor_in(library, entry);
-  const Vendor* first = nullptr;
-  return vendor != nullptr &&
-         (looked_up[is_lt(entry) ? 1 : 0].compare_exchange_strong(first, vendor) || first == vendor);
+std::optional<size_t> vendor_index_of(const void* function) noexcept {
+  void* library = library_at(function);
+  const Vendor* vendor = library != nullptr ? vendor_of(library) : nullptr;
+  return vendor != nullptr ? std::optional(index_of(vendor)) : std::nullopt;
 }
+
+const Vendor* vendor_at(size_t index) noexcept { return vendors[index]; }
 
 }  // namespace gemmdock::cublas

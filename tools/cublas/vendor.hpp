@@ -58,8 +58,14 @@ struct Route {
 // Where the code at `caller` would have been bound without the drop-in. Remembers the answer.
 Route route_of(const void* caller, Entry entry) noexcept;
 
-// Notes that the program looked an entry up in `library`. True if calls from code that links no cuBLAS go to that copy.
-bool adopt_looked_up(void* library, size_t entry) noexcept;
+// The copy that holds this function of cuBLAS's, by its index for vendor_at().
+std::optional<size_t> vendor_index_of(const void* function) noexcept;
+const Vendor* vendor_at(size_t index) noexcept;
+
+// A function like the exported one, which goes to that copy whoever calls it. Null past the first few copies.
+void* entry_bound_to(size_t vendor_index, size_t entry) noexcept;
+
+bool is_in_cublas(const void* address) noexcept;
 
 // The C library's dlsym.
 using Dlsym = void* (*)(void*, const char*);

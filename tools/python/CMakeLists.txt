@@ -25,6 +25,7 @@ target_include_directories(gemmdock_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmdock_python PRIVATE gemmdock gemmdock::headers)
 set_target_properties(gemmdock_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                       INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON)
+gemmdock_make_self_contained(gemmdock_python exports.map)
 target_compile_options(nanobind-static PRIVATE -w)
 
 # In a wheel the package's folder is the install prefix. Links give the build tree the same shape.

@@ -47,7 +47,8 @@ Outcome HostMatrices::multiply(const Canonical& call, const Wish& wish, bool alw
   if (wish.dry_run) return route->outcome;
 
   std::vector<TileState> states(route->tiling.tile_count(), TileState::kUntouched);
-  const int copy_threads = std::min<int>(kMostCopyThreads, dispatcher_.cpu().traits.cpu_threads);
+  const int copy_threads =
+      std::min<int>(kMostCopyThreads, std::min(dispatcher_.cpu().traits.cpu_threads, wish.max_cpu_threads));
   const StagedProduct product{dispatcher_, call, route->wish, route->tiling, copy_threads, states};
   try {
     run_workers(*route, product);
@@ -58,7 +59,9 @@ Outcome HostMatrices::multiply(const Canonical& call, const Wish& wish, bool alw
     if (!must_use_gpu || always_finishes) {
       try {
         dispatcher_.add_note("the GPU failed, so the CPU finished a product: " + cause);
-        return finish_on_cpu(product, {.accuracy = wish.accuracy});
+        return finish_on_cpu(
+            product,
+            {.accuracy = wish.accuracy, .no_fallback = wish.no_fallback, .max_cpu_threads = wish.max_cpu_threads});
       } catch (const std::exception& cpu_failure) {
         cause += fmt::format("; then the CPU failed too: {}", cpu_failure.what());
       }
@@ -117,7 +120,6 @@ std::vector<int> HostMatrices::worker_gpus() const {
 }
 
 HostMatrices::Route HostMatrices::plan_route(const Canonical& call, const Wish& wish) const {
-  if (cuda::in_forked_child()) fail(GEMMDOCK_NO_DEVICE, "CUDA cannot be used in the child of a fork");
   Route route{worker_gpus(), {}, wish, {}};
   if (settings_.host_gpus.empty()) {
     const double useful = std::max(1.0, plugin::flops(call.problem) / kLeastFlopsPerGpu);

@@ -3,12 +3,11 @@
 namespace gemmdock::core {
 namespace {
 
-// Frees the old memory first, so that the two never count against a cap together.
-template <class Memory>
-float* with_room(Memory& memory, int64_t floats) {
+// Frees the old memory first.
+float* with_room(cuda::PinnedMemory& memory, int64_t floats) {
   if (const size_t bytes = static_cast<size_t>(floats) * sizeof(float); memory.bytes() < bytes) {
     memory = {};
-    memory = Memory(bytes);
+    memory = cuda::PinnedMemory(bytes);
   }
   return memory.data();
 }
@@ -17,7 +16,6 @@ float* with_room(Memory& memory, int64_t floats) {
 
 Pipeline::Pipeline(const StagedProduct& product, Stage& stage, int gpu)
     : product_(product), tiling_(product.tiling), stage_(stage), gpu_(gpu) {
-  with_room(stage_.memory, tiling_.device_floats());
   const auto slots = static_cast<size_t>(tiling_.block_rows.step * tiling_.block_columns.step);
   if (stage_.slots.size() < slots) stage_.slots.resize(slots);
 }
@@ -26,10 +24,11 @@ Pipeline::~Pipeline() {
   for (const cuda::Stream* stream : {&stage_.sending, &stage_.multiplying, &stage_.fetching}) {
     cuda::loaded_driver()->synchronize_stream.attempt(stream->get());
   }
+  if (memory_ != nullptr) cuda::loaded_driver()->free.attempt(memory_);
 }
 
 // The GPU's memory holds the block of C, then the A and B panels of even slices, then those of odd slices.
-float* Pipeline::c_tile(int64_t slot) const { return stage_.memory.data() + slot * tiling_.c_floats(); }
+float* Pipeline::c_tile(int64_t slot) const { return memory_ + slot * tiling_.c_floats(); }
 
 float* Pipeline::a_panel(int64_t row) const {
   const int64_t rows = tiling_.block_rows.step;
@@ -47,6 +46,10 @@ Window Pipeline::window_of(const Tile& tile) const {
 }
 
 void Pipeline::run(int64_t first, int64_t step) {
+  const size_t bytes = tiling_.device_floats() * sizeof(float);
+  if (stage_.pool.reserved_bytes() < bytes) stage_.pool.trim_to(0);  // Never both, which could pass the cap.
+  memory_ = static_cast<float*>(stage_.pool.allocate(bytes, stage_.sending.get()));
+  stage_.sending.synchronize();
   for (int64_t index = first; index < tiling_.block_count(); index += step) {
     for (int64_t slice = 0; slice < tiling_.depth.count(); ++slice) multiply_slice(tiling_.block(index), slice);
   }

@@ -63,6 +63,7 @@ class Pipeline {
   const Tiling& tiling_;
   Stage& stage_;
   int gpu_;
+  float* memory_ = nullptr;
   size_t slices_done_ = 0, panels_bounced_ = 0, tiles_stored_ = 0;
   std::deque<Finished> waiting_;  // For an outbound buffer.
   std::deque<Tile> arriving_;     // In the outbound buffers, in turn.

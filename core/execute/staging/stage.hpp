@@ -1,11 +1,12 @@
 // What one worker needs on its GPU to multiply host matrices. It is kept between calls, since allocating it takes
-// longer than most products.
+// longer than most products; but the GPU's memory waits in a pool, from which the program's allocations can take it.
 #pragma once
 
 #include <array>
 #include <vector>
 
 #include "core/cuda/memory.hpp"
+#include "core/cuda/pool.hpp"
 #include "core/cuda/stream.hpp"
 
 namespace gemmdock::core {
@@ -27,8 +28,10 @@ struct TileSlot {
 };
 
 struct Stage {
+  explicit Stage(int gpu) : pool(gpu) { pool.keep_at_most(UINT64_MAX); }
+
   cuda::Stream sending, multiplying, fetching;
-  cuda::DeviceMemory memory;
+  cuda::MemoryPool pool;
   std::array<Bounce, 2> inbound, outbound;
   Marker panel_sent;
   std::array<Marker, 2> slice_used;

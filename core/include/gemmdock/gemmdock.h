@@ -1,7 +1,8 @@
 /* The C API of libgemmdock.so.
  *
- * Every function may be called from any thread. None exits, aborts or prints. A call that fails returns a status and
- * leaves its cause in gemmdock_last_error().
+ * Every function may be called from any thread. None exits or aborts. A call that fails returns a status and leaves
+ * its cause in gemmdock_last_error(). Nothing is printed but the log that GEMMDOCK_LOG asks for, or one line if that
+ * cannot be written.
  *
  * A struct that starts with `size` only grows at the end. Zero it, set `size` to its sizeof, and fill what you need:
  * zero always means the default. */
@@ -56,7 +57,12 @@ typedef int32_t gemmdock_bias_axis;
 enum { GEMMDOCK_BIAS_PER_ROW = 0 /* m values */, GEMMDOCK_BIAS_PER_COLUMN = 1 /* n values */ };
 
 typedef int32_t gemmdock_activation;
-enum { GEMMDOCK_ACTIVATION_NONE = 0, GEMMDOCK_ACTIVATION_RELU = 1, GEMMDOCK_ACTIVATION_GELU = 2 /* The tanh form. */ };
+enum {
+  GEMMDOCK_ACTIVATION_NONE = 0,
+  GEMMDOCK_ACTIVATION_RELU = 1,            /* Keeps a NaN. */
+  GEMMDOCK_ACTIVATION_GELU = 2,            /* The tanh form. */
+  GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO = 3 /* fmaxf(x, 0), as cuBLASLt's ReLU. */
+};
 
 /* Holds settings, plugins, compiled kernels and workspace. Null stands for the default handle, which is made on first
  * use from the environment and lives as long as the process. */
@@ -99,7 +105,9 @@ enum {
    */
   GEMMDOCK_CALL_FINISH_ON_CPU = 4,
   /* Leave the call out of the log that GEMMDOCK_LOG asks for. */
-  GEMMDOCK_CALL_UNLOGGED = 8
+  GEMMDOCK_CALL_UNLOGGED = 8,
+  /* Return GEMMDOCK_NOT_SUPPORTED rather than fall back on a vendor's library that nobody named. */
+  GEMMDOCK_CALL_NO_FALLBACK = 16
 };
 
 /* C = activation(alpha op(A) op(B) + beta C + bias) for each matrix of a batch. Strides count floats. */
@@ -134,6 +142,8 @@ typedef struct gemmdock_call {
   const float* const* a_array;
   const float* const* b_array;
   float* const* c_array;
+  uint32_t max_cpu_threads; /* Lowers the handle's number of threads for this call. */
+  uint32_t reserved_2;
 } gemmdock_call;
 
 /* The strings live as long as the handle. */

@@ -34,10 +34,20 @@ enum {
   /* C = activation(alpha op(A) op(B) + beta C + bias): see the operands. */
   GEMMDOCK_FEATURE_BIAS_ACTIVATION = 2,
   /* The matrices of the batch are given by arrays of pointers. The problem's strides are 0 and its alignments 4. */
-  GEMMDOCK_FEATURE_POINTER_ARRAYS = 4
+  GEMMDOCK_FEATURE_POINTER_ARRAYS = 4,
+  /* With GEMMDOCK_FEATURE_BIAS_ACTIVATION: the activation is GEMMDOCK_APPLY_RELU_NAN_TO_ZERO. */
+  GEMMDOCK_FEATURE_RELU_NAN_TO_ZERO = 8,
+  /* The plan is launches alone, and each touches nothing, not even its workspace, unless the operands' condition holds.
+   * This lets graphs share workspace. It comes only in a capture, where no launch starts early. */
+  GEMMDOCK_FEATURE_CONDITION = 16
 };
 
-enum { GEMMDOCK_APPLY_NONE = 0, GEMMDOCK_APPLY_RELU = 1, GEMMDOCK_APPLY_GELU = 2 /* The tanh form. */ };
+enum {
+  GEMMDOCK_APPLY_NONE = 0,
+  GEMMDOCK_APPLY_RELU = 1,            /* Keeps a NaN. */
+  GEMMDOCK_APPLY_GELU = 2,            /* The tanh form. */
+  GEMMDOCK_APPLY_RELU_NAN_TO_ZERO = 3 /* fmaxf(x, 0) */
+};
 
 enum {
   GEMMDOCK_VARIANT_REPEATABLE = 1, /* The same call on the same device gives the same bits. */
@@ -107,6 +117,10 @@ typedef struct gemmdock_operands {
   const float* const* a_array;
   const float* const* b_array;
   float* const* c_array;
+  /* With GEMMDOCK_FEATURE_CONDITION, which holds if *condition == condition_value; else null. */
+  const uint32_t* condition;
+  uint32_t condition_value;
+  uint32_t reserved_3;
 } gemmdock_operands;
 
 /* The answer to a query. The host zeroes it and sets `size`. */
@@ -124,8 +138,9 @@ typedef struct gemmdock_argument {
 } gemmdock_argument;
 
 enum {
-  /* The kernel may start before the work ahead of it on the stream ends, and runs griddepcontrol.wait before it touches
-   * global memory. Ignored unless the loaded image is, or was assembled from, PTX for compute_90 or later. */
+  /* The kernel may start before the work ahead of it on the stream ends. It runs griddepcontrol.wait before it touches
+   * global memory, and before any griddepcontrol.launch_dependents. Ignored in a capture, and unless the loaded image
+   * is, or was assembled from, PTX for compute_90 or later. */
   GEMMDOCK_LAUNCH_DEPENDENT = 1
 };
 

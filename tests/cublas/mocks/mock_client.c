@@ -12,6 +12,13 @@ int client_multiply(void* handle, int size, const float* a, const float* b, floa
   return cublasSgemm_v2(handle, 0, 0, size, size, size, &one, a, size, b, size, &zero, c, size);
 }
 
+/* The same through dlsym, on matrices of one element. A null scope is RTLD_DEFAULT. */
+int client_multiply_by_look_up(void* scope, void* handle) {
+  float values[] = {1, 1, 0};
+  __typeof__(&cublasSgemm_v2) multiply = dlsym(scope, "cublasSgemm_v2");
+  return multiply(handle, 0, 0, 1, 1, 1, values, values, 1, values + 1, 1, values, values + 2, 1);
+}
+
 /* Both searches start from the caller, so a stand-in for dlsym that called on would not see this library's own. */
 int client_sees_its_dependencies(void) {
   return dlsym(RTLD_NEXT, "mock_status") != NULL && dlsym(RTLD_DEFAULT, "mock_status") != NULL;

@@ -2,7 +2,9 @@
 
 # ruff: noqa: PLC0415 (each part needs only its own framework)
 import argparse
+import bisect
 import csv
+import itertools
 import json
 import statistics
 import time
@@ -91,7 +93,73 @@ def time_gpt2(options):
         report(f"GPT-2 after {steps} steps", seconds=step_seconds, loss=trainer.step().item(), gradient_error=error)
 
 
-PARTS = {"torch": time_torch, "shapes": time_shapes, "cupy": time_cupy, "jax": time_jax, "gpt2": time_gpt2}
+def measure_largest_tensor(_options):
+    import torch
+
+    def fits(mebibytes):
+        try:
+            return torch.empty(mebibytes << 20, dtype=torch.uint8, device="cuda") is not None
+        except torch.OutOfMemoryError:
+            return False
+        finally:
+            torch.cuda.empty_cache()
+
+    a = torch.randn(16384, 16384, device="cuda")
+    report("torch.mm at 16384", seconds=seconds(lambda: a @ a, lambda _: torch.cuda.synchronize(), 1, 3))
+    sizes = range(torch.cuda.mem_get_info()[1] >> 20)
+    report("largest tensor", mebibytes=bisect.bisect(sizes, False, key=lambda size: not fits(size)) - 1)
+
+
+def measure_graphs(_options):
+    import torch
+
+    def measure(name, calls):
+        stream, graphs = torch.cuda.Stream(), [torch.cuda.CUDAGraph() for _ in calls]
+        torch.cuda.synchronize()
+        before = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved()
+        for graph, call in zip(graphs, calls, strict=True):
+            with torch.cuda.stream(stream):
+                call()
+            with torch.cuda.graph(graph, stream=stream, pool=graphs[0].pool() if graph is not graphs[0] else None):
+                call()
+        times = [seconds(graph.replay, lambda _: torch.cuda.synchronize(), 3, 1) for graph in graphs]
+        held = before - torch.cuda.mem_get_info()[0] - torch.cuda.memory_reserved()
+        report(name, mebibytes_outside_torch=held >> 20, first=times[0], slowest=max(times), total=sum(times))
+
+    a, b, c = torch.randn(3, SIZE, SIZE, device="cuda")
+    measure("100 graphs of one product", [lambda: torch.mm(a, b, out=c)] * 100)
+    layers = torch.nn.Sequential(*(torch.nn.Linear(*sizes) for sizes in itertools.pairwise((2048, 8192, 2048, 32000))))
+    layers, rows = layers.cuda().requires_grad_(False), torch.randn(2048, 2048, device="cuda")
+    measure("three layers at 64 batch sizes", [lambda size=size: layers(rows[:size]) for size in range(2048, 0, -32)])
+
+
+def time_inverse_root(_options):
+    """An iteration whose matrices near the identity, so that the range guard, and the log's count of it, are busy."""
+    import torch
+
+    identity, data = torch.eye(1024, device="cuda"), torch.randn(16, 1024, 2048, device="cuda")
+    start = data @ data.mT / 2048 / 3
+
+    def iterate():
+        m = start
+        for _ in range(15):
+            t = 1.25 * identity - 0.25 * m
+            t = t @ t
+            m = t @ t @ m
+
+    report("inverse root", seconds=seconds(iterate, lambda _: torch.cuda.synchronize(), 1, 5))
+
+
+PARTS = {
+    "torch": time_torch,
+    "shapes": time_shapes,
+    "cupy": time_cupy,
+    "jax": time_jax,
+    "gpt2": time_gpt2,
+    "memory": measure_largest_tensor,
+    "graphs": measure_graphs,
+    "root": time_inverse_root,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -10,9 +10,16 @@ FORWARDED = 113
 FLOAT32, FLOAT16, COMPUTE_32F = 0, 2, 68
 
 driver = ctypes.CDLL(str(BUILD / "tests/fake_cuda/libcuda.so.1"))
-context = ctypes.c_void_p()
-driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
-driver.cuCtxPushCurrent_v2(context)
+
+
+def use_gpu(index):
+    context = ctypes.c_void_p()
+    driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), index)
+    driver.cuCtxPushCurrent_v2(context)
+
+
+driver.cuInit(0)
+use_gpu(0)
 
 
 def load(name):
@@ -78,10 +85,20 @@ def gemm(name="cublasSgemm_v2", m=2, k=4, beta=1, math_mode=0, pointer_mode=0, s
     return outcome(cublas, getattr(source, name), list((arguments | changes).values()), c, expected)
 
 
-def matmul(epilogue=1, beta=0, separate_c=False, a_order=0, d_order=0, data=FLOAT32, nested=False, attributes=None):
+def matmul(
+    epilogue=1,
+    beta=0,
+    separate_c=False,
+    a_order=0,
+    d_order=0,
+    data=FLOAT32,
+    nested=False,
+    attributes=None,
+    first_of_a=-3,
+):
     """epilogue(A B + beta C), with m = 2, n = 3 and k = 4."""
     a, b, d, bias = (
-        floats([i - 3 for i in range(8)]),
+        floats([first_of_a, *range(-2, 5)]),
         floats([i % 3 - 1 for i in range(12)]),
         floats([1] * 6),
         floats([1, -2]),
@@ -89,7 +106,7 @@ def matmul(epilogue=1, beta=0, separate_c=False, a_order=0, d_order=0, data=FLOA
     sums = product(lambda i, p: a[i * 4 + p if a_order else p * 2 + i], lambda p, j: b[j * 4 + p], 2, 3, 4)
     expected = [value + beta + (bias[index % 2] if epilogue & 4 else 0) for index, value in enumerate(sums)]
     if epilogue & 2:
-        expected = [max(x, 0) for x in expected]
+        expected = [max(0, x) for x in expected]
     if epilogue & 32:
         expected = [x / 2 * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) for x in expected]
     if d_order:

@@ -6,6 +6,5 @@
 namespace gemmdock::kernels::ptx {
 
 inline void wait_for_prior_grids() { shim::wait_for_prior_grids(); }
-inline void launch_dependents() {}
 
 }  // namespace gemmdock::kernels::ptx
