@@ -56,6 +56,10 @@ function(gemmdock_add_subfolders parent)
   endforeach()
 endfunction()
 
+if(GEMMDOCK_HAS_CUDA AND GEMMDOCK_BUILD_TESTS)
+  include(cmake/cuda_toolkit.cmake)
+endif()
+
 gemmdock_add_subfolders(${PROJECT_SOURCE_DIR}/core)
 add_subdirectory(plugins)
 gemmdock_add_subfolders(${PROJECT_SOURCE_DIR}/tools)

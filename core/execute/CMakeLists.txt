@@ -6,8 +6,8 @@ target_link_libraries(gemmdock_execute PUBLIC gemmdock_cuda gemmdock_select)
 
 if(GEMMDOCK_HAS_CUDA)
   # sm_75 too, where every product goes to the cuBLAS plugin but scaling is still the host's job.
-  gemmdock_embed_kernels(scale scale_images KERNELS ${PROJECT_SOURCE_DIR}/kernels/scale/scale.cu PTX 75 CUBINS 75 80 90
-                         INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+  gemmdock_embed_kernels(scale scale_images KERNELS ${PROJECT_SOURCE_DIR}/kernels/common/host_kernels.cu
+                         PTX 75 CUBINS 75 80 90 INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
   target_sources(gemmdock_execute PRIVATE ${scale_images})
   # A program that links this library may embed kernels of its own.
   target_compile_definitions(gemmdock_execute PRIVATE gemmdock_embedded_images=gemmdock_scale_images

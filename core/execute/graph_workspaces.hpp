@@ -7,7 +7,7 @@
 
 #include "core/cuda/capture.hpp"
 #include "core/execute/workspace.hpp"
-#include "kernels/scale/turns.hpp"
+#include "kernels/common/turns.hpp"
 
 namespace gemmdock::core {
 

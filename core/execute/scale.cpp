@@ -5,7 +5,7 @@
 #include <cmath>
 #include <gemmdock/plugin.hpp>
 
-#include "plugins/common/gemm_arguments.hpp"
+#include "kernels/common/gemm_arguments.hpp"
 
 namespace gemmdock::core {
 namespace {

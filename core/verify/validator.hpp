@@ -10,7 +10,6 @@
 #include <string>
 #include <vector>
 
-#include "core/verify/families.hpp"
 #include "core/verify/matrix.hpp"
 #include "core/verify/reference.hpp"
 
@@ -20,6 +19,14 @@ constexpr double kUnitRoundoff = 0x1p-24;
 
 // Fills C before a call with beta = 0, and all padding. A signalling NaN, so that any arithmetic on it changes it.
 constexpr uint32_t kPoison = 0x7fa5a5a5;
+
+enum class FamilyKind {
+  kOrdinary,  // The fp32 class promises an error near that of the vendor's SGEMM.
+  kHard,      // Held to the element bound alone.
+  kIntegers,  // Small integers, whose product is exact in any order and any class.
+  kOneTerm,   // Each element of C is a single product, so the bound does not grow with k.
+  kCopy       // A product with the identity that every FP32 method gets exactly.
+};
 
 // An element may be off by relative x (|alpha||A||B| + |beta||C|) + absolute.
 struct Tolerance {

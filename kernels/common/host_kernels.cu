@@ -1,6 +1,6 @@
 // The host's own kernels.
 #include "kernels/common/epilogue.cuh"
-#include "kernels/scale/turns.hpp"
+#include "kernels/common/turns.hpp"
 
 using gemmdock::kernels::Epilogue;
 using gemmdock::kernels::Gemm;

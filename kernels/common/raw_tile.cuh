@@ -6,7 +6,7 @@
 #include "kernels/common/matrix.cuh"
 #include "kernels/ptx/async_copy.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels {
 
 constexpr int kRawDepth = 32;
 constexpr int kCopyThreads = 128;
@@ -142,4 +142,4 @@ struct alignas(16) RawTile {
   }
 };
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels

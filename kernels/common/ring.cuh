@@ -5,7 +5,7 @@
 
 #include "kernels/ptx/hopper_barrier.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels {
 
 // Each thread keeps its own copy, which remembers the slot that it uses next.
 template <int Slots>
@@ -46,4 +46,4 @@ class Ring {
   uint32_t parity_ = 0;
 };
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels

@@ -6,7 +6,7 @@
 #include "kernels/common/epilogue.cuh"
 #include "kernels/ptx/hints.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels {
 
 struct Offset {
   int row, column;
@@ -55,4 +55,4 @@ __device__ __forceinline__ void store_elements(const Gemm& gemm, int64_t batch, 
   }
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels

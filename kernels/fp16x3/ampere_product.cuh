@@ -4,17 +4,17 @@
 
 #include <cstdint>
 
+#include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/patch.cuh"
+#include "kernels/fp16x3/patch_store.cuh"
+#include "kernels/fp16x3/schedule.cuh"
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/hints.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 #include "kernels/ptx/warp_mma.cuh"
-#include "kernels/split/arguments.hpp"
-#include "kernels/split/patch.cuh"
-#include "kernels/split/patch_store.cuh"
-#include "kernels/split/schedule.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 // 32 values of k. Pieces 0 to 3 of a line are its high part and 4 to 7 its low part, swizzled by the line's number.
 struct HalfSlab {
@@ -115,4 +115,4 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
   }
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -1,10 +1,10 @@
 // The kernels of ampere_split: FP32 from three FP16 products. They run in the order pack, product, repair.
-#include "kernels/split/ampere_product.cuh"
-#include "kernels/split/join.cuh"
-#include "kernels/split/pack.cuh"
-#include "kernels/split/repair.cuh"
+#include "kernels/fp16x3/ampere_product.cuh"
+#include "kernels/fp16x3/join.cuh"
+#include "kernels/fp16x3/pack.cuh"
+#include "kernels/fp16x3/repair.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 extern "C" __global__ __launch_bounds__(kAmpereThreads,
                                         1) void split_product(const __grid_constant__ Panel panel,
@@ -12,4 +12,4 @@ extern "C" __global__ __launch_bounds__(kAmpereThreads,
   ampere_product(panel, schedule);
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -8,7 +8,7 @@
 
 #include "kernels/common/gemm.hpp"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 // The packed operand is [matrix][128 lines][64 values of k] slabs, each an image of the shared memory that wgmma reads:
 // [16 groups][high, low][8 lines][64 halves], with a line's 16-byte pieces swizzled by the line's number.
@@ -105,4 +105,4 @@ struct Schedule {
   uint32_t streams_c;        // 1 if C should leave L2 before the operands do.
 };
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -7,19 +7,19 @@
 
 #include <cstdint>
 
+#include "kernels/common/ring.cuh"
+#include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/patch.cuh"
+#include "kernels/fp16x3/patch_store.cuh"
+#include "kernels/fp16x3/schedule.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/hopper_barrier.cuh"
 #include "kernels/ptx/hopper_cluster.cuh"
 #include "kernels/ptx/hopper_descriptor.cuh"
 #include "kernels/ptx/hopper_wgmma.cuh"
 #include "kernels/ptx/shared_memory.cuh"
-#include "kernels/split/arguments.hpp"
-#include "kernels/split/patch.cuh"
-#include "kernels/split/patch_store.cuh"
-#include "kernels/split/ring.cuh"
-#include "kernels/split/schedule.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 struct SlabRings {
   uint32_t a_slabs, b_slabs;
@@ -210,4 +210,4 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
   }
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -1,10 +1,10 @@
 // The kernels of hopper_split: FP32 from three FP16 products. They run in the order pack, product, repair.
-#include "kernels/split/hopper_product.cuh"
-#include "kernels/split/join.cuh"
-#include "kernels/split/pack.cuh"
-#include "kernels/split/repair.cuh"
+#include "kernels/fp16x3/hopper_product.cuh"
+#include "kernels/fp16x3/join.cuh"
+#include "kernels/fp16x3/pack.cuh"
+#include "kernels/fp16x3/repair.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 extern "C" __global__ __launch_bounds__(kHopperThreads,
                                         1) void split_single(const __grid_constant__ Panel panel,
@@ -17,4 +17,4 @@ extern "C" __global__ __launch_bounds__(kHopperThreads, 1) void split_pair(const
   hopper_product<2>(panel, schedule);
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -4,12 +4,12 @@
 
 #include <cstdint>
 
+#include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/range_guard.cuh"
+#include "kernels/fp16x3/schedule.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
-#include "kernels/split/arguments.hpp"
-#include "kernels/split/range_guard.cuh"
-#include "kernels/split/schedule.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
 extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const __grid_constant__ Panel panel,
@@ -60,4 +60,4 @@ extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const _
   store_row(panel.gemm, place.batch, place.row, place.column + first_column, sums, refused_rows);
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "kernels/split/arguments.hpp"
+#include "kernels/fp16x3/arguments.hpp"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 // Magnitudes are compared as bit patterns, which puts Inf and NaN above all else.
 struct alignas(8) LineRange {
@@ -51,4 +51,4 @@ struct alignas(8) LineRange {
   __device__ __forceinline__ static float power_of_two(int exponent) { return __int_as_float((127 + exponent) << 23); }
 };
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -10,14 +10,14 @@
 #include <cstdint>
 
 #include "kernels/common/matrix.cuh"
+#include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/line_range.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/hints.cuh"
 #include "kernels/ptx/hopper_cluster.cuh"
 #include "kernels/ptx/shared_memory.cuh"
-#include "kernels/split/arguments.hpp"
-#include "kernels/split/line_range.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 // A thread's share: 4 consecutive lines x 8 consecutive values of k.
 using Share = float[4][8];
@@ -285,4 +285,4 @@ extern "C" __global__ __launch_bounds__(32 * kMaxPackWarps,
 }
 // NOLINTEND(misc-definitions-in-headers)
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
-#include "kernels/split/arguments.hpp"
-#include "kernels/split/range_guard.cuh"
-#include "kernels/split/schedule.cuh"
+#include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/range_guard.cuh"
+#include "kernels/fp16x3/schedule.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 // Lane 4g + t holds, in sums[h][4j + 2s + c], row 4g + 2h + s of column 8j + 2t + c.
 using PatchSums = float[2][64];
@@ -81,4 +81,4 @@ __device__ __forceinline__ bool guard_range(PatchSums& sums, const PatchScales& 
   return __any_sync(~0U, refused);
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

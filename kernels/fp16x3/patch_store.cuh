@@ -4,13 +4,13 @@
 #include <cstdint>
 
 #include "kernels/common/epilogue.cuh"
+#include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/patch.cuh"
+#include "kernels/fp16x3/range_guard.cuh"
+#include "kernels/fp16x3/schedule.cuh"
 #include "kernels/ptx/hints.cuh"
-#include "kernels/split/arguments.hpp"
-#include "kernels/split/patch.cuh"
-#include "kernels/split/range_guard.cuh"
-#include "kernels/split/schedule.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 // Lane 4g + t gives rows 4g to 4g + 3 of its column, and gets row 4g + t of the four columns of its quad.
 __device__ __forceinline__ void transpose_in_quad(float (&values)[4]) {
@@ -187,4 +187,4 @@ __device__ __forceinline__ void finish_patch(PatchSums& sums, const PatchScales&
   }
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
-#include "kernels/split/arguments.hpp"
-#include "kernels/split/schedule.cuh"
-#include "kernels/split/store_elements.cuh"
+#include "kernels/common/store_elements.cuh"
+#include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/schedule.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 // Refuses a scaled sum so small that what FP16 lost of its row or column could show in it, by turning it into NaN.
 // The sums of lines with Inf or NaN are NaN already, and no others are.
@@ -55,4 +55,4 @@ __device__ __forceinline__ void store_row(const Gemm& gemm, int64_t batch, int64
   store_elements(gemm, batch, row, column, values, wanted, [](int i) { return Offset{0, i}; });
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

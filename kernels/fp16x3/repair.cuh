@@ -5,13 +5,13 @@
 #include <cstdint>
 
 #include "kernels/common/epilogue.cuh"
+#include "kernels/common/raw_tile.cuh"
+#include "kernels/fp16x3/arguments.hpp"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 #include "kernels/ptx/warp_mma.cuh"
-#include "kernels/split/arguments.hpp"
-#include "kernels/split/raw_tile.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 static_assert(kRepairThreads == kCopyThreads && kRepairThreads == kTileColumns, "a thread for each column of a patch");
 
@@ -201,4 +201,4 @@ extern "C" __global__ __launch_bounds__(kRepairThreads, kRepairBlocksPerMultipro
   }
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "kernels/split/arguments.hpp"
+#include "kernels/fp16x3/arguments.hpp"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 
 struct Unit {
   uint32_t matrix, tile_row, tile_column;  // Within the panel.
@@ -106,4 +106,4 @@ struct PatchPlace {
   }
 };
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

@@ -4,11 +4,11 @@
 #include <cstdint>
 
 #include "kernels/common/epilogue.cuh"
-#include "kernels/fp32/lane_sum.cuh"
-#include "kernels/fp32/tile_shape.hpp"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/simt/lane_sum.cuh"
+#include "kernels/simt/tile_shape.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // Each team of lanes makes four rows of one column. The parts hold fewer than 2^31 vectors in all.
 // NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
@@ -43,4 +43,4 @@ extern "C" __global__ void __launch_bounds__(kAddPartsThreads)
   if (inside && lane == 0) Epilogue(gemm, batch).store(vector % column_vectors * 4, vector / column_vectors, sum);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -5,13 +5,13 @@
 
 #include "kernels/common/epilogue.cuh"
 #include "kernels/common/tile_grid.cuh"
-#include "kernels/fp32/lane_sum.cuh"
-#include "kernels/fp32/matrix_vector.hpp"
-#include "kernels/fp32/tile_shape.hpp"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/shared_memory.cuh"
+#include "kernels/simt/lane_sum.cuh"
+#include "kernels/simt/matrix_vector.hpp"
+#include "kernels/simt/tile_shape.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // Adds one chunk of this lane's lines to `totals`, as one term of a two-level sum. `matrix` is this lane's first
 // element, from which the two counts run too. Lane l brings the vector's value l, which spares registers.
@@ -97,4 +97,4 @@ __device__ __forceinline__ void multiply_band(const Gemm& gemm, const VectorBand
   if (stores) Epilogue(gemm, batch).store(bands.transposed ? 0 : place, bands.transposed ? place : 0, sum);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

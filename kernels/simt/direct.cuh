@@ -6,12 +6,12 @@
 #include <cstdint>
 
 #include "kernels/common/epilogue.cuh"
-#include "kernels/fp32/lane_sum.cuh"
-#include "kernels/fp32/small_shape.hpp"
-#include "kernels/fp32/tile_shape.hpp"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/simt/lane_sum.cuh"
+#include "kernels/simt/small_shape.hpp"
+#include "kernels/simt/tile_shape.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // One lane's share of a dot product, as a two-level sum: `terms` products, with these steps between them.
 __device__ __forceinline__ float strided_dot(const float* a, int64_t step_a, const float* b, int64_t step_b,
@@ -85,4 +85,4 @@ __device__ __forceinline__ void multiply_direct(const Gemm& gemm, const Teams& t
   }
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 inline constexpr int kWarpLanes = 32;
 
@@ -24,4 +24,4 @@ __device__ __forceinline__ float lane_sum(float value, int lanes) {
   return value;
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -6,11 +6,11 @@
 
 #include "kernels/common/epilogue.cuh"
 #include "kernels/common/tile_grid.cuh"
-#include "kernels/fp32/lane_sum.cuh"
-#include "kernels/fp32/matrix_vector.hpp"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/simt/lane_sum.cuh"
+#include "kernels/simt/matrix_vector.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // Adds one chunk of each line to `totals`, as one term of a two-level sum. The pointers are those of this lane's first
 // element, from which `depth_left` counts too.
@@ -86,4 +86,4 @@ __device__ __forceinline__ void multiply_vector(const Gemm& gemm, const VectorTe
   Epilogue(gemm, batch).store(teams.transposed ? 0 : line, teams.transposed ? line : 0, sum);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

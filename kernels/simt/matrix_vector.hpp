@@ -5,7 +5,7 @@
 
 #include "kernels/common/tile_grid.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 inline constexpr int kVectorLoads = 32;  // Floats of the matrix that each lane has in flight.
 
@@ -29,4 +29,4 @@ struct VectorBands {
   bool transposed;
 };
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

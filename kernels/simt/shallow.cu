@@ -1,7 +1,7 @@
 // The shallow kernel, once for each depth that a lane can keep in its registers.
-#include "kernels/fp32/shallow.cuh"
+#include "kernels/simt/shallow.cuh"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 extern "C" __global__ void __launch_bounds__(kShallowThreads, kShallow4.resident_blocks)
     sgemm_shallow_4(const __grid_constant__ Gemm gemm, const ShallowSchedule schedule) {
@@ -28,4 +28,4 @@ extern "C" __global__ void __launch_bounds__(kShallowThreads, kShallow32.residen
   multiply_shallow<kShallow32.depth>(gemm, schedule);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -9,12 +9,12 @@
 
 #include "kernels/common/epilogue.cuh"
 #include "kernels/common/tile_grid.cuh"
-#include "kernels/fp32/shallow_shape.hpp"
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/shared_memory.cuh"
+#include "kernels/simt/shallow_shape.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // Some lines of an operand in shared memory, as ShallowTile lays them out.
 template <int Depth, int Period>
@@ -201,4 +201,4 @@ __device__ __forceinline__ void multiply_shallow(const Gemm& gemm, const Shallow
   }
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

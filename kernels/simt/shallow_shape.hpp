@@ -6,7 +6,7 @@
 #include "kernels/common/panel.hpp"
 #include "kernels/common/tile_grid.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // Memory is written in sectors of this many floats. Columns that are as many apart start at the same place in theirs.
 inline constexpr int kSectorFloats = 8;
@@ -47,4 +47,4 @@ struct ShallowSchedule {
   Divisor matrix_tiles, row_tiles;
 };
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

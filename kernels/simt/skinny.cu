@@ -1,12 +1,12 @@
 // The skinny kernel, for each shape and each order in which the large operand can be stored; and the matrix-vector
 // kernels.
-#include "kernels/fp32/add_parts.cuh"
-#include "kernels/fp32/band_vector.cuh"
-#include "kernels/fp32/matrix_vector.cuh"
-#include "kernels/fp32/skinny.cuh"
-#include "kernels/fp32/tile_shapes.hpp"
+#include "kernels/simt/add_parts.cuh"
+#include "kernels/simt/band_vector.cuh"
+#include "kernels/simt/matrix_vector.cuh"
+#include "kernels/simt/skinny.cuh"
+#include "kernels/simt/tile_shapes.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 extern "C" __global__ void __launch_bounds__(Tile<kSkinny4>::kThreads, Tile<kSkinny4>::kResidentBlocks)
     sgemm_skinny_4(const __grid_constant__ Gemm gemm, const Schedule schedule) {
@@ -78,4 +78,4 @@ extern "C" __global__ void __launch_bounds__(VectorBands::kResidentWarps* kWarpL
   multiply_band<128>(gemm, bands);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -4,11 +4,11 @@
 #pragma once
 
 #include "kernels/common/gemm.hpp"
-#include "kernels/fp32/tile_parts.cuh"
-#include "kernels/fp32/tile_store.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/simt/tile_parts.cuh"
+#include "kernels/simt/tile_store.cuh"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // Adds one stage whose large panel has adjacent depth: one read gives four values of k for one row.
 template <class Tile>
@@ -66,4 +66,4 @@ __device__ __forceinline__ void multiply_skinny(const Gemm& gemm, const Schedule
   output.store(tile, transposed);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -1,8 +1,8 @@
 // The kernels for small matrices.
-#include "kernels/fp32/direct.cuh"
-#include "kernels/fp32/warp_tile.cuh"
+#include "kernels/simt/direct.cuh"
+#include "kernels/simt/warp_tile.cuh"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 extern "C" __global__ void __launch_bounds__(kMostTeamThreads)
     sgemm_direct(const __grid_constant__ Gemm gemm, const Teams teams) {
@@ -19,4 +19,4 @@ extern "C" __global__ void __launch_bounds__(kWarpTileThreads)
   multiply_warp_tiles<32>(gemm, grid);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

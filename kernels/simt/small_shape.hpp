@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // Each element of C gets a team of 2^lane_bits threads, at most a block's worth.
 struct Teams {
@@ -18,4 +18,4 @@ inline constexpr int kWarpTileStep = 4;  // The multiplies stop at a multiple of
 inline constexpr int kWarpTilesPerBlock = 4;
 inline constexpr int kWarpTileThreads = 32 * kWarpTilesPerBlock;
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -7,12 +7,12 @@
 #include "kernels/common/panel_copier.cuh"
 #include "kernels/common/thread_tile.cuh"
 #include "kernels/common/tile_grid.cuh"
-#include "kernels/fp32/tile_shape.hpp"
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/shared_memory.cuh"
+#include "kernels/simt/tile_shape.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // A shape's numbers as constants and types for device code.
 template <TileShape Shape, PanelOrder RowOrder = PanelOrder::kLinesAdjacent>
@@ -145,4 +145,4 @@ __device__ __forceinline__ void sum_stages(typename Tile::Sums& tile, int depth,
   }
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -7,7 +7,7 @@
 #include "kernels/common/panel.hpp"
 #include "kernels/common/tile_grid.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // A sum of this many terms is about 3 units of roundoff from the truth. Longer ones are made of such runs.
 inline constexpr int kRunTerms = 128;
@@ -61,4 +61,4 @@ struct Parts {
 inline constexpr int kAddPartsThreads = 128;
 inline constexpr int kPartsInFlight = 8;  // For each thread.
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

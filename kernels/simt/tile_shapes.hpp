@@ -3,9 +3,9 @@
 // time every shape again after changing a kernel.
 #pragma once
 
-#include "kernels/fp32/tile_shape.hpp"
+#include "kernels/simt/tile_shape.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // clang-format off
 //                                             rows  columns  depth  stages  thread  groups  resident  two_level, paired_lanes
@@ -26,4 +26,4 @@ inline constexpr TileShape kSkinny16          {128,  16,      32,    4,      4, 
 inline constexpr TileShape kSkinny32          {128,  32,      32,    3,      8, 8,   2,      2,        true};
 // clang-format on
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

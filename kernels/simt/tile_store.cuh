@@ -7,11 +7,11 @@
 #include <type_traits>
 
 #include "kernels/common/epilogue.cuh"
-#include "kernels/fp32/lane_sum.cuh"
-#include "kernels/fp32/tile_parts.cuh"
 #include "kernels/ptx/shared_memory.cuh"
+#include "kernels/simt/lane_sum.cuh"
+#include "kernels/simt/tile_parts.cuh"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 template <class Tile>
 class TileStore {
@@ -168,4 +168,4 @@ class TileStore {
   int block_columns_;
 };
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

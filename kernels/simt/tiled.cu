@@ -1,9 +1,9 @@
 // The tiled kernel, once for each shape.
-#include "kernels/fp32/add_parts.cuh"
-#include "kernels/fp32/tile_shapes.hpp"
-#include "kernels/fp32/tiled.cuh"
+#include "kernels/simt/add_parts.cuh"
+#include "kernels/simt/tile_shapes.hpp"
+#include "kernels/simt/tiled.cuh"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 extern "C" __global__ void __launch_bounds__(Tile<kTile128x128Strict>::kThreads,
                                              Tile<kTile128x128Strict>::kResidentBlocks)
@@ -56,4 +56,4 @@ extern "C" __global__ void __launch_bounds__(Tile<kShallow128x64>::kThreads, Til
   multiply_tiled<Tile<kShallow128x64>>(gemm, schedule);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -4,11 +4,11 @@
 #pragma once
 
 #include "kernels/common/gemm.hpp"
-#include "kernels/fp32/tile_parts.cuh"
-#include "kernels/fp32/tile_store.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/simt/tile_parts.cuh"
+#include "kernels/simt/tile_store.cuh"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 template <class Tile>
 __device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Schedule& schedule) {
@@ -53,4 +53,4 @@ __device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Schedule&
   output.store(tile, false);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

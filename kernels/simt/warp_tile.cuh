@@ -9,11 +9,11 @@
 #include "kernels/common/panel_copier.cuh"
 #include "kernels/common/thread_tile.cuh"
 #include "kernels/common/tile_grid.cuh"
-#include "kernels/fp32/lane_sum.cuh"
-#include "kernels/fp32/small_shape.hpp"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/simt/lane_sum.cuh"
+#include "kernels/simt/small_shape.hpp"
 
-namespace gemmdock::kernels::fp32 {
+namespace gemmdock::kernels::simt {
 
 // Stores through shared memory, with neighbouring lanes on neighbouring elements however few rows the tile has.
 template <int Size, class Sums>
@@ -103,4 +103,4 @@ __device__ __forceinline__ void multiply_warp_tiles(const Gemm& gemm, const Tile
   store_warp_tile<Size>(gemm, origin, rows, columns, tile, panel_a);
 }
 
-}  // namespace gemmdock::kernels::fp32
+}  // namespace gemmdock::kernels::simt

@@ -8,7 +8,7 @@
 
 #include "kernels/common/gemm.hpp"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::tf32x3 {
 
 constexpr int kFusedDepth = 32;
 
@@ -41,4 +41,4 @@ struct FusedProblem {
   unsigned long long* recomputed;  // May be null.
 };
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::tf32x3

@@ -6,11 +6,11 @@
 #include "kernels/ptx/hopper_cluster.cuh"
 #include "kernels/ptx/hopper_descriptor.cuh"
 #include "kernels/ptx/hopper_wgmma.cuh"
-#include "kernels/split/fused_stage.cuh"
-#include "kernels/split/fused_unit.cuh"
-#include "kernels/split/tf32_split.cuh"
+#include "kernels/tf32x3/fused_stage.cuh"
+#include "kernels/tf32x3/fused_unit.cuh"
+#include "kernels/tf32x3/tf32_split.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::tf32x3 {
 
 // Where a thread's first value lies in the wide tile. Its others lie a multiple of four runs from that, so all of them
 // are shifted alike, in every step.
@@ -120,4 +120,4 @@ __device__ __forceinline__ void multiply_unit(const FusedProblem& problem, Fused
   finish_unit(sums, kTf32Unscale, problem, unit, warp, published);
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::tf32x3

@@ -12,12 +12,12 @@
 #include "kernels/ptx/hopper_cluster.cuh"
 #include "kernels/ptx/hopper_wgmma.cuh"
 #include "kernels/ptx/shared_memory.cuh"
-#include "kernels/split/fused_arguments.hpp"
-#include "kernels/split/fused_multiply.cuh"
-#include "kernels/split/fused_stage.cuh"
-#include "kernels/split/fused_unit.cuh"
+#include "kernels/tf32x3/fused_arguments.hpp"
+#include "kernels/tf32x3/fused_multiply.cuh"
+#include "kernels/tf32x3/fused_stage.cuh"
+#include "kernels/tf32x3/fused_unit.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::tf32x3 {
 
 template <int Wide, int Narrow, int Stages, int StageBytes>
 __device__ __forceinline__ void fused_product(const FusedProblem& problem) {
@@ -60,4 +60,4 @@ __device__ __forceinline__ void fused_product(const FusedProblem& problem) {
   }
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::tf32x3

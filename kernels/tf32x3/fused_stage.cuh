@@ -3,15 +3,15 @@
 
 #include <cstdint>
 
+#include "kernels/common/raw_tile.cuh"
+#include "kernels/common/ring.cuh"
 #include "kernels/ptx/hopper_barrier.cuh"
 #include "kernels/ptx/hopper_wgmma.cuh"
-#include "kernels/split/fused_arguments.hpp"
-#include "kernels/split/fused_unit.cuh"
-#include "kernels/split/raw_tile.cuh"
-#include "kernels/split/ring.cuh"
-#include "kernels/split/tf32_split.cuh"
+#include "kernels/tf32x3/fused_arguments.hpp"
+#include "kernels/tf32x3/fused_unit.cuh"
+#include "kernels/tf32x3/tf32_split.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::tf32x3 {
 
 template <int Wide, int Narrow>
 struct FusedStage {
@@ -93,4 +93,4 @@ __device__ __forceinline__ void split_unit(const FusedProblem& problem, const Fu
   }
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::tf32x3

@@ -3,14 +3,14 @@
 
 #include <cstdint>
 
+#include "kernels/common/raw_tile.cuh"
+#include "kernels/common/store_elements.cuh"
 #include "kernels/ptx/hopper_cluster.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 #include "kernels/ptx/warp_mma.cuh"
-#include "kernels/split/fused_arguments.hpp"
-#include "kernels/split/raw_tile.cuh"
-#include "kernels/split/store_elements.cuh"
+#include "kernels/tf32x3/fused_arguments.hpp"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::tf32x3 {
 
 struct FusedUnit {
   uint32_t batch, part;
@@ -163,4 +163,4 @@ __device__ __forceinline__ void finish_unit(float (&sums)[Count], float unscale,
   }
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::tf32x3

@@ -1,8 +1,8 @@
 // The kernels of hopper_fused: FP32 from three TF32 products, in one launch, or two when k is cut into slices.
-#include "kernels/fp32/add_parts.cuh"
-#include "kernels/split/fused_product.cuh"
+#include "kernels/simt/add_parts.cuh"
+#include "kernels/tf32x3/fused_product.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::tf32x3 {
 
 #define GEMMDOCK_FUSED(name, shape)                                                                       \
   constexpr int name##_threads = (shape).threads();                                                       \
@@ -17,4 +17,4 @@ GEMMDOCK_FUSED(fused_128x32, kFused128x32)
 GEMMDOCK_FUSED(fused_64x64, kFused64x64)
 GEMMDOCK_FUSED(fused_64x32, kFused64x32)
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::tf32x3

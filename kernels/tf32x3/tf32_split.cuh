@@ -1,7 +1,7 @@
 // Splits an FP32 value into two TF32 parts. TF32 has FP32's exponents, so this needs no knowledge of the value's line.
 #pragma once
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::tf32x3 {
 
 // Both parts are stored times 2^23, which makes them normal numbers even for a subnormal value. So the one way to lose
 // range is to overflow, and that shows as a sum that is not finite.
@@ -19,4 +19,4 @@ __device__ __forceinline__ Tf32Parts split_tf32(float value) {
   return {high, __fmaf_rn(value, kTf32Scale, -high)};
 }
 
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::tf32x3

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "kernels/split/arguments.hpp"
+#include "kernels/fp16x3/arguments.hpp"
 #include "plugins/common/cost_model.hpp"
 #include "plugins/common/split_policy.hpp"
 
@@ -16,8 +16,8 @@ split::Method method_for(const Device& device) {
   const bool has_wider_instruction = device.compute_capability >= 90 && device.compute_capability < 120;
   return {.kernel = "split_product",
           .cluster_blocks = 1,
-          .threads = kernels::split::kAmpereThreads,
-          .shared_bytes = kernels::split::kAmpereSharedBytes,
+          .threads = kernels::fp16x3::kAmpereThreads,
+          .shared_bytes = kernels::fp16x3::kAmpereSharedBytes,
           .is_hopper = false,
           .tensor_share = has_wider_instruction ? 0.33 : 0.7};
 }
@@ -27,7 +27,7 @@ struct AmpereSplit {
     if (device.compute_capability < 80 || device.fp16_tensor_flops <= 0) {
       return decline("needs the tensor cores of compute capability 8.0 or later");
     }
-    if (device.shared_bytes_per_block < kernels::split::kAmpereSharedBytes) return decline("too little shared memory");
+    if (device.shared_bytes_per_block < kernels::fp16x3::kAmpereSharedBytes) return decline("too little shared memory");
     return split::query(problem, device, method_for(device));
   }
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/split/arguments.hpp"
+#include "kernels/fp16x3/arguments.hpp"
 #include "plugins/common/cost_model.hpp"
 
 namespace gemmdock::plugin::split {
@@ -22,7 +22,7 @@ struct Method {
   bool is_hopper;       // Whether its plugin can use clusters and dependent launches.
   double tensor_share;  // Of the device's peak FP16 rate, as its main loop sustains it.
 
-  [[nodiscard]] constexpr int64_t unit_columns() const { return kernels::split::kTileColumns * cluster_blocks; }
+  [[nodiscard]] constexpr int64_t unit_columns() const { return kernels::fp16x3::kTileColumns * cluster_blocks; }
   // In a cluster of the pre-pass.
   [[nodiscard]] constexpr int64_t most_pack_blocks() const { return is_hopper ? 8 : 1; }
 };
@@ -31,7 +31,7 @@ struct Extent {
   int64_t rows, columns, depth, batch;
 };
 
-// How the tiles of the last wave are cut along k. See kernels::split::Schedule.
+// How the tiles of the last wave are cut along k. See kernels::fp16x3::Schedule.
 struct Slicing {
   int64_t slices, slice_slabs;
   int64_t helpers = 0;
@@ -46,11 +46,11 @@ class PanelCost {
             double pack_bytes)
       : workers_(std::max<int64_t>(device.multiprocessors / method.cluster_blocks, 1)),
         tiles_(tiles),
-        depth_slabs_(ceil_div(extent.depth, kernels::split::kSlabDepth)),
+        depth_slabs_(ceil_div(extent.depth, kernels::fp16x3::kSlabDepth)),
         kernel_(launch_seconds(device, method.is_hopper) + kKernelLatencyCycles / device.clock_hz),
         pack_(pack_bytes / (kPackShare * device.memory_bytes_per_second) +
               pack_bytes * kPackCyclesPerByte / device.multiprocessors / device.clock_hz),
-        slab_(3 * 2 * kTileElements * kernels::split::kSlabDepth * device.multiprocessors /
+        slab_(3 * 2 * kTileElements * kernels::fp16x3::kSlabDepth * device.multiprocessors /
               (device.fp16_tensor_flops * method.tensor_share)),
         wave_traffic_(4 * kTileElements * device.multiprocessors / device.memory_bytes_per_second),
         slice_store_(kStoreCycles / device.clock_hz),
@@ -96,7 +96,7 @@ class PanelCost {
   }
 
  private:
-  static constexpr double kTileElements = kernels::split::kTileRows * kernels::split::kTileColumns;
+  static constexpr double kTileElements = kernels::fp16x3::kTileRows * kernels::fp16x3::kTileColumns;
   static constexpr double kPackShare = 0.94;            // Of the memory's peak rate.
   static constexpr double kPackCyclesPerByte = 0.011;   // Of a multiprocessor, while it moves no data.
   static constexpr double kKernelLatencyCycles = 3830;  // Filling and draining, for each of the three kernels.

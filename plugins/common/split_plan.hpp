@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "kernels/split/arguments.hpp"
+#include "kernels/fp16x3/arguments.hpp"
 #include "plugins/common/cost_model.hpp"
 #include "plugins/common/split_cost.hpp"
 
@@ -19,8 +19,8 @@ struct WorkspaceOffsets {
 };
 
 struct PanelPlan {
-  kernels::split::PackedOperand a, b;
-  kernels::split::Schedule schedule;
+  kernels::fp16x3::PackedOperand a, b;
+  kernels::fp16x3::Schedule schedule;
   int64_t depth_slabs, workers, patches;
   WorkspaceOffsets offsets;
   double seconds;
@@ -41,7 +41,7 @@ constexpr int64_t distinct_matrices(const Problem& problem, int64_t batch_stride
 // for half of the GPU: slices are also the third level of sums that a long k needs. It may still exceed the cap.
 inline PanelPlan plan_panel(const Problem& problem, const Device& device, const Method& method, const Extent& extent,
                             uint64_t workspace_cap, bool essential) {
-  using namespace kernels::split;
+  using namespace kernels::fp16x3;
   const auto packed = [&](int64_t lines, int64_t multiple, int64_t batch_stride) {
     return PackedOperand{nullptr, nullptr, 0, static_cast<uint32_t>(round_up(lines, multiple)),
                          static_cast<uint32_t>(distinct_matrices(problem, batch_stride, extent.batch))};
@@ -110,8 +110,8 @@ inline uint64_t workspace_limit(const Problem& problem, const Device& device) {
 
 // Whether plan_panel's integers can hold this panel's sizes.
 inline bool is_countable(const Extent& panel) {
-  const double rows = real(panel.rows) + kernels::split::kTileRows;
-  const double columns = real(panel.columns) + kernels::split::kTileRows;
+  const double rows = real(panel.rows) + kernels::fp16x3::kTileRows;
+  const double columns = real(panel.columns) + kernels::fp16x3::kTileRows;
   const double lines = (rows + columns) * real(panel.batch);
   return lines < 0x1p31 && lines * real(panel.depth) < 0x1p56 && rows * columns * real(panel.batch) < 0x1p56;
 }
@@ -126,9 +126,9 @@ inline std::optional<Plan> make_plan(const Problem& problem, const Device& devic
     return cuts == 1 ? whole : std::min(whole, round_up(ceil_div(whole, cuts), step));
   };
   for (Extent cuts{1, 1, 1, 1}; cuts.rows * cuts.columns * cuts.depth * cuts.batch <= kMostPanels;) {
-    const Extent panel{part(problem.m, cuts.rows, kernels::split::kTileRows),
+    const Extent panel{part(problem.m, cuts.rows, kernels::fp16x3::kTileRows),
                        part(problem.n, cuts.columns, method.unit_columns()),
-                       part(problem.k, cuts.depth, kernels::split::kSlabDepth), part(problem.batch, cuts.batch, 1)};
+                       part(problem.k, cuts.depth, kernels::fp16x3::kSlabDepth), part(problem.batch, cuts.batch, 1)};
     if (is_countable(panel)) {
       const PanelPlan plan = plan_panel(problem, device, method, panel, limit, true);
       if (static_cast<uint64_t>(plan.offsets.end) <= limit) {
@@ -137,9 +137,10 @@ inline std::optional<Plan> make_plan(const Problem& problem, const Device& devic
         return Plan{panel, static_cast<uint64_t>(plan.offsets.end), real(panels) * plan.seconds};
       }
     }
-    const int64_t rows = panel.rows > kernels::split::kTileRows ? panel.rows : 0;
+    const int64_t rows = panel.rows > kernels::fp16x3::kTileRows ? panel.rows : 0;
     const int64_t columns = panel.columns > method.unit_columns() ? panel.columns : 0;
-    const int64_t depth = panel.depth > kernels::split::kSlabDepth && cuts.depth < kMostDepthCuts ? panel.depth / 2 : 0;
+    const int64_t depth =
+        panel.depth > kernels::fp16x3::kSlabDepth && cuts.depth < kMostDepthCuts ? panel.depth / 2 : 0;
     const int64_t longest = std::max({rows, columns, depth});
     if (panel.batch == 1 && longest == 0) break;
     int64_t& count = panel.batch > 1      ? cuts.batch

@@ -9,18 +9,18 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/split/arguments.hpp"
-#include "plugins/common/gemm_arguments.hpp"
+#include "kernels/common/gemm_arguments.hpp"
+#include "kernels/fp16x3/arguments.hpp"
 #include "plugins/common/split_plan.hpp"
 
 namespace gemmdock::plugin::split {
 
 // Shares a strip of lines among enough warps to hold all of k, or as much of it as they can.
-inline void record_pack(const Method& method, const kernels::split::Panel& panel, Recorder& recorder) {
-  using kernels::split::kMaxPackWarps;
+inline void record_pack(const Method& method, const kernels::fp16x3::Panel& panel, Recorder& recorder) {
+  using kernels::fp16x3::kMaxPackWarps;
   constexpr int64_t kUsualWarps = 8;
-  const auto strips_of = [](const kernels::split::PackedOperand& operand) {
-    return int64_t{operand.padded_lines} * operand.matrices / kernels::split::kStripLines;
+  const auto strips_of = [](const kernels::fp16x3::PackedOperand& operand) {
+    return int64_t{operand.padded_lines} * operand.matrices / kernels::fp16x3::kStripLines;
   };
   const int64_t slabs = panel.depth_slabs;
   const int64_t most_blocks = method.most_pack_blocks();
@@ -29,7 +29,7 @@ inline void record_pack(const Method& method, const kernels::split::Panel& panel
   const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(slabs)));
   const int64_t shares = ceil_div(slabs, depth_warps * most_blocks);  // Of each warp.
   const int64_t cluster_blocks = ceil_div(slabs, depth_warps * shares);
-  const auto blocks_for = [&](const kernels::split::PackedOperand& operand) {
+  const auto blocks_for = [&](const kernels::fp16x3::PackedOperand& operand) {
     return ceil_div(strips_of(operand), warps / depth_warps) * cluster_blocks;
   };
 
@@ -40,13 +40,13 @@ inline void record_pack(const Method& method, const kernels::split::Panel& panel
       {.kernel = shares == 1 ? "split_pack" : "split_pack_deep",
        .grid = blocks_for(panel.a) + blocks_for(panel.b),
        .block = 32 * warps,
-       .shared_bytes = shares == 1 ? 0U : kernels::split::kDeepPackSharedBytes,
+       .shared_bytes = shares == 1 ? 0U : kernels::fp16x3::kDeepPackSharedBytes,
        .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
        .dependent = true},
       panel,
-      kernels::split::PackGeometry{static_cast<uint32_t>(blocks_for(panel.a)),
-                                   static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(depth_warps))),
-                                   static_cast<uint32_t>(cluster_blocks), limit});
+      kernels::fp16x3::PackGeometry{static_cast<uint32_t>(blocks_for(panel.a)),
+                                    static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(depth_warps))),
+                                    static_cast<uint32_t>(cluster_blocks), limit});
 }
 
 // A panel after the first along k adds to C, and only the last applies the bias and the activation.
@@ -68,17 +68,17 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   const auto place = [&]<class T>(T*& pointer, int64_t offset) {
     pointer = reinterpret_cast<T*>(call.workspace + offset);
   };
-  kernels::split::Panel panel{.gemm = gemm_of_panel(call, origin.depth, origin.depth + extent.depth),
-                              .a = plan.a,
-                              .b = plan.b,
-                              .first_batch = origin.batch,
-                              .first_depth = origin.depth,
-                              .depth_slabs = static_cast<uint32_t>(plan.depth_slabs),
-                              .flagged_count = nullptr,
-                              .flagged = nullptr};
+  kernels::fp16x3::Panel panel{.gemm = gemm_of_panel(call, origin.depth, origin.depth + extent.depth),
+                               .a = plan.a,
+                               .b = plan.b,
+                               .first_batch = origin.batch,
+                               .first_depth = origin.depth,
+                               .depth_slabs = static_cast<uint32_t>(plan.depth_slabs),
+                               .flagged_count = nullptr,
+                               .flagged = nullptr};
   panel.a.first_line = origin.rows;
   panel.b.first_line = origin.columns;
-  kernels::split::Schedule schedule = plan.schedule;
+  kernels::fp16x3::Schedule schedule = plan.schedule;
   place(panel.a.slabs, plan.offsets.a_slabs);
   place(panel.b.slabs, plan.offsets.b_slabs);
   place(panel.a.scales, plan.offsets.a_scales);
@@ -97,19 +97,19 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
                   panel, schedule);
   if (schedule.sliced_tiles > 0) {
     recorder.launch({.kernel = "split_join",
-                     .grid = {kernels::split::kPatchesPerTile * method.cluster_blocks, schedule.sliced_tiles},
-                     .block = kernels::split::kJoinThreads,
+                     .grid = {kernels::fp16x3::kPatchesPerTile * method.cluster_blocks, schedule.sliced_tiles},
+                     .block = kernels::fp16x3::kJoinThreads,
                      .dependent = true},
                     panel, schedule);
   }
-  const kernels::split::RepairCounter counter{recomputed_counter(call),
-                                              static_cast<uint32_t>(origin.depth / whole.panel.depth),
-                                              static_cast<uint32_t>(ceil_div(problem.k, whole.panel.depth))};
+  const kernels::fp16x3::RepairCounter counter{recomputed_counter(call),
+                                               static_cast<uint32_t>(origin.depth / whole.panel.depth),
+                                               static_cast<uint32_t>(ceil_div(problem.k, whole.panel.depth))};
   recorder.launch({.kernel = "split_repair",
-                   .grid = std::min<int64_t>(plan.patches, kernels::split::kRepairBlocksPerMultiprocessor *
+                   .grid = std::min<int64_t>(plan.patches, kernels::fp16x3::kRepairBlocksPerMultiprocessor *
                                                                int64_t{call.device.multiprocessors}),
-                   .block = kernels::split::kRepairThreads,
-                   .shared_bytes = kernels::split::kRepairSharedBytes,
+                   .block = kernels::fp16x3::kRepairThreads,
+                   .shared_bytes = kernels::fp16x3::kRepairSharedBytes,
                    .dependent = true},
                   panel, counter);
 }

@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/fp32/tile_shape.hpp"
+#include "kernels/simt/tile_shape.hpp"
 #include "plugins/common/cost_model.hpp"
 
 namespace gemmdock::plugin {
@@ -25,7 +25,7 @@ struct TileSpeed {
 
 // A problem as one kernel tiles it.
 struct Tiling {
-  kernels::fp32::TileShape shape;
+  kernels::simt::TileShape shape;
   TileSpeed speed;
   uint32_t shared_bytes;
   int64_t rows, columns;  // Of the matrix, as the tiles see it.
@@ -77,7 +77,7 @@ class TileCost {
     if (stages_ == 1 || tiling_.tiles >= 3 * places) return best;
 
     if (has_clusters(device_)) {
-      for (const int cluster_blocks : {2, 3, 4, kernels::fp32::kMostClusterBlocks}) consider(cluster_blocks, 1);
+      for (const int cluster_blocks : {2, 3, 4, kernels::simt::kMostClusterBlocks}) consider(cluster_blocks, 1);
     }
     int64_t last_parts = 1;
     for (const double blocks :
@@ -155,7 +155,7 @@ class TileCost {
   const Problem& problem_;
   const Device& device_;
   const Tiling& tiling_;
-  const kernels::fp32::TileShape& shape_;
+  const kernels::simt::TileShape& shape_;
   int64_t stages_;
   int resident_;
   double filled_rows_, filled_columns_;  // Of a tile, on average.

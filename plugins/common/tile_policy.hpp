@@ -6,16 +6,16 @@
 #include <cstdint>
 #include <utility>
 
-#include "kernels/fp32/tile_shape.hpp"
+#include "kernels/common/gemm_arguments.hpp"
+#include "kernels/simt/tile_shape.hpp"
 #include "plugins/common/add_parts_launch.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/gemm_arguments.hpp"
 #include "plugins/common/tile_cost.hpp"
 
 namespace gemmdock::plugin {
 
 struct TileKernel {
-  kernels::fp32::TileShape shape;
+  kernels::simt::TileShape shape;
   TileSpeed speed;
   const char* name;
   // Skinny kernels alone: the twin for a large operand with adjacent depth.
@@ -37,7 +37,7 @@ class TilePolicy {
  public:
   static Answer query(const Problem& problem, const Device& device, const Variant& variant) {
     const auto& kernel = data_of<TileKernel>(variant);
-    if (kernel.shallow && problem.k > kernels::fp32::kRunTerms) return decline("k is over 128");
+    if (kernel.shallow && problem.k > kernels::simt::kRunTerms) return decline("k is over 128");
     const Tiling tiling = tiling_of(problem, kernel);
     if (tiling.columns > kernel.most_columns) return decline("both m and n are too large for this width");
     if (tiling.shared_bytes > device.shared_bytes_per_block) return decline("too little shared memory");
@@ -61,7 +61,7 @@ class TilePolicy {
 
     const kernels::PanelOrder order = row_order(problem, kernel);
     const int pass_columns = kernel.shape.columns / kernel.shape.store_passes(order);
-    const kernels::fp32::Schedule schedule{
+    const kernels::simt::Schedule schedule{
         .grid = kernels::tile_grid(tiling.rows, tiling.columns, kernel.shape.rows, kernel.shape.columns),
         .slice_depth = static_cast<int32_t>(split.slice_depth),
         .block_columns = static_cast<int32_t>(ceil_div(pass_columns, split.cluster_blocks)),
@@ -100,7 +100,7 @@ class TilePolicy {
     const bool transposed = is_transposed(problem, kernel);
     if (transposed) std::swap(rows, columns);
 
-    const kernels::fp32::TileShape& shape = kernel.shape;
+    const kernels::simt::TileShape& shape = kernel.shape;
     const bool row_vectors = rows.aligned && (is_skinny(kernel) || !rows.depth_major);
     const bool column_vectors = columns.aligned && !columns.depth_major;
     // Only a skinny kernel reads its large operand in whole runs. The others take it a cache line at a time.

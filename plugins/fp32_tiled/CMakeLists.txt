@@ -1,1 +1,1 @@
-gemmdock_add_builtin_plugin(fp32_tiled KERNELS ${PROJECT_SOURCE_DIR}/kernels/fp32/tiled.cu PTX 80 90)
+gemmdock_add_builtin_plugin(fp32_tiled KERNELS ${PROJECT_SOURCE_DIR}/kernels/simt/tiled.cu PTX 80 90)

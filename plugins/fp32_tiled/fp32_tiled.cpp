@@ -2,27 +2,27 @@
 // so keeps the strict promise alone.
 #include <gemmdock/plugin.hpp>
 
-#include "kernels/fp32/tile_shapes.hpp"
+#include "kernels/simt/tile_shapes.hpp"
 #include "plugins/common/tile_policy.hpp"
 
 namespace gemmdock::plugin {
 namespace {
 
-namespace fp32 = kernels::fp32;
+namespace simt = kernels::simt;
 
 constexpr TileKernel kTile128x128StrictKernel{
-    fp32::kTile128x128Strict, {0.84, 1210, 2670}, "sgemm_tile_128x128_strict"};
-constexpr TileKernel kTile128x128Kernel{fp32::kTile128x128, {0.78, 1590, 1750}, "sgemm_tile_128x128"};
-constexpr TileKernel kTile128x64Kernel{fp32::kTile128x64, {0.80, 1330, 1570}, "sgemm_tile_128x64"};
-constexpr TileKernel kTile64x64Kernel{fp32::kTile64x64, {0.75, 350, 1780}, "sgemm_tile_64x64"};
-constexpr TileKernel kTile64x32Kernel{fp32::kTile64x32, {0.66, 520, 2070}, "sgemm_tile_64x32"};
-constexpr TileKernel kTile32x32Kernel{fp32::kTile32x32, {0.70, 300, 1900}, "sgemm_tile_32x32"};
-constexpr TileKernel kTile32x32DeepKernel{fp32::kTile32x32Deep, {0.57, 620, 1580}, "sgemm_tile_32x32_deep"};
-constexpr TileKernel kTile16x16Kernel{fp32::kTile16x16, {0.35, 940, 920}, "sgemm_tile_16x16"};
+    simt::kTile128x128Strict, {0.84, 1210, 2670}, "sgemm_tile_128x128_strict"};
+constexpr TileKernel kTile128x128Kernel{simt::kTile128x128, {0.78, 1590, 1750}, "sgemm_tile_128x128"};
+constexpr TileKernel kTile128x64Kernel{simt::kTile128x64, {0.80, 1330, 1570}, "sgemm_tile_128x64"};
+constexpr TileKernel kTile64x64Kernel{simt::kTile64x64, {0.75, 350, 1780}, "sgemm_tile_64x64"};
+constexpr TileKernel kTile64x32Kernel{simt::kTile64x32, {0.66, 520, 2070}, "sgemm_tile_64x32"};
+constexpr TileKernel kTile32x32Kernel{simt::kTile32x32, {0.70, 300, 1900}, "sgemm_tile_32x32"};
+constexpr TileKernel kTile32x32DeepKernel{simt::kTile32x32Deep, {0.57, 620, 1580}, "sgemm_tile_32x32_deep"};
+constexpr TileKernel kTile16x16Kernel{simt::kTile16x16, {0.35, 940, 920}, "sgemm_tile_16x16"};
 constexpr TileKernel kShallow64x64Kernel{
-    .shape = fp32::kShallow64x64, .speed = {0.80, 350, 1780}, .name = "sgemm_shallow_64x64", .shallow = true};
+    .shape = simt::kShallow64x64, .speed = {0.80, 350, 1780}, .name = "sgemm_shallow_64x64", .shallow = true};
 constexpr TileKernel kShallow128x64Kernel{
-    .shape = fp32::kShallow128x64, .speed = {0.88, 640, 3220}, .name = "sgemm_shallow_128x64", .shallow = true};
+    .shape = simt::kShallow128x64, .speed = {0.88, 640, 3220}, .name = "sgemm_shallow_128x64", .shallow = true};
 
 constexpr std::array kVariants{
     tile_variant("128x128_strict", kTile128x128StrictKernel, "tile 128x128x16, 3 stages, 8x8 sums a thread"),

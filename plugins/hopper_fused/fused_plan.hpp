@@ -7,16 +7,16 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/split/fused_arguments.hpp"
+#include "kernels/common/gemm_arguments.hpp"
+#include "kernels/tf32x3/fused_arguments.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/gemm_arguments.hpp"
 #include "plugins/common/tile_cost.hpp"
 
 namespace gemmdock::plugin {
 
 struct FusedKernel {
   const char* name;
-  kernels::split::FusedShape shape;
+  kernels::tf32x3::FusedShape shape;
   // For one tile and 32 values of k: on a multiprocessor that has all the blocks it can hold, and in a lone block.
   double busy_step_cycles, lone_step_cycles;
 };
@@ -32,7 +32,10 @@ struct FusedPlan {
 class FusedPlanner {
  public:
   FusedPlanner(const Problem& problem, const Device& device, const FusedKernel& kernel)
-      : problem_(problem), device_(device), kernel_(kernel), steps_(ceil_div(problem.k, kernels::split::kFusedDepth)) {}
+      : problem_(problem),
+        device_(device),
+        kernel_(kernel),
+        steps_(ceil_div(problem.k, kernels::tf32x3::kFusedDepth)) {}
 
   // Nothing if k is too long for the slices that the workspace allows.
   [[nodiscard]] std::optional<FusedPlan> best() const {
@@ -95,7 +98,7 @@ class FusedPlanner {
     constexpr double kCopyCycles = 530;
     constexpr double kCyclesPerUnalignedLine = 14.4;
     constexpr double kGainOfTwoBlocks = 1.46;
-    const kernels::split::FusedShape& shape = kernel_.shape;
+    const kernels::tf32x3::FusedShape& shape = kernel_.shape;
     const bool a_aligned = has_aligned_columns(problem_.alignment_a, problem_.lda, problem_.stride_a);
     const bool b_aligned = has_aligned_columns(problem_.alignment_b, problem_.ldb, problem_.stride_b);
     const double shifting = (plan.b_is_wide ? b_aligned : a_aligned) ? 0 : kCyclesPerShiftedLine * shape.wide_lines;

@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "kernels/split/fused_arguments.hpp"
+#include "kernels/common/gemm_arguments.hpp"
+#include "kernels/tf32x3/fused_arguments.hpp"
 #include "plugins/common/add_parts_launch.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/gemm_arguments.hpp"
 #include "plugins/hopper_fused/fused_plan.hpp"
 
 namespace gemmdock::plugin {
@@ -32,15 +32,15 @@ struct HopperFused {
     const Problem& problem = call.problem;
     const FusedPlan plan = FusedPlanner(problem, call.device, kernel).best().value();
     const kernels::Gemm gemm = gemm_of(call);
-    kernels::split::FusedProblem fused{.gemm = gemm,
-                                       .b_is_wide = plan.b_is_wide ? 1U : 0U,
-                                       .wide_tiles = static_cast<uint32_t>(plan.wide_tiles),
-                                       .narrow_tiles = static_cast<uint32_t>(plan.narrow_tiles),
-                                       .units = static_cast<uint32_t>(plan.units),
-                                       .cluster_blocks = static_cast<uint32_t>(plan.cluster_blocks),
-                                       .parts = static_cast<uint32_t>(plan.parts),
-                                       .slice_depth = plan.slice_steps * kernels::split::kFusedDepth,
-                                       .recomputed = recomputed_counter(call)};
+    kernels::tf32x3::FusedProblem fused{.gemm = gemm,
+                                        .b_is_wide = plan.b_is_wide ? 1U : 0U,
+                                        .wide_tiles = static_cast<uint32_t>(plan.wide_tiles),
+                                        .narrow_tiles = static_cast<uint32_t>(plan.narrow_tiles),
+                                        .units = static_cast<uint32_t>(plan.units),
+                                        .cluster_blocks = static_cast<uint32_t>(plan.cluster_blocks),
+                                        .parts = static_cast<uint32_t>(plan.parts),
+                                        .slice_depth = plan.slice_steps * kernels::tf32x3::kFusedDepth,
+                                        .recomputed = recomputed_counter(call)};
     auto* parts = reinterpret_cast<float*>(call.workspace);
     const int64_t column_stride = part_column_stride(problem);
     if (plan.parts > 1) fused.gemm.c = {parts, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
@@ -60,11 +60,11 @@ struct HopperFused {
   }
 };
 
-constexpr FusedKernel k128x128{"fused_128x128", kernels::split::kFused128x128, 2390, 2390};
-constexpr FusedKernel k128x64{"fused_128x64", kernels::split::kFused128x64, 1310, 1310};
-constexpr FusedKernel k128x32{"fused_128x32", kernels::split::kFused128x32, 940, 940};
-constexpr FusedKernel k64x64{"fused_64x64", kernels::split::kFused64x64, 895, 1330};
-constexpr FusedKernel k64x32{"fused_64x32", kernels::split::kFused64x32, 630, 840};
+constexpr FusedKernel k128x128{"fused_128x128", kernels::tf32x3::kFused128x128, 2390, 2390};
+constexpr FusedKernel k128x64{"fused_128x64", kernels::tf32x3::kFused128x64, 1310, 1310};
+constexpr FusedKernel k128x32{"fused_128x32", kernels::tf32x3::kFused128x32, 940, 940};
+constexpr FusedKernel k64x64{"fused_64x64", kernels::tf32x3::kFused64x64, 895, 1330};
+constexpr FusedKernel k64x32{"fused_64x32", kernels::tf32x3::kFused64x32, 630, 840};
 
 constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, const char* parameters) {
   return variant(name, GEMMDOCK_CLASS_FP32,

@@ -3,14 +3,14 @@
 
 #include <array>
 
-#include "kernels/split/arguments.hpp"
+#include "kernels/fp16x3/arguments.hpp"
 #include "plugins/common/split_policy.hpp"
 
 namespace gemmdock::plugin {
 namespace {
 
-using kernels::split::kHopperSharedBytes;
-using kernels::split::kHopperThreads;
+using kernels::fp16x3::kHopperSharedBytes;
+using kernels::fp16x3::kHopperThreads;
 
 constexpr split::Method kSingle{"split_single", 1, kHopperThreads, kHopperSharedBytes, true, 0.767};
 constexpr split::Method kPair{"split_pair", 2, kHopperThreads, kHopperSharedBytes, true, 0.771};

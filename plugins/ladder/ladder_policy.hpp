@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/common/gemm_arguments.hpp"
 #include "kernels/common/tile_grid.hpp"
 #include "kernels/ladder/levels.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/gemm_arguments.hpp"
 
 namespace gemmdock::plugin {
 

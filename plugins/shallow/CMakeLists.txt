@@ -1,1 +1,1 @@
-gemmdock_add_builtin_plugin(shallow KERNELS ${PROJECT_SOURCE_DIR}/kernels/fp32/shallow.cu PTX 80 90)
+gemmdock_add_builtin_plugin(shallow KERNELS ${PROJECT_SOURCE_DIR}/kernels/simt/shallow.cu PTX 80 90)

@@ -6,28 +6,28 @@
 #include <cmath>
 #include <cstdint>
 
-#include "kernels/fp32/shallow_shape.hpp"
+#include "kernels/common/gemm_arguments.hpp"
+#include "kernels/simt/shallow_shape.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/gemm_arguments.hpp"
 
 namespace gemmdock::plugin {
 namespace {
 
-namespace fp32 = kernels::fp32;
+namespace simt = kernels::simt;
 
 struct ShallowKernel {
   const char* name;
-  fp32::ShallowShape shape;
+  simt::ShallowShape shape;
 };
 
 constexpr std::array kKernels{
-    ShallowKernel{"sgemm_shallow_4", fp32::kShallow4}, ShallowKernel{"sgemm_shallow_8", fp32::kShallow8},
-    ShallowKernel{"sgemm_shallow_16", fp32::kShallow16}, ShallowKernel{"sgemm_shallow_24", fp32::kShallow24},
-    ShallowKernel{"sgemm_shallow_32", fp32::kShallow32}};
+    ShallowKernel{"sgemm_shallow_4", simt::kShallow4}, ShallowKernel{"sgemm_shallow_8", simt::kShallow8},
+    ShallowKernel{"sgemm_shallow_16", simt::kShallow16}, ShallowKernel{"sgemm_shallow_24", simt::kShallow24},
+    ShallowKernel{"sgemm_shallow_32", simt::kShallow32}};
 
 struct ShallowPlan {
   const ShallowKernel* kernel;
-  fp32::ShallowTile tile;
+  simt::ShallowTile tile;
   int64_t row_tiles, column_tiles;
   double blocks, seconds;
 };
@@ -43,16 +43,16 @@ double seconds_of(const Problem& problem, const Device& device, const ShallowPla
   constexpr double kLatency = 3800;
   constexpr double kTurnLatency = 92;
   constexpr double kDepthLatency = 13.4;
-  constexpr double kWarps = fp32::kShallowThreads / 32.0;
+  constexpr double kWarps = simt::kShallowThreads / 32.0;
 
   // In a turn, a warp makes 128 elements.
-  const fp32::ShallowTile& tile = plan.tile;
+  const simt::ShallowTile& tile = plan.tile;
   const double depth = plan.kernel->shape.depth;
-  const double phases = real(std::min<int64_t>(fp32::kSectorFloats, problem.n));
-  const double turns = real(ceil_div(int64_t{tile.columns} * tile.rows, int64_t{128} * fp32::kSectorFloats));
+  const double phases = real(std::min<int64_t>(simt::kSectorFloats, problem.n));
+  const double turns = real(ceil_div(int64_t{tile.columns} * tile.rows, int64_t{128} * simt::kSectorFloats));
   const double multiplies = 128 * depth / (kShareOfPeak * multiply_adds_per_cycle(device));
   const double copies =
-      kCopyCycles * depth * real(tile.rows + fp32::kSectorFloats + std::min<int64_t>(tile.columns, problem.n));
+      kCopyCycles * depth * real(tile.rows + simt::kSectorFloats + std::min<int64_t>(tile.columns, problem.n));
   const double work = kBlockCycles + copies + phases * (kRowCycles * depth + turns * (kTurnCycles + multiplies));
   const double life = kLatency + copies + std::ceil(phases / kWarps) * turns * (kTurnLatency + kDepthLatency * depth);
 
@@ -66,10 +66,10 @@ double seconds_of(const Problem& problem, const Device& device, const ShallowPla
 
 ShallowPlan plan_with(const Problem& problem, const Device& device, int row_lane_bits, int most_columns) {
   const int64_t column_tiles = ceil_div(problem.n, most_columns);
-  const auto columns = static_cast<int>(round_up(ceil_div(problem.n, column_tiles), fp32::kSectorFloats));
-  const fp32::ShallowTile tile = fp32::shallow_tile(row_lane_bits, columns);
+  const auto columns = static_cast<int>(round_up(ceil_div(problem.n, column_tiles), simt::kSectorFloats));
+  const simt::ShallowTile tile = simt::shallow_tile(row_lane_bits, columns);
   const int64_t row_tiles =
-      ceil_div(problem.m + (c_starts_at_sectors(problem) ? 0 : fp32::kSectorFloats - 1), tile.rows);
+      ceil_div(problem.m + (c_starts_at_sectors(problem) ? 0 : simt::kSectorFloats - 1), tile.rows);
   const auto fits = [&](const ShallowKernel& kernel) { return problem.k <= kernel.shape.depth; };
   ShallowPlan plan{&*std::ranges::find_if(kKernels, fits),
                    tile,
@@ -103,11 +103,11 @@ struct ShallowPolicy {
     const ShallowPlan plan = best_plan(call.problem, call.device);
     recorder.launch({.kernel = plan.kernel->name,
                      .grid = static_cast<int64_t>(plan.blocks),
-                     .block = fp32::kShallowThreads,
+                     .block = simt::kShallowThreads,
                      .shared_bytes = plan.tile.shared_bytes(plan.kernel->shape.depth),
                      .dependent = true},
                     gemm_of(call),
-                    fp32::ShallowSchedule{plan.tile, kernels::divisor_of(plan.row_tiles * plan.column_tiles),
+                    simt::ShallowSchedule{plan.tile, kernels::divisor_of(plan.row_tiles * plan.column_tiles),
                                           kernels::divisor_of(plan.row_tiles)});
   }
 };

@@ -1,1 +1,1 @@
-gemmdock_add_builtin_plugin(skinny KERNELS ${PROJECT_SOURCE_DIR}/kernels/fp32/skinny.cu PTX 80 90)
+gemmdock_add_builtin_plugin(skinny KERNELS ${PROJECT_SOURCE_DIR}/kernels/simt/skinny.cu PTX 80 90)

@@ -8,9 +8,9 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/fp32/matrix_vector.hpp"
+#include "kernels/common/gemm_arguments.hpp"
+#include "kernels/simt/matrix_vector.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/gemm_arguments.hpp"
 
 namespace gemmdock::plugin {
 
@@ -40,7 +40,7 @@ class BandPolicy {
   }
 
  private:
-  using Bands = kernels::fp32::VectorBands;
+  using Bands = kernels::simt::VectorBands;
   static constexpr int kWarpLanes = 32;
   static constexpr int kLeastWarps = 4;
 
@@ -104,7 +104,7 @@ class BandPolicy {
   }
 
   static double cycles(const Problem& problem, const Device& device, const Plan& plan) {
-    const double round_floats = kernels::fp32::kVectorLoads * kWarpLanes * plan.warps * plan.cluster_blocks;
+    const double round_floats = kernels::simt::kVectorLoads * kWarpLanes * plan.warps * plan.cluster_blocks;
     const double chunks = real(problem.k) * plan.kernel->lines / round_floats;
     const int64_t warps = plan.blocks_in_turn * plan.warps;
     const bool crowds = has_dependent_launch(device) && warps >= Bands::kResidentWarps;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/fp32/tile_shapes.hpp"
+#include "kernels/simt/tile_shapes.hpp"
 #include "plugins/common/tile_policy.hpp"
 #include "plugins/skinny/band_policy.hpp"
 #include "plugins/skinny/vector_policy.hpp"
@@ -12,7 +12,7 @@
 namespace gemmdock::plugin {
 namespace {
 
-namespace fp32 = kernels::fp32;
+namespace simt = kernels::simt;
 
 constexpr bool matrix_is_depth_major(const Problem& problem) {
   return problem.m < problem.n ? b_is_depth_major(problem) : a_is_depth_major(problem);
@@ -32,15 +32,15 @@ struct SkinnyPolicy {
 };
 
 constexpr TileKernel kSkinny4Kernel{
-    fp32::kSkinny4, {0.29, 570, 1280}, "sgemm_skinny_4", "sgemm_skinny_4_depth_major", 8};
+    simt::kSkinny4, {0.29, 570, 1280}, "sgemm_skinny_4", "sgemm_skinny_4_depth_major", 8};
 constexpr TileKernel kSkinny4TallKernel{
-    fp32::kSkinny4Tall, {0.25, 1180, 920}, "sgemm_skinny_4_tall", "sgemm_skinny_4_tall_depth_major", 8};
+    simt::kSkinny4Tall, {0.25, 1180, 920}, "sgemm_skinny_4_tall", "sgemm_skinny_4_tall_depth_major", 8};
 constexpr TileKernel kSkinny8Kernel{
-    fp32::kSkinny8, {0.41, 370, 1630}, "sgemm_skinny_8", "sgemm_skinny_8_depth_major", 16};
+    simt::kSkinny8, {0.41, 370, 1630}, "sgemm_skinny_8", "sgemm_skinny_8_depth_major", 16};
 constexpr TileKernel kSkinny16Kernel{
-    fp32::kSkinny16, {0.52, 1150, 1450}, "sgemm_skinny_16", "sgemm_skinny_16_depth_major", 32};
+    simt::kSkinny16, {0.52, 1150, 1450}, "sgemm_skinny_16", "sgemm_skinny_16_depth_major", 32};
 constexpr TileKernel kSkinny32Kernel{
-    fp32::kSkinny32, {0.63, 1420, 1780}, "sgemm_skinny_32", "sgemm_skinny_32_depth_major"};
+    simt::kSkinny32, {0.63, 1420, 1780}, "sgemm_skinny_32", "sgemm_skinny_32_depth_major"};
 
 constexpr std::array kVariants{
     tile_variant("width4", kSkinny4Kernel, "tile 32x4x64, 4 stages, 4x4 sums a thread, 16 groups"),

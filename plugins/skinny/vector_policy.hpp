@@ -8,9 +8,9 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/fp32/matrix_vector.hpp"
+#include "kernels/common/gemm_arguments.hpp"
+#include "kernels/simt/matrix_vector.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/gemm_arguments.hpp"
 
 namespace gemmdock::plugin {
 
@@ -37,7 +37,7 @@ class VectorPolicy {
   }
 
  private:
-  using Teams = kernels::fp32::VectorTeams;
+  using Teams = kernels::simt::VectorTeams;
   static constexpr int kWarpLanes = 32;
 
   struct Layout {

@@ -5,15 +5,15 @@
 #include <bit>
 #include <cmath>
 
-#include "kernels/fp32/small_shape.hpp"
-#include "kernels/fp32/tile_shape.hpp"
+#include "kernels/common/gemm_arguments.hpp"
+#include "kernels/simt/small_shape.hpp"
+#include "kernels/simt/tile_shape.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/gemm_arguments.hpp"
 
 namespace gemmdock::plugin {
 namespace {
 
-namespace fp32 = kernels::fp32;
+namespace simt = kernels::simt;
 
 // The constants of both models count cycles, and were fitted to timings of random shapes on Hopper.
 class Direct {
@@ -28,7 +28,7 @@ class Direct {
                      .grid = static_cast<int64_t>(std::min(blocks(call.problem, lane_bits), real(kMostBlocks))),
                      .block = block_threads(lane_bits),
                      .dependent = true},
-                    gemm_of(call), fp32::Teams{lane_bits});
+                    gemm_of(call), simt::Teams{lane_bits});
   }
 
  private:
@@ -55,8 +55,8 @@ class Direct {
 
   // The largest team worth trying gives each lane one round of loads.
   static Team best_team(const Problem& problem, const Device& device) {
-    const auto rounds = static_cast<uint64_t>(ceil_div(problem.k, fp32::kLoadsInFlight));
-    const int most_bits = std::bit_width(std::min<uint64_t>(rounds, fp32::kMostTeamThreads) - 1);
+    const auto rounds = static_cast<uint64_t>(ceil_div(problem.k, simt::kLoadsInFlight));
+    const int most_bits = std::bit_width(std::min<uint64_t>(rounds, simt::kMostTeamThreads) - 1);
     Team best{most_bits, seconds(problem, device, most_bits)};
     for (int lane_bits = most_bits - 1; lane_bits >= 0; --lane_bits) {
       const Team smaller{lane_bits, seconds(problem, device, lane_bits)};
@@ -67,7 +67,7 @@ class Direct {
 
   static double seconds(const Problem& problem, const Device& device, int lane_bits) {
     const double terms = real(ceil_div(problem.k, 1 << lane_bits));
-    const double rounds = std::ceil(terms / fp32::kLoadsInFlight);
+    const double rounds = std::ceil(terms / simt::kLoadsInFlight);
     const double warps =
         std::ceil(blocks(problem, lane_bits) / device.multiprocessors) * block_threads(lane_bits) / kWarpLanes;
 
@@ -96,13 +96,13 @@ class WarpTiles {
  public:
   static Answer query(const Problem& problem, const Device& device) {
     if (std::max(problem.m, problem.n) > 4 * Size) return decline("m or n spans more than four tiles");
-    if (problem.k > fp32::kRunTerms) return decline("k is over 128");
-    if (tiles(problem) > kMostBlocks - fp32::kWarpTilesPerBlock)
+    if (problem.k > simt::kRunTerms) return decline("k is over 128");
+    if (tiles(problem) > kMostBlocks - simt::kWarpTilesPerBlock)
       return decline("too many tiles for this kernel's 32-bit count");
 
-    const double steps = real(ceil_div(problem.k, fp32::kWarpTileDepth));
+    const double steps = real(ceil_div(problem.k, simt::kWarpTileDepth));
     const double multiplies =
-        Size * Size * real(round_up(problem.k, fp32::kWarpTileStep)) / (kShareOfPeak * multiply_adds_per_cycle(device));
+        Size * Size * real(round_up(problem.k, simt::kWarpTileStep)) / (kShareOfPeak * multiply_adds_per_cycle(device));
     const double cycles = steps * kCopyCycles + multiplies;
     const double rows = real(problem.m) / real(ceil_div(problem.m, Size));
     const double columns = real(problem.n) / real(ceil_div(problem.n, Size));
@@ -118,8 +118,8 @@ class WarpTiles {
 
   static void record(const Call& call, Recorder& recorder) {
     recorder.launch({.kernel = Size == 16 ? "sgemm_warp_tiles_16" : "sgemm_warp_tiles_32",
-                     .grid = ceil_div(static_cast<int64_t>(tiles(call.problem)), fp32::kWarpTilesPerBlock),
-                     .block = fp32::kWarpTileThreads,
+                     .grid = ceil_div(static_cast<int64_t>(tiles(call.problem)), simt::kWarpTilesPerBlock),
+                     .block = simt::kWarpTileThreads,
                      .dependent = true},
                     gemm_of(call), kernels::tile_grid(call.problem.m, call.problem.n, Size, Size));
   }

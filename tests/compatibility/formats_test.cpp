@@ -1,9 +1,9 @@
 // Files that version 1 wrote must still be read.
 #include <gtest/gtest.h>
 
-#include "core/formats/shape_list.hpp"
 #include "core/select/tuning.hpp"
 #include "tests/support/paths.hpp"
+#include "tools/workbench/io/shape_list.hpp"
 
 namespace gemmdock::testing {
 namespace {
@@ -19,7 +19,7 @@ TEST(Version1, TuningFile) {
 }
 
 TEST(Version1, CallLog) {
-  const std::vector<verify::Workload> shapes = formats::read_shape_list(sample("calls.csv"));
+  const std::vector<verify::Workload> shapes = io::read_shape_list(sample("calls.csv"));
   ASSERT_EQ(shapes.size(), 2);
   const verify::Workload& first = shapes.front();
   EXPECT_EQ(std::tuple(first.m, first.n, first.k, first.batch, first.transpose_a, first.transpose_b),

@@ -1,23 +1,5 @@
-add_library(exact_product STATIC exact_product.cpp)
-target_link_libraries(exact_product PUBLIC gemmdock_support)
-
-add_custom_target(host_mocks)
-function(add_host_mock name)
-  gemmdock_add_plugin(host_mock_${name} SOURCES mocks/mock_plugin.c OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/host_mocks)
-  set_target_properties(host_mock_${name} PROPERTIES OUTPUT_NAME ${name})
-  target_compile_definitions(host_mock_${name} PRIVATE MOCK_NAME="${name}" ${ARGN})
-  add_dependencies(host_mocks host_mock_${name})
-endfunction()
-add_host_mock(cpu_failure MOCK_BACKEND=GEMMDOCK_BACKEND_CPU)
-add_host_mock(gpu_failure)
-add_host_mock(future_ptx MOCK_PTX_VERSION="99.0")
-add_host_mock(future_gpu MOCK_CAPABILITY=990)
-add_host_mock(other_abi MOCK_ABI=2)
-add_host_mock(newer_host MOCK_NEEDS_NEWER_HOST)
-add_host_mock(undefined_symbol MOCK_UNDEFINED_SYMBOL)
-add_host_mock(no_entry gemmdock_plugin_entry=another_entry)
-gemmdock_add_plugin(host_menu SOURCES mocks/menu.cpp OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/host_menu)
-
 gemmdock_add_test(api_test SOURCES api_test.cpp LIBRARIES gemmdock exact_product DEPENDS host_mocks openblas)
 gemmdock_add_test(host_test SOURCES cores_test.cpp registry_test.cpp selection_test.cpp settings_test.cpp
                   LIBRARIES gemmdock_execute DEPENDS host_mocks host_menu)
+
+add_subdirectory(execute)

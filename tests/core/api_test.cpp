@@ -9,9 +9,9 @@
 #include <set>
 #include <thread>
 
-#include "tests/host/exact_product.hpp"
-#include "tests/host/scratch_folder.hpp"
+#include "tests/support/exact_product.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace gemmdock::testing {
 namespace {

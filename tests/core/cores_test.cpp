@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "tests/host/scratch_folder.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -8,11 +8,11 @@
 #include "core/execute/plan.hpp"
 #include "core/problem/problem.hpp"
 #include "core/support/files.hpp"
-#include "tests/host/failure.hpp"
-#include "tests/host/scratch_folder.hpp"
-#include "tests/host/scripted_plugin.hpp"
+#include "tests/support/failure.hpp"
 #include "tests/support/gpu_models.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/scratch_folder.hpp"
+#include "tests/support/scripted_plugin.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -6,10 +6,10 @@
 #include "core/problem/problem.hpp"
 #include "core/select/selector.hpp"
 #include "core/support/files.hpp"
-#include "tests/host/failure.hpp"
-#include "tests/host/scratch_folder.hpp"
+#include "tests/support/failure.hpp"
 #include "tests/support/gpu_models.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace gemmdock::testing {
 namespace {

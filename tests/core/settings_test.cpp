@@ -1,8 +1,8 @@
 #include "core/config/settings.hpp"
 
 #include "core/support/text.hpp"
-#include "tests/host/failure.hpp"
-#include "tests/host/scratch_folder.hpp"
+#include "tests/support/failure.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -2,22 +2,22 @@ if(NOT GEMMDOCK_HAS_CUDA)
   return()
 endif()
 
-file(REAL_PATH ${GEMMDOCK_NVCC} nvcc)
-cmake_path(GET nvcc PARENT_PATH toolkit_bin)
-find_path(GEMMDOCK_CUDA_INCLUDE_DIRECTORY cuda_runtime_api.h HINTS ${toolkit_bin}/../include REQUIRED)
-find_library(GEMMDOCK_CUDART cudart_static HINTS ${toolkit_bin}/../lib64 ${toolkit_bin}/../lib REQUIRED)
-find_library(GEMMDOCK_CUBLAS cublas HINTS ${toolkit_bin}/../lib64 ${toolkit_bin}/../lib)
+gemmdock_add_test(host_gpu_test SOURCES results_test.cpp soak_test.cpp streams_test.cpp
+                  LIBRARIES gemmdock exact_product cuda_runtime DEPENDS host_mocks cublas GPU)
+gemmdock_add_test(staging_gpu_test SOURCES staging_gpu_test.cpp LIBRARIES gemmdock gemmdock_cuda exact_product
+                  DEPENDS small GPU)
+gemmdock_add_pytest(cublas_frameworks FILES test_frameworks.py MARK gpu)
 
-add_library(cuda_headers INTERFACE)
-target_include_directories(cuda_headers SYSTEM INTERFACE ${GEMMDOCK_CUDA_INCLUDE_DIRECTORY})
-add_library(cuda_runtime INTERFACE)
-target_link_libraries(cuda_runtime INTERFACE cuda_headers ${GEMMDOCK_CUDART} Threads::Threads ${CMAKE_DL_LIBS} rt)
+if(GEMMDOCK_CUBLAS AND GEMMDOCK_CUBLAS_LT)
+  # Linking the drop-in first has the effect of preloading it.
+  gemmdock_add_test(entry_points_test SOURCES entry_points_test.cpp DEPENDS small GPU
+                    LIBRARIES gemmdock_cublas gemmdock exact_product cuda_runtime ${GEMMDOCK_CUBLAS} ${GEMMDOCK_CUBLAS_LT})
 
-gemmdock_add_test(host_gpu_test SOURCES results_test.cpp soak_test.cpp streams_test.cpp LIBRARIES gemmdock exact_product cuda_runtime
-                  DEPENDS host_mocks cublas GPU)
-
-if(GEMMDOCK_CUBLAS)
-  add_executable(call_overhead call_overhead.cpp)
-  set_target_properties(call_overhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  target_link_libraries(call_overhead PRIVATE gemmdock cuda_runtime ${GEMMDOCK_CUBLAS})
+  set(neighbours ${PROJECT_BINARY_DIR}/tests/bin/neighbours)
+  cmake_path(GET GEMMDOCK_CUBLAS PARENT_PATH cublas_folder)
+  add_custom_command(
+    OUTPUT ${neighbours} DEPENDS programs/neighbours.cu VERBATIM
+    COMMAND ${GEMMDOCK_NVCC} -std=c++17 -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=compute_90
+            -o ${neighbours} ${CMAKE_CURRENT_SOURCE_DIR}/programs/neighbours.cu -lcublas -Xlinker -rpath=${cublas_folder})
+  add_custom_target(neighbours_program ALL DEPENDS ${neighbours})
 endif()

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "tests/host_gpu/gpu_fixture.hpp"
-#include "tools/cublas/cublas_abi.hpp"
+#include "tests/gpu/gpu_fixture.hpp"
+#include "tools/dropin/cublas/cublas_abi.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/host/exact_product.hpp"
+#include "tests/support/exact_product.hpp"
 #include "tests/support/gpu_skip.hpp"
 
 namespace gemmdock::testing {

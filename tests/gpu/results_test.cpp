@@ -1,7 +1,7 @@
 #include <array>
 #include <utility>
 
-#include "tests/host_gpu/gpu_fixture.hpp"
+#include "tests/gpu/gpu_fixture.hpp"
 #include "tests/support/paths.hpp"
 
 namespace gemmdock::testing {

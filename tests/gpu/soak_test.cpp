@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "tests/host_gpu/gpu_fixture.hpp"
+#include "tests/gpu/gpu_fixture.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "core/cuda/context.hpp"
-#include "tests/staging/host_product.hpp"
 #include "tests/support/gpu_skip.hpp"
+#include "tests/support/host_product.hpp"
 
 namespace gemmdock::testing {
 namespace {

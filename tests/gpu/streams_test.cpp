@@ -5,7 +5,7 @@
 #include <fstream>
 #include <thread>
 
-#include "tests/host_gpu/gpu_fixture.hpp"
+#include "tests/gpu/gpu_fixture.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -1,15 +1,15 @@
-#include "tests/split/emulated_kernels.hpp"
+#include "tests/kernels/emulated_kernels.hpp"
 
 #include <map>
 #include <string>
 #include <tuple>
 
-#include "tests/shim/run_plan.hpp"
-#include "tests/split/warp_words.hpp"
+#include "tests/support/emulator/run_plan.hpp"
+#include "tests/support/emulator/warp_words.hpp"
 
-#include "kernels/split/ampere_split.cu"
-#include "kernels/split/hopper_fused.cu"
-#include "kernels/split/hopper_split.cu"
+#include "kernels/fp16x3/ampere_split.cu"
+#include "kernels/fp16x3/hopper_split.cu"
+#include "kernels/tf32x3/hopper_fused.cu"
 
 namespace gemmdock::shim {
 namespace {
@@ -30,7 +30,8 @@ std::function<void()> binder(const core::Plan& plan, const core::Step& step) {
 }  // namespace
 
 std::function<void()> bind_split_kernel(const core::Plan& plan, const core::Step& step) {
-  using namespace kernels::split;
+  using namespace kernels::fp16x3;
+  using namespace kernels::tf32x3;
   static const std::map<std::string, KernelBinder> binders{{"split_pack", binder<split_pack>},
                                                            {"split_pack_deep", binder<split_pack_deep>},
                                                            {"split_product", binder<split_product>},
@@ -43,7 +44,7 @@ std::function<void()> bind_split_kernel(const core::Plan& plan, const core::Step
                                                            {"fused_128x32", binder<fused_128x32>},
                                                            {"fused_64x64", binder<fused_64x64>},
                                                            {"fused_64x32", binder<fused_64x32>},
-                                                           {"sgemm_add_parts", binder<kernels::fp32::sgemm_add_parts>}};
+                                                           {"sgemm_add_parts", binder<kernels::simt::sgemm_add_parts>}};
   return binders.at(step.kernel)(plan, step);
 }
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "tests/shim/emulator.hpp"
-#include "tests/shim/guarded_floats.hpp"
+#include "tests/support/emulator/emulator.hpp"
+#include "tests/support/emulator/guarded_floats.hpp"
 
 namespace gemmdock::shim {
 namespace {

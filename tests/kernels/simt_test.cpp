@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "tests/shim/cuda_words.hpp"
+#include "tests/support/emulator/cuda_words.hpp"
 
 #include "core/registry/registry.hpp"
 #include "kernels/common/tile_grid.cuh"
-#include "tests/shim/run_plan.hpp"
-#include "tests/shim/trial.hpp"
+#include "tests/support/emulator/run_plan.hpp"
+#include "tests/support/emulator/trial.hpp"
 #include "tests/support/gpu_models.hpp"
 #include "tests/support/paths.hpp"
 

@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "core/registry/registry.hpp"
-#include "core/verify/families.hpp"
-#include "kernels/split/arguments.hpp"
-#include "tests/shim/run_plan.hpp"
-#include "tests/shim/trial.hpp"
-#include "tests/split/emulated_kernels.hpp"
+#include "kernels/fp16x3/arguments.hpp"
+#include "tests/kernels/emulated_kernels.hpp"
+#include "tests/support/emulator/run_plan.hpp"
+#include "tests/support/emulator/trial.hpp"
 #include "tests/support/gpu_models.hpp"
 #include "tests/support/paths.hpp"
+#include "tools/workbench/problems/families.hpp"
 
 namespace gemmdock::shim {
 namespace {
@@ -27,8 +27,8 @@ size_t launches_of(const core::Plan& plan, std::string_view kernel) {
   return std::ranges::count_if(plan.steps(), [&](const core::Step& step) { return step.kernel == kernel; });
 }
 
-kernels::split::Schedule schedule_of(const core::Plan& plan) {
-  return argument_of<kernels::split::Schedule>(plan, plan.steps()[1], 1);
+kernels::fp16x3::Schedule schedule_of(const core::Plan& plan) {
+  return argument_of<kernels::fp16x3::Schedule>(plan, plan.steps()[1], 1);
 }
 
 struct Outcome {
@@ -168,7 +168,7 @@ TEST_P(Fp16SplitOnCpu, LetsSpareWorkersHelp) {
 TEST_P(Fp16SplitOnCpu, CutsTheHelpersLastTurnIntoPieces) {
   gemmdock_device device = small_gpu(5);
   device.fp16_tensor_flops /= 100;
-  const kernels::split::Schedule schedule = schedule_of(
+  const kernels::fp16x3::Schedule schedule = schedule_of(
       check({.m = 20, .n = GetParam().ends_with("pair") ? 130 : 9, .k = 310, .batch = 3, .beta = 2}, device));
   EXPECT_EQ(schedule.pieced_tiles, 1U);
   EXPECT_EQ(schedule.pieces, 2U);
@@ -190,10 +190,10 @@ TEST_P(Fp16SplitOnCpu, StoresPlainPatchesByVectorsOrFloats) {
 TEST_P(Fp16SplitOnCpu, TakesTurnsAndStreamsOnlyWhereThatPays) {
   gemmdock_device device = small_gpu(1);
   device.l2_bytes = 64 << 10;
-  const kernels::split::Schedule large = schedule_of(check({.m = 160, .n = 48, .k = 70, .batch = 3}, device));
+  const kernels::fp16x3::Schedule large = schedule_of(check({.m = 160, .n = 48, .k = 70, .batch = 3}, device));
   EXPECT_EQ(large.stores_in_turns, GetParam().starts_with("hopper") ? 1U : 0U);
   EXPECT_EQ(large.streams_c, 1U);
-  const kernels::split::Schedule small = schedule_of(check({.m = 32, .n = 16, .k = 5, .batch = 3, .beta = 1}, device));
+  const kernels::fp16x3::Schedule small = schedule_of(check({.m = 32, .n = 16, .k = 5, .batch = 3, .beta = 1}, device));
   EXPECT_EQ(small.stores_in_turns, 0U);
   EXPECT_EQ(small.streams_c, 0U);
 }

@@ -6,19 +6,19 @@
 #include <map>
 #include <vector>
 
-#include "core/check/cases.hpp"
 #include "core/execute/plan.hpp"
 #include "core/problem/problem.hpp"
 #include "core/registry/registry.hpp"
 #include "core/select/candidates.hpp"
-#include "tests/shim/cuda_words.hpp"
-#include "tests/shim/run_plan.hpp"
+#include "tests/support/emulator/cuda_words.hpp"
+#include "tests/support/emulator/run_plan.hpp"
 #include "tests/support/gpu_models.hpp"
 #include "tests/support/paths.hpp"
+#include "tools/workbench/conformance/cases.hpp"
 
-#include "kernels/split/schedule.cuh"
+#include "kernels/fp16x3/schedule.cuh"
 
-namespace gemmdock::kernels::split {
+namespace gemmdock::kernels::fp16x3 {
 namespace {
 
 // The first panel of a plan, with the units of each cluster's last block.
@@ -103,9 +103,9 @@ TEST_F(SplitSchedules, ShareAWaveThatIsJustOverHalfFullEvenly) {
 }
 
 TEST_F(SplitSchedules, WithPiecesAreInTheCheckSuite) {
-  const std::vector<check::Case> cases = check::make_cases({.on_gpu = true});
+  const std::vector<conformance::Case> cases = conformance::make_cases({.on_gpu = true});
   for (const core::Variant& variant : hopper_.variants) {
-    const auto has_pieces = [&](const check::Case& test) {
+    const auto has_pieces = [&](const conformance::Case& test) {
       const gemmdock_problem problem = core::canonicalize_shape(verify::call_of(test.workload)).problem;
       return test.group == "large" && Walk(variant, problem, testing::kH100).schedule.pieces > 1;
     };
@@ -114,4 +114,4 @@ TEST_F(SplitSchedules, WithPiecesAreInTheCheckSuite) {
 }
 
 }  // namespace
-}  // namespace gemmdock::kernels::split
+}  // namespace gemmdock::kernels::fp16x3

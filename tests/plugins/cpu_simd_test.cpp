@@ -15,7 +15,7 @@
 #include <xmmintrin.h>
 #endif
 
-#include "tests/shim/guarded_floats.hpp"
+#include "tests/support/emulator/guarded_floats.hpp"
 
 namespace {
 

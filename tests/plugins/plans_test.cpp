@@ -9,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/check/cases.hpp"
 #include "core/execute/plan.hpp"
 #include "core/problem/problem.hpp"
 #include "core/registry/registry.hpp"
@@ -17,6 +16,7 @@
 #include "core/select/selector.hpp"
 #include "tests/support/gpu_models.hpp"
 #include "tests/support/paths.hpp"
+#include "tools/workbench/conformance/cases.hpp"
 
 namespace gemmdock::core {
 namespace {
@@ -160,11 +160,11 @@ TEST(QuickSuite, LaunchesEveryKernelInResultsAndAlignment) {
     for (const Plugin* plugin : registry.plugins()) {
       if (plugin->images.empty()) continue;
       std::set<std::string> missed = kernels_of(*plugin, device);
-      for (const check::Case& test : check::make_cases({.on_gpu = true, .quick = true})) {
+      for (const conformance::Case& test : conformance::make_cases({.on_gpu = true, .quick = true})) {
         if (test.group != "results" && test.group != "alignment") continue;
         const gemmdock_problem problem = canonicalize_shape(verify::call_of(test.workload)).problem;
         for (const Variant& variant : plugin->variants) {
-          if (!check::applies(test, variant) || !query(variant, problem, device).accepts()) continue;
+          if (!conformance::applies(test, variant) || !query(variant, problem, device).accepts()) continue;
           const Plan plan = dry_plan(variant, problem, device);
           for (const Step& step : plan.steps()) {
             if (step.kind == Step::Kind::kLaunch) missed.erase(step.kernel);

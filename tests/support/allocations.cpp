@@ -1,4 +1,4 @@
-#include "tests/host/allocations.hpp"
+#include "tests/support/allocations.hpp"
 
 #include <algorithm>
 #include <cstddef>

@@ -1,4 +1,4 @@
-#include "tests/host/exact_product.hpp"
+#include "tests/support/exact_product.hpp"
 
 #include <fmt/core.h>
 

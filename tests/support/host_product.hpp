@@ -8,8 +8,8 @@
 
 #include "core/cuda/context.hpp"
 #include "core/cuda/memory.hpp"
-#include "tests/host/exact_product.hpp"
-#include "tests/host/scratch_folder.hpp"
+#include "tests/support/exact_product.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace gemmdock::testing {
 

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 SIZE = 4096
-SHAPES = Path(__file__).resolve().parents[3] / "configs" / "shapes.csv"
+SHAPES = Path(__file__).resolve().parents[2] / "configs" / "shapes.csv"
 
 
 def report(name, **figures):

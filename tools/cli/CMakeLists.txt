@@ -25,7 +25,7 @@ target_include_directories(gemmdock_cli SYSTEM PRIVATE ${GEMMDOCK_CLI11_INCLUDE_
 target_compile_definitions(gemmdock_cli PRIVATE GEMMDOCK_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and optimising it would triple the time to compile.
 target_compile_options(gemmdock_cli PRIVATE -O0)
-target_link_libraries(gemmdock_cli PRIVATE gemmdock_bare gemmdock_check)
+target_link_libraries(gemmdock_cli PRIVATE gemmdock_kernel_file gemmdock_conformance)
 
 # The templates become the entries of a map, so that the program needs no file beside it.
 file(GLOB templates CONFIGURE_DEPENDS templates/*.in)

@@ -1,22 +1,22 @@
 #include <algorithm>
 #include <set>
 
-#include "core/check/suite.hpp"
 #include "tools/cli/session.hpp"
 #include "tools/cli/terminal.hpp"
+#include "tools/workbench/conformance/suite.hpp"
 
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
-using measure::Contender;
-using measure::Status;
+using bench::Contender;
+using bench::Status;
+using io::Json;
 
 constexpr int64_t kMostFailuresEach = 5;
 
 struct CheckPlan {
   Job job;
-  check::SuiteOptions suite;
+  conformance::SuiteOptions suite;
   std::vector<std::string> groups;
   bool exact_buffers = false;
 };
@@ -28,10 +28,10 @@ std::vector<Contender> variants_to_check(const Job& job, Session& session) {
     const auto same = [&](const Contender& other) { return other.variant == contender.variant; };
     if (std::none_of(variants.begin(), variants.end(), same)) variants.push_back(contender);
   };
-  for (const formats::Choice& choice : job.config.plugins) {
+  for (const io::Choice& choice : job.config.plugins) {
     if (choice.text == "all") {
       const auto is_own = [](const core::Variant& variant) { return !variant.is_baseline(); };
-      for (const Contender& contender : measure::listed_variants(session.engine(), session.device(), is_own))
+      for (const Contender& contender : bench::listed_variants(session.engine(), session.device(), is_own))
         add(contender);
       continue;
     }
@@ -48,36 +48,37 @@ std::vector<Contender> variants_to_check(const Job& job, Session& session) {
   return variants;
 }
 
-Json describe_failure(const CheckPlan& plan, measure::Bench& bench, const check::Case& test, const Contender& contender,
-                      const measure::Finding& finding, bool crashed) {
+Json describe_failure(const CheckPlan& plan, bench::Bench& bench, const conformance::Case& test,
+                      const Contender& contender, const bench::Finding& finding, bool crashed) {
   Json failure;
   failure.set("group", test.group).set("shape", to_string(test.workload)).set("cause", finding.cause);
   const std::string device = "--device " + core::to_string(bench.device().id);
-  if (test.method != check::Method::kValidate && test.method != check::Method::kProbe) {
+  if (test.method != conformance::Method::kValidate && test.method != conformance::Method::kProbe) {
     return failure.set("command", fmt::format("gemmdock check {} {} --only {} --seed {}{}", shell_word(contender.name),
                                               device, test.group, plan.suite.seed, plan.suite.quick ? " --quick" : ""));
   }
-  const std::string smallest = to_string(crashed ? test.workload : check::shrink(bench, test, contender, finding));
+  const std::string smallest =
+      to_string(crashed ? test.workload : conformance::shrink(bench, test, contender, finding));
   failure.set("smallest_shape", smallest);
   return failure.set("command", fmt::format("gemmdock run --plugin {} {} --shape {} --validate whole",
                                             shell_word(contender.name), device, shell_word(smallest)));
 }
 
-void check_in_worker(const CheckPlan& plan, measure::WorkerLink& link) {
+void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
   Session session(plan.job);
   const std::vector<Contender> contenders = variants_to_check(plan.job, session);
   Contender vendor = session.resolve_one({"baseline", ""});
   vendor.accuracy = core::Accuracy::kFp32;
-  check::SuiteOptions suite = plan.suite;
+  conformance::SuiteOptions suite = plan.suite;
   suite.on_gpu = session.device().is_gpu();
-  std::vector<check::Case> cases = check::make_cases(suite);
-  std::erase_if(cases, [&](const check::Case& test) {
+  std::vector<conformance::Case> cases = conformance::make_cases(suite);
+  std::erase_if(cases, [&](const conformance::Case& test) {
     return !plan.groups.empty() && std::find(plan.groups.begin(), plan.groups.end(), test.group) == plan.groups.end();
   });
   if (cases.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "no case of those groups runs on this device in this mode");
 
-  using Buffers = measure::Bench::Buffers;
-  measure::Bench bench(session.engine(), session.device(), plan.exact_buffers ? Buffers::kExact : Buffers::kGuarded);
+  using Buffers = bench::Bench::Buffers;
+  bench::Bench bench(session.engine(), session.device(), plan.exact_buffers ? Buffers::kExact : Buffers::kGuarded);
   watch(bench, link, plan.job.config.timeout_seconds);
   if (!link.is_resumed()) {
     Json names;
@@ -91,17 +92,17 @@ void check_in_worker(const CheckPlan& plan, measure::WorkerLink& link) {
   std::vector<int64_t> failures(contenders.size());
   for (size_t item = link.first_item(); item < cases.size(); ++item) {
     link.begin_item(item);
-    std::vector<measure::Finding> findings = first_findings(link, contenders);
+    std::vector<bench::Finding> findings = first_findings(link, contenders);
     std::vector<bool> skipped(contenders.size());
     for (size_t i = 0; i < contenders.size(); ++i) {
-      skipped[i] = failures[i] >= kMostFailuresEach || !check::applies(cases[item], *contenders[i].variant);
+      skipped[i] = failures[i] >= kMostFailuresEach || !conformance::applies(cases[item], *contenders[i].variant);
       if (skipped[i]) findings[i].set(Status::kDeclined, "");
     }
     try {
-      check::run_case(bench, cases[item], contenders, vendor, findings);
+      conformance::run_case(bench, cases[item], contenders, vendor, findings);
     } catch (const core::Error& error) {
       if (error.status() != GEMMDOCK_OUT_OF_MEMORY) throw;
-      for (measure::Finding& finding : findings) finding.set(error);
+      for (bench::Finding& finding : findings) finding.set(error);
     }
     Json outcomes;
     for (size_t i = 0; i < contenders.size(); ++i) {
@@ -185,7 +186,7 @@ class CheckCommand final : public Command {
     Options list{{"PLUGIN", &plugins_, "", "Names, variants, .so, .cu or .ptx files, or all", true},
                  {"--quick", &quick_, "", "Only a few small problems"},
                  {"--exact-buffers", &exact_buffers_, "", "Leave no padding round the matrices, for memory checkers"},
-                 {"--only", &groups_, "GROUP", "Run only these: " + core::join(check::group_names(), ", ")},
+                 {"--only", &groups_, "GROUP", "Run only these: " + core::join(conformance::group_names(), ", ")},
                  {"--random", &random_, "COUNT", "The number of random problems (default 200; with --quick, 24)"},
                  {"--seed", &seed_, "N", "For the data and the random problems"}};
     for (Option& option : flags_.options(Flags::kDevice | Flags::kWorker)) list.push_back(std::move(option));
@@ -209,8 +210,8 @@ class CheckCommand final : public Command {
       for (size_t i = 0; i < message["outcomes"].items().size(); ++i) scores[i].add(message["outcomes"].items()[i]);
       show_progress(message["item"].integer() + 1, document["cases"].integer());
     };
-    measure::supervise(
-        plan.job.isolate, [&](measure::WorkerLink& link) { check_in_worker(plan, link); }, receive);
+    bench::supervise(
+        plan.job.isolate, [&](bench::WorkerLink& link) { check_in_worker(plan, link); }, receive);
 
     Json results;
     const bool checks_all = plugins_ == std::vector<std::string>{"all"};
@@ -232,7 +233,7 @@ class CheckCommand final : public Command {
     for (const std::string& plugin : plugins_) plan.job.config.plugins.push_back({plugin, ""});
     if (!random_.empty()) plan.suite.random_cases = integer_flag("--random", random_, 0, 1'000'000);
     plan.suite.seed = seed_.empty() ? plan.job.config.defaults.seed : integer_flag("--seed", seed_, 0, INT64_MAX);
-    const std::vector<std::string>& known = check::group_names();
+    const std::vector<std::string>& known = conformance::group_names();
     for (const std::string& group : plan.groups) {
       if (std::find(known.begin(), known.end(), group) != known.end()) continue;
       throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name("group", group, known));

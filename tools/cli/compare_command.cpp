@@ -1,17 +1,17 @@
 #include <algorithm>
 #include <map>
 
-#include "core/measure/statistics.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/text.hpp"
 #include "tools/cli/measurement.hpp"
 #include "tools/cli/results.hpp"
+#include "tools/workbench/bench/statistics.hpp"
 
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 constexpr uint64_t kMostSavedBytes = 32 << 20;
 constexpr int64_t kLeastSamples = 9;  // Enough for an interval.
@@ -89,9 +89,9 @@ std::vector<std::string> differing_conditions(const Side& a, const Side& b) {
   return warnings;
 }
 
-measure::Estimate saved_time(const Json& row) {
+bench::Estimate saved_time(const Json& row) {
   return {row["seconds"].number(), row["seconds_low"].number(), row["seconds_high"].number(),
-          measure::is_enough_for_confidence(row["samples"].integer())};
+          bench::is_enough_for_confidence(row["samples"].integer())};
 }
 
 Json compare_rows(const verify::Workload& workload, const Json& a, const Json& b, bool interleaved) {
@@ -99,9 +99,9 @@ Json compare_rows(const verify::Workload& workload, const Json& a, const Json& b
   const bool valid = a["valid"].is_true() && b["valid"].is_true();
   result.set("valid", valid);
   if (valid && !interleaved) {
-    const measure::Estimate speedup = measure::unpaired_ratio(saved_time(a), saved_time(b));
+    const bench::Estimate speedup = bench::unpaired_ratio(saved_time(a), saved_time(b));
     result.set("speedup", speedup.value).set("speedup_low", speedup.low).set("speedup_high", speedup.high);
-    result.set("verdict", measure::verdict_of(speedup));
+    result.set("verdict", bench::verdict_of(speedup));
   } else {
     for (const char* key : {"speedup", "speedup_low", "speedup_high"}) result.set(key, valid ? b[key] : Json());
     result.set("verdict", valid ? b["verdict"] : "unclear");
@@ -171,7 +171,7 @@ class CompareCommand final : public Command {
  private:
   void prepare_job() {
     job_ = flags_.job();
-    formats::RunConfig& config = job_.config;
+    io::RunConfig& config = job_.config;
     config.plugins = {{name_a_, ""}, {name_b_, ""}};
     check_outputs(job_);
     prints_details_ = job_.with_details;
@@ -202,7 +202,7 @@ class CompareCommand final : public Command {
       const std::string shape = to_string(workload);
       const Json* row = side.row_for(shape);
       if (row == nullptr) core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} has no result for {}", side.name, shape);
-      if ((*row)["valid"].is_true() && !measure::is_enough_for_confidence((*row)["samples"].integer())) thin = shape;
+      if ((*row)["valid"].is_true() && !bench::is_enough_for_confidence((*row)["samples"].integer())) thin = shape;
     }
     if (thin.empty()) return;
     const std::string cause = fmt::format("{} has too few samples of {} for a verdict; save it with --min-samples {}",
@@ -257,7 +257,7 @@ class CompareCommand final : public Command {
     for (const Json& result : results_) {
       if (result.has("speedup")) speedups.push_back(result["speedup"].number());
     }
-    const Json mean = speedups.size() == results_.size() ? measure::geometric_mean(speedups) : Json();
+    const Json mean = speedups.size() == results_.size() ? bench::geometric_mean(speedups) : Json();
     document_.set("geometric_mean", mean).set("results", results_).set("measurements", measurements_);
     write_outputs(job_.config.outputs, document_, measurements_);
     if (flags_.json()) return print(document_.dump(1) + "\n");

@@ -6,9 +6,9 @@
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
-Json explain(Session& session, const measure::Contender& contender, const verify::Workload& workload) {
+Json explain(Session& session, const bench::Contender& contender, const verify::Workload& workload) {
   Json json = describe(workload);
   json.set("plugin", contender.name);
   if (workload.flops() == 0 || (workload.alpha == 0 && !workload.device_scalars)) {
@@ -74,16 +74,16 @@ class ExplainCommand final : public Command {
     if (job.config.problems.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to explain; add --shape MxNxK");
     Session session(job);
     for (const std::string& note : session.new_notes()) say(note);
-    std::vector<measure::Contender> contenders;
-    for (const formats::Choice& choice : flags_.serving_choices(job)) {
-      for (measure::Contender& found : session.resolve(choice)) contenders.push_back(std::move(found));
+    std::vector<bench::Contender> contenders;
+    for (const io::Choice& choice : flags_.serving_choices(job)) {
+      for (bench::Contender& found : session.resolve(choice)) contenders.push_back(std::move(found));
     }
 
     std::vector<Json> results;
     int status = kSuccess;
     for (const verify::Workload& workload : job.config.problems) {
       bool is_served = false;
-      for (const measure::Contender& contender : contenders) {
+      for (const bench::Contender& contender : contenders) {
         const Json& json = results.emplace_back(explain(session, contender, workload));
         is_served |= json.has("variant");
         if (!json.has("variant") && !contender.may_decline) status = kBadInput;

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "core/formats/shape_list.hpp"
 #include "core/support/descriptor.hpp"
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
+#include "tools/workbench/io/shape_list.hpp"
 
 namespace gemmdock::cli {
 namespace {
@@ -46,10 +46,10 @@ int64_t integer_flag(const char* flag, const std::string& text, int64_t least, i
              least, most);
 }
 
-void add_default_problems(formats::RunConfig& config) {
+void add_default_problems(io::RunConfig& config) {
   if (!config.problems.empty()) return;
   for (const char* shape : {"1024", "4096,gpu_only=true"})
-    formats::add_problems({verify::parse_workload(shape, config.defaults)}, config);
+    io::add_problems({verify::parse_workload(shape, config.defaults)}, config);
 }
 
 void check_writable(const std::filesystem::path& file) {
@@ -104,21 +104,19 @@ Options Flags::options(unsigned groups) {
   return list;
 }
 
-void Flags::apply_problems(formats::RunConfig& config) const {
+void Flags::apply_problems(io::RunConfig& config) const {
   if (shapes_.empty() && shape_lists_.empty() && random_.empty()) return;
   config.problems.clear();
-  for (const std::string& shape : shapes_)
-    formats::add_problems({verify::parse_workload(shape, config.defaults)}, config);
+  for (const std::string& shape : shapes_) io::add_problems({verify::parse_workload(shape, config.defaults)}, config);
   for (const std::string& file : shape_lists_) {
-    formats::add_problems(formats::read_shape_list(file, config.defaults), config);
+    io::add_problems(io::read_shape_list(file, config.defaults), config);
   }
   if (random_.empty()) return;
-  const int64_t count = integer_flag("--random", random_, 1, formats::kMostProblems);
-  formats::add_problems(formats::random_shapes({.count = count, .seed = config.defaults.seed}, config.defaults),
-                        config);
+  const int64_t count = integer_flag("--random", random_, 1, io::kMostProblems);
+  io::add_problems(io::random_shapes({.count = count, .seed = config.defaults.seed}, config.defaults), config);
 }
 
-std::vector<formats::Choice> Flags::serving_choices(const Job& job) const {
+std::vector<io::Choice> Flags::serving_choices(const Job& job) const {
   return plugins_.empty() ? std::vector{job.config.own_choice} : job.config.plugins;
 }
 
@@ -141,13 +139,13 @@ Job Flags::job() const {
   settings.plugin_folders.insert(settings.plugin_folders.begin(), folders_.begin(), folders_.end());
 
   // The seed and the families shape the config's problems, so they are set before it is read.
-  formats::RunConfig& config = job.config;
-  formats::Overrides overrides;
+  io::RunConfig& config = job.config;
+  io::Overrides overrides;
   if (!seed_.empty()) overrides.seed = integer_flag("--seed", seed_, 0, INT64_MAX);
   for (const std::string& name : listed(data_)) {
-    for (std::string& family : formats::expand_families(name)) overrides.data.push_back(std::move(family));
+    for (std::string& family : io::expand_families(name)) overrides.data.push_back(std::move(family));
   }
-  config = formats::read_run_config(root, overrides);
+  config = io::read_run_config(root, overrides);
   job.inputs.insert(job.inputs.end(), config.shape_lists.begin(), config.shape_lists.end());
   apply_problems(config);
 
@@ -158,15 +156,15 @@ Job Flags::job() const {
   settings.plugin.clear();
   if (!baseline_.empty()) config.baseline = {baseline_, ""};
 
-  if (!mode_.empty()) config.timing.mode = choice_flag<measure::Mode>("mode", mode_, measure::kModeNames);
+  if (!mode_.empty()) config.timing.mode = choice_flag<bench::Mode>("mode", mode_, bench::kModeNames);
   if (!seconds_.empty()) config.timing.seconds = number_flag("--time", seconds_, 0, 3600);
   if (!samples_.empty()) config.timing.least_samples = integer_flag("--min-samples", samples_, 1, 10'000);
   if (!timeout_.empty()) config.timeout_seconds = number_flag("--timeout", timeout_, 0.1, 1e6);
   if (!validation_.empty()) {
-    config.validation = choice_flag<formats::Validation>("level", validation_, formats::kValidationNames);
+    config.validation = choice_flag<io::Validation>("level", validation_, io::kValidationNames);
   }
 
-  formats::Outputs& outputs = config.outputs;
+  io::Outputs& outputs = config.outputs;
   for (auto [flag, path] :
        {std::pair{&save_, &outputs.json}, {&csv_, &outputs.csv}, {&html_, &outputs.html}, {&svg_, &outputs.svg}}) {
     if (!flag->empty()) *path = *flag;

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "core/config/settings.hpp"
-#include "core/formats/run_config.hpp"
 #include "tools/cli/command.hpp"
+#include "tools/workbench/io/run_config.hpp"
 
 namespace gemmdock::cli {
 
 struct Job {
   core::Settings settings;
-  formats::RunConfig config;
+  io::RunConfig config;
   bool isolate = true;
   bool with_details = false;
   std::vector<std::filesystem::path> inputs{};  // The config and the shape lists.
@@ -36,10 +36,10 @@ class Flags {
   bool json() const { return json_; }
   bool chooses_data() const { return !data_.empty() || !seed_.empty(); }
   // What a call of the library would use: --plugin, or else the `plugin` setting. The list `plugins` is for measuring.
-  std::vector<formats::Choice> serving_choices(const Job& job) const;
+  std::vector<io::Choice> serving_choices(const Job& job) const;
 
  private:
-  void apply_problems(formats::RunConfig& config) const;
+  void apply_problems(io::RunConfig& config) const;
 
   std::string config_, device_, accuracy_, threads_, workspace_cap_, tuning_file_;
   std::string random_, seed_, baseline_, mode_, seconds_, samples_, validation_, timeout_;
@@ -56,7 +56,7 @@ double number_flag(const char* flag, const std::string& text, double least, doub
 int64_t integer_flag(const char* flag, const std::string& text, int64_t least, int64_t most);
 
 // Only if the config has none.
-void add_default_problems(formats::RunConfig& config);
+void add_default_problems(io::RunConfig& config);
 
 // Fails now, not after an hour of measuring, if the file's folder cannot take it.
 void check_writable(const std::filesystem::path& file);

@@ -1,11 +1,12 @@
 // `gemmdock plugins`, `devices` and `families`.
 #include "tools/cli/results.hpp"
 #include "tools/cli/session.hpp"
+#include "tools/workbench/problems/families.hpp"
 
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 Json describe_plugin(const core::Plugin& plugin) {
   std::vector<Json> images;

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/measure/resources.hpp"
-#include "core/measure/timing.hpp"
 #include "tools/cli/session.hpp"
 #include "tools/cli/terminal.hpp"
+#include "tools/workbench/bench/resources.hpp"
+#include "tools/workbench/bench/timing.hpp"
 
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
-using measure::Contender;
-using measure::Finding;
+using bench::Contender;
+using bench::Finding;
+using io::Json;
 using verify::Workload;
 
 struct Field {
@@ -39,7 +39,7 @@ void drop_other_backend(const Job& job, Session& session, std::vector<Contender>
 Field gather_field(const Job& job, Session& session, bool first_is_baseline) {
   Field field;
   std::vector<Contender>& contenders = field.contenders;
-  for (const formats::Choice& choice : job.config.plugins) {
+  for (const io::Choice& choice : job.config.plugins) {
     const auto more = first_is_baseline ? std::vector{session.resolve_one(choice)} : session.resolve(choice);
     contenders.insert(contenders.end(), more.begin(), more.end());
   }
@@ -55,14 +55,14 @@ Field gather_field(const Job& job, Session& session, bool first_is_baseline) {
   return field;
 }
 
-Json header_of(const Job& job, const Session& session, const Field& field, const measure::Clocks& clocks) {
+Json header_of(const Job& job, const Session& session, const Field& field, const bench::Clocks& clocks) {
   Json header;
   header.set("format", kResultsFormat).set("version", kResultsVersion).set("gemmdock", GEMMDOCK_VERSION);
   header.set("device", describe(session.device()));
   if (!clocks.driver_version().empty()) header.set("driver", clocks.driver_version());
   header.set("reference", verify::reference_library()).set("accuracy", core::to_string(job.settings.accuracy));
-  header.set("mode", measure::kModeNames[static_cast<size_t>(job.config.timing.mode)]);
-  header.set("validation", formats::kValidationNames[static_cast<size_t>(job.config.validation)]);
+  header.set("mode", bench::kModeNames[static_cast<size_t>(job.config.timing.mode)]);
+  header.set("validation", io::kValidationNames[static_cast<size_t>(job.config.validation)]);
   Json names;
   for (const Contender& contender : field.contenders) names.push(contender.name);
   return header.set("plugins", names).set("baseline", field.baseline ? field.contenders[*field.baseline].name : Json());
@@ -73,7 +73,7 @@ double as_written(float value) { return core::parse_number(fmt::format("{}", val
 
 class RowMaker {
  public:
-  RowMaker(const Job& job, measure::Bench& bench, const Field& field, const Workload& workload, measure::Timing timing)
+  RowMaker(const Job& job, bench::Bench& bench, const Field& field, const Workload& workload, bench::Timing timing)
       : job_(job), bench_(bench), field_(field), workload_(workload), timing_(std::move(timing)) {}
 
   Json row(size_t index, const Finding& finding) const {
@@ -86,11 +86,10 @@ class RowMaker {
     for (const std::string& key : problem.keys()) row.set(key, problem[key]);
     row.set("valid", ok).set("status", to_string(finding.status)).set("cause", when(!ok, finding.cause));
 
-    const measure::Estimate time = measure::median_of(timing_.seconds[index]);
+    const bench::Estimate time = bench::median_of(timing_.seconds[index]);
     const bool compared = ok && field_.baseline && !timing_.seconds[*field_.baseline].empty();
-    const measure::Estimate speedup =
-        compared ? measure::paired_ratio(timing_.seconds[*field_.baseline], timing_.seconds[index])
-                 : measure::Estimate{};
+    const bench::Estimate speedup =
+        compared ? bench::paired_ratio(timing_.seconds[*field_.baseline], timing_.seconds[index]) : bench::Estimate{};
     row.set("seconds", when(ok, time.value)).set("tflops", when(ok, workload_.flops() / time.value / 1e12));
     row.set("speedup", when(compared, speedup.value));
     row.set("error", when(ok, finding.verdict.normwise_error))
@@ -98,11 +97,11 @@ class RowMaker {
     row.set("recomputed", when(ok, finding.recomputed_share));
     row.set("estimated_seconds", when(variant != nullptr, finding.outcome.estimated_seconds));
     const gemmdock_device& device = bench_.device().traits;
-    row.set("floor_seconds", measure::floor_seconds(workload_, device, static_cast<uint32_t>(job_.settings.accuracy)));
+    row.set("floor_seconds", bench::floor_seconds(workload_, device, static_cast<uint32_t>(job_.settings.accuracy)));
     row.set("workspace_bytes", finding.outcome.workspace_bytes);
     row.set("seconds_low", when(ok, time.low)).set("seconds_high", when(ok, time.high));
     row.set("speedup_low", when(compared, speedup.low)).set("speedup_high", when(compared, speedup.high));
-    row.set("verdict", when(compared, measure::verdict_of(speedup)));
+    row.set("verdict", when(compared, bench::verdict_of(speedup)));
     row.set("samples", timing_.seconds[index].size())
         .set("calls_per_sample", when(ok, timing_.calls_per_sample[index]));
     row.set("throttled_samples", ok ? timing_.throttled_rounds : 0);
@@ -121,28 +120,28 @@ class RowMaker {
     const gemmdock_device& device = bench_.device().traits;
     const uint32_t units = (variant.traits.accuracy_classes & GEMMDOCK_CLASS_FP32) != 0 && variant.is_baseline()
                                ? uint32_t{GEMMDOCK_CLASS_STRICT}
-                               : measure::class_of(&variant);
-    row.set("compute_share", workload_.flops() / measure::peak_flops(device, units) / seconds);
+                               : bench::class_of(&variant);
+    row.set("compute_share", workload_.flops() / bench::peak_flops(device, units) / seconds);
     row.set("memory_share", workload_.bytes() / device.memory_bytes_per_second / seconds);
-    row.set("kernels", measure::describe_kernels(bench_.engine(), bench_.device(), variant, problem_of(workload_)));
+    row.set("kernels", bench::describe_kernels(bench_.engine(), bench_.device(), variant, problem_of(workload_)));
   }
 
   const Job& job_;
-  measure::Bench& bench_;
+  bench::Bench& bench_;
   const Field& field_;
   const Workload& workload_;
-  measure::Timing timing_;
+  bench::Timing timing_;
 };
 
-Json measure_problem(const Job& job, measure::Bench& bench, measure::Clocks& clocks, const Field& field,
+Json measure_problem(const Job& job, bench::Bench& bench, bench::Clocks& clocks, const Field& field,
                      const Workload& workload, std::vector<Finding> findings) {
-  const formats::Validation level = job.config.validation;
+  const io::Validation level = job.config.validation;
   const size_t count = field.contenders.size();
-  measure::Timing timing;
+  bench::Timing timing;
   try {
-    measure::validate(bench, workload, field.contenders, findings,
-                      {level != formats::Validation::kQuick, level == formats::Validation::kWhole});
-    timing = measure::time_in_turns(bench, clocks, field.contenders, findings, job.config.timing);
+    bench::validate(bench, workload, field.contenders, findings,
+                    {level != io::Validation::kQuick, level == io::Validation::kWhole});
+    timing = bench::time_in_turns(bench, clocks, field.contenders, findings, job.config.timing);
   } catch (const core::Error& error) {
     if (error.status() != GEMMDOCK_OUT_OF_MEMORY) throw;
     for (Finding& finding : findings) {
@@ -153,7 +152,7 @@ Json measure_problem(const Job& job, measure::Bench& bench, measure::Clocks& clo
   }
   const RowMaker maker(job, bench, field, workload, std::move(timing));
   const auto is_excused = [&](size_t i) {
-    return findings[i].status == measure::Status::kDeclined && field.contenders[i].may_decline;
+    return findings[i].status == bench::Status::kDeclined && field.contenders[i].may_decline;
   };
   size_t excused = 0;
   for (size_t i = 0; i < count; ++i) excused += is_excused(i) ? 1 : 0;
@@ -164,7 +163,7 @@ Json measure_problem(const Job& job, measure::Bench& bench, measure::Clocks& clo
   return rows;
 }
 
-void work(const Job& job, const Observer& observer, bool first_is_baseline, measure::WorkerLink& link) {
+void work(const Job& job, const Observer& observer, bool first_is_baseline, bench::WorkerLink& link) {
   Session session(job);
   const auto send_notes = [&] {
     for (const std::string& note : session.new_notes()) link.send(Json().set("note", note));
@@ -172,11 +171,11 @@ void work(const Job& job, const Observer& observer, bool first_is_baseline, meas
   if (!link.is_resumed()) send_notes();
   const Field field = gather_field(job, session, first_is_baseline);
   session.require_backend(field.contenders);
-  if (job.config.timing.mode == measure::Mode::kGraph && !session.device().is_gpu()) {
+  if (job.config.timing.mode == bench::Mode::kGraph && !session.device().is_gpu()) {
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "the graph mode needs a GPU");
   }
-  measure::Bench bench(session.engine(), session.device());
-  measure::Clocks clocks(session.device());
+  bench::Bench bench(session.engine(), session.device());
+  bench::Clocks clocks(session.device());
   watch(bench, link, job.config.timeout_seconds);
   if (link.is_resumed()) {
     session.new_notes();
@@ -210,8 +209,8 @@ void measure_job(const Job& job, const Observer& observer, bool first_is_baselin
     observer.rows(message["problem"].integer(), message["rows"].items());
     show_progress(message["problem"].integer() + 1, total);
   };
-  measure::supervise(
-      job.isolate, [&](measure::WorkerLink& link) { work(job, observer, first_is_baseline, link); }, receive);
+  bench::supervise(
+      job.isolate, [&](bench::WorkerLink& link) { work(job, observer, first_is_baseline, link); }, receive);
 }
 
 Json describe(const Workload& w) {

@@ -2,16 +2,16 @@
 #include <chrono>
 #include <numeric>
 
-#include "core/formats/npy.hpp"
 #include "core/support/files.hpp"
 #include "tools/cli/session.hpp"
 #include "tools/cli/terminal.hpp"
+#include "tools/workbench/io/npy.hpp"
 
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
-using formats::NpyArray;
+using io::Json;
+using io::NpyArray;
 using verify::Matrix;
 using Shape = std::vector<int64_t>;
 
@@ -25,12 +25,12 @@ struct Input {
   Matrix matrix{};
   Shape batch_shape{};
 
-  std::string description() const { return fmt::format("{} is {}", file, formats::shape_text(array.shape)); }
+  std::string description() const { return fmt::format("{} is {}", file, io::shape_text(array.shape)); }
 };
 
 // As in NumPy, a vector is a row on the left and a column on the right.
 Input read_input(const std::string& file, bool convert, bool is_left, bool transpose) {
-  Input input{file, formats::read_npy(file, convert)};
+  Input input{file, io::read_npy(file, convert)};
   Shape shape = input.array.shape;
   if (shape.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} holds a single number, not a matrix", file);
   if (shape.size() == 1) shape.insert(is_left ? shape.begin() : shape.end(), 1);
@@ -144,14 +144,14 @@ class MultiplyCommand final : public Command {
 
   int run() override {
     const Job job = flags_.job();
-    const std::vector<formats::Choice> choices = flags_.serving_choices(job);
+    const std::vector<io::Choice> choices = flags_.serving_choices(job);
     if (choices.size() > 1) {
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "--plugin names {} plugins, but multiply uses one", choices.size());
     }
     check_writable(output_);
     const Shape shape = read_operands();
     Session session(job);
-    const measure::Contender contender = session.resolve_one(choices.front());
+    const bench::Contender contender = session.resolve_one(choices.front());
     session.require_backend({contender});
     for (const std::string& note : session.new_notes()) say(note);
 
@@ -159,7 +159,7 @@ class MultiplyCommand final : public Command {
     const std::vector<Piece> pieces = cut(c.batch, c.rows, c.columns);
     try {
       core::write_file_atomically(output_, [&](const core::WriteBytes& write) {
-        write(formats::npy_preamble(shape));
+        write(io::npy_preamble(shape));
         for (size_t i = 0; i < pieces.size(); ++i) {
           show_progress(i, pieces.size());
           write_piece(session, contender, pieces[i], write);
@@ -174,7 +174,7 @@ class MultiplyCommand final : public Command {
     json.set("variant", variant_ != nullptr ? variant_->name : Json()).set("seconds", seconds_);
     json.set("error", unchecked_ ? Json() : error_);
     print(flags_.json() ? json.dump(1) + "\n"
-                        : fmt::format("Wrote {} {} in {}{}{}\n", printable(output_), formats::shape_text(shape),
+                        : fmt::format("Wrote {} {} in {}{}{}\n", printable(output_), io::shape_text(shape),
                                       format_seconds(seconds_), variant_ != nullptr ? " with " + variant_->name : "",
                                       unchecked_ ? "" : fmt::format("; error {:.1e} against OpenBLAS", error_)));
     return kSuccess;
@@ -198,10 +198,10 @@ class MultiplyCommand final : public Command {
     verify::check_workload({.m = m, .n = n, .batch = std::max<int64_t>(batch, 1)});
     product_ = {a_.matrix, b_.matrix, {nullptr, m, n, batch, n, 1, m * n}, alpha, beta};
     if (file_c_.empty()) return shape;
-    c_ = formats::read_npy(file_c_, convert_);
+    c_ = io::read_npy(file_c_, convert_);
     if (c_.shape != shape) {
-      core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is {}, but the product is {}", file_c_, formats::shape_text(c_.shape),
-                 formats::shape_text(shape));
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is {}, but the product is {}", file_c_, io::shape_text(c_.shape),
+                 io::shape_text(shape));
     }
     product_.c.data = const_cast<float*>(c_.data.get());
     // The file's two dimensions are those of a matrix, or else a batch and a vector.
@@ -213,7 +213,7 @@ class MultiplyCommand final : public Command {
     return shape;
   }
 
-  void write_piece(Session& session, const measure::Contender& contender, const Piece& piece,
+  void write_piece(Session& session, const bench::Contender& contender, const Piece& piece,
                    const core::WriteBytes& write) {
     const int64_t n = product_.c.columns;
     const Matrix packed{nullptr, piece.rows, n, piece.matrices, n, 1, piece.rows * n};
@@ -239,7 +239,7 @@ class MultiplyCommand final : public Command {
     constexpr auto kAnyData = verify::FamilyKind::kHard;
     const verify::Verdict verdict =
         verify::Validator(product, verify::coverage_for(kAnyData, product), 0)
-            .judge(result, verify::tolerance_for(kAnyData, measure::class_of(variant_), product));
+            .judge(result, verify::tolerance_for(kAnyData, bench::class_of(variant_), product));
     error_ = std::max(error_, verdict.normwise_error);
     if (verdict.right()) return;
     const verify::WrongElement& first = verdict.first;

@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/formats/json.hpp"
 #include "tools/cli/terminal.hpp"
+#include "tools/workbench/io/json.hpp"
 
 namespace gemmdock::cli {
 namespace {
@@ -179,7 +179,7 @@ std::string draw_bars(const std::string& title, const std::vector<Series>& serie
 
 std::string escape_markup(std::string_view text) {
   // A trip through JSON replaces the bytes that are not UTF-8, which XML forbids.
-  const formats::Json valid = formats::Json::parse(formats::Json(printable(text)).dump(), "text");
+  const io::Json valid = io::Json::parse(io::Json(printable(text)).dump(), "text");
   std::string escaped;
   for (const char letter : valid.text()) {
     const bool is_special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;

@@ -13,7 +13,7 @@
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 using Rows = std::vector<Json>;
 
 double flops_of(const Json& row) {

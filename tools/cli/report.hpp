@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "core/formats/json.hpp"
+#include "tools/workbench/io/json.hpp"
 
 namespace gemmdock::cli {
 
 // `measured` holds one row for each plugin and problem.
-std::string html_report(const formats::Json& document, const std::vector<formats::Json>& measured);
-std::string speed_against_size(const formats::Json& document, const std::vector<formats::Json>& measured);
+std::string html_report(const io::Json& document, const std::vector<io::Json>& measured);
+std::string speed_against_size(const io::Json& document, const std::vector<io::Json>& measured);
 
 }  // namespace gemmdock::cli

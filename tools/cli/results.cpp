@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <map>
 
-#include "core/measure/statistics.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/text.hpp"
 #include "tools/cli/report.hpp"
+#include "tools/workbench/bench/statistics.hpp"
 
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 struct Group {
   std::string label, plugin;
@@ -20,7 +20,7 @@ struct Group {
   int64_t problems = 0, valid = 0, by_vendor = 0;
 };
 
-Json mean_of(const std::vector<double>& values) { return values.empty() ? Json() : measure::geometric_mean(values); }
+Json mean_of(const std::vector<double>& values) { return values.empty() ? Json() : bench::geometric_mean(values); }
 
 // The least time on each problem among gemmdock's own variants that were named, not chosen.
 std::map<std::string, double> best_times(const std::vector<Json>& rows) {
@@ -160,15 +160,15 @@ void check_outputs(const Job& job) {
   };
   for (const auto& file : job.inputs) claim(file, "an input");
   if (!job.settings.tuning_file.empty()) claim(job.settings.tuning_file, "the tuning file");
-  std::vector<formats::Choice> choices = job.config.plugins;
+  std::vector<io::Choice> choices = job.config.plugins;
   if (job.config.baseline) choices.push_back(*job.config.baseline);
-  for (const formats::Choice& choice : choices) {
+  for (const io::Choice& choice : choices) {
     // A file may be followed by the name of something in it.
     for (const auto& file : {std::filesystem::path(choice.text), std::filesystem::path(choice.text).parent_path()}) {
       if (file.has_extension()) claim(file, "an input");
     }
   }
-  const formats::Outputs& outputs = job.config.outputs;
+  const io::Outputs& outputs = job.config.outputs;
   for (const auto& file : {outputs.json, outputs.csv, outputs.html, outputs.svg}) {
     if (file.empty()) continue;
     check_writable(file);
@@ -181,9 +181,9 @@ void check_outputs(const Job& job) {
   }
 }
 
-void write_outputs(const formats::Outputs& outputs, const Json& document, const std::vector<Json>& measured) {
+void write_outputs(const io::Outputs& outputs, const Json& document, const std::vector<Json>& measured) {
   if (!outputs.json.empty()) core::write_file_atomically(outputs.json, document.dump(1) + "\n");
-  if (!outputs.csv.empty()) core::write_file_atomically(outputs.csv, formats::to_csv(document["results"].items()));
+  if (!outputs.csv.empty()) core::write_file_atomically(outputs.csv, io::to_csv(document["results"].items()));
   if (!outputs.html.empty()) core::write_file_atomically(outputs.html, html_report(document, measured));
   if (!outputs.svg.empty()) core::write_file_atomically(outputs.svg, speed_against_size(document, measured));
 }

@@ -10,7 +10,7 @@
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 Table run_table(const Job& job, const Json& header) {
   size_t plugin_width = 0;
@@ -66,10 +66,10 @@ class RunCommand final : public Command {
 
   int run() override {
     Job job = flags_.job();
-    formats::RunConfig& config = job.config;
+    io::RunConfig& config = job.config;
     if (config.plugins.empty()) config.plugins = {config.own_choice, {"baseline", ""}};
     // A config's `auto` is what the library would use, but a flag overrides the `plugin` setting.
-    for (formats::Choice& choice : config.plugins) {
+    for (io::Choice& choice : config.plugins) {
       if (choice.text == "auto" && !choice.location.empty()) choice = config.own_choice;
     }
     add_default_problems(config);

@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
-#include "core/bare/bare_plugin.hpp"
+#include "tools/workbench/kernel_file/bare_plugin.hpp"
 
 namespace gemmdock::cli {
 
 namespace {
 
-using formats::Json;
-using measure::Contender;
+using bench::Contender;
+using io::Json;
 
 // Left to choose, a job that names CPU plugins and no others means the CPU.
 bool names_only_cpu_plugins(const Job& job) {
   core::Engine engine(job.settings);
   bool any = false;
-  for (const formats::Choice& choice : job.config.plugins) {
+  for (const io::Choice& choice : job.config.plugins) {
     if (choice.text == "baseline") continue;
     try {
       const std::string name =
@@ -49,12 +49,12 @@ Session::Session(const Job& job) : job_(job), device_(device_for(job)), engine_(
 }
 
 std::vector<Contender> Session::find(const std::string& choice) {
-  const auto bare_choice = bare::as_bare_choice(choice);
-  if (!bare_choice) return measure::find_contenders(engine_, device_, choice);
+  const auto bare_choice = kernel_file::as_bare_choice(choice);
+  if (!bare_choice) return bench::find_contenders(engine_, device_, choice);
   const auto settings =
       job_.config.kernels.find(std::filesystem::weakly_canonical(std::filesystem::absolute(bare_choice->file)));
-  const bare::Loaded loaded = bare::load(engine_.registry(), *bare_choice,
-                                         settings == job_.config.kernels.end() ? "" : settings->second, device_.traits);
+  const kernel_file::Loaded loaded = kernel_file::load(
+      engine_.registry(), *bare_choice, settings == job_.config.kernels.end() ? "" : settings->second, device_.traits);
   for (const std::string& note : loaded.notes) add_note(note);
   std::vector<Contender> contenders;
   for (const auto& [variant, takes_alpha] : loaded.variants) {
@@ -65,7 +65,7 @@ std::vector<Contender> Session::find(const std::string& choice) {
   return contenders;
 }
 
-std::vector<Contender> Session::resolve(const formats::Choice& choice) {
+std::vector<Contender> Session::resolve(const io::Choice& choice) {
   try {
     return find(choice.text);
   } catch (const core::Error& error) {
@@ -74,7 +74,7 @@ std::vector<Contender> Session::resolve(const formats::Choice& choice) {
   }
 }
 
-Contender Session::resolve_one(const formats::Choice& choice) {
+Contender Session::resolve_one(const io::Choice& choice) {
   std::vector<Contender> found = resolve(choice);
   if (found.size() > 1) {
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} stands for {} variants; name one, such as {}", core::quote(choice.text),
@@ -121,7 +121,7 @@ Json describe(const core::Device& device) {
   return json.set("fp16_tensor_flops", traits.fp16_tensor_flops).set("workspace_cap", traits.workspace_cap);
 }
 
-void watch(measure::Bench& bench, measure::WorkerLink& link, double timeout_seconds) {
+void watch(bench::Bench& bench, bench::WorkerLink& link, double timeout_seconds) {
   // Slower than the plainest right kernel.
   const double least_flops = bench.device().is_gpu() ? 2e10 : 1e8;
   bench.set_watcher([&bench, &link, timeout_seconds, least_flops](const Contender* contender) {
@@ -130,11 +130,10 @@ void watch(measure::Bench& bench, measure::WorkerLink& link, double timeout_seco
   });
 }
 
-std::vector<measure::Finding> first_findings(const measure::WorkerLink& link,
-                                             const std::vector<Contender>& contenders) {
-  std::vector<measure::Finding> findings(contenders.size());
+std::vector<bench::Finding> first_findings(const bench::WorkerLink& link, const std::vector<Contender>& contenders) {
+  std::vector<bench::Finding> findings(contenders.size());
   for (size_t i = 0; i < contenders.size(); ++i) {
-    if (const auto cause = link.casualty(contenders[i].name)) findings[i].set(measure::Status::kFailed, *cause);
+    if (const auto cause = link.casualty(contenders[i].name)) findings[i].set(bench::Status::kFailed, *cause);
   }
   return findings;
 }

@@ -3,11 +3,11 @@
 
 #include <vector>
 
-#include "core/formats/json.hpp"
-#include "core/measure/bench.hpp"
-#include "core/measure/validation.hpp"
-#include "core/measure/worker.hpp"
 #include "tools/cli/job.hpp"
+#include "tools/workbench/bench/bench.hpp"
+#include "tools/workbench/bench/validation.hpp"
+#include "tools/workbench/bench/worker.hpp"
+#include "tools/workbench/io/json.hpp"
 
 namespace gemmdock::cli {
 
@@ -19,19 +19,19 @@ class Session {
   const core::Device& device() const { return device_; }
 
   // Errors start with the choice's place in the config.
-  std::vector<measure::Contender> resolve(const formats::Choice& choice);
+  std::vector<bench::Contender> resolve(const io::Choice& choice);
   // Exactly one.
-  measure::Contender resolve_one(const formats::Choice& choice);
+  bench::Contender resolve_one(const io::Choice& choice);
 
   // Throws unless each contender can run on the device.
-  void require_backend(const std::vector<measure::Contender>& contenders) const;
+  void require_backend(const std::vector<bench::Contender>& contenders) const;
 
   // Each note that has not been returned before: a missing GPU, rejected files, JIT logs.
   std::vector<std::string> new_notes();
   void add_note(std::string note) { own_notes_.push_back(std::move(note)); }
 
  private:
-  std::vector<measure::Contender> find(const std::string& choice);
+  std::vector<bench::Contender> find(const std::string& choice);
 
   const Job& job_;
   core::Device device_;
@@ -39,13 +39,13 @@ class Session {
   std::vector<std::string> own_notes_, told_;
 };
 
-formats::Json describe(const core::Device& device);
+io::Json describe(const core::Device& device);
 
 // Makes the bench's contenders answer to the supervisor for their crashes and their time.
-void watch(measure::Bench& bench, measure::WorkerLink& link, double timeout_seconds);
+void watch(bench::Bench& bench, bench::WorkerLink& link, double timeout_seconds);
 
 // One for each contender: failed for those that brought down an earlier worker on this item.
-std::vector<measure::Finding> first_findings(const measure::WorkerLink& link,
-                                             const std::vector<measure::Contender>& contenders);
+std::vector<bench::Finding> first_findings(const bench::WorkerLink& link,
+                                           const std::vector<bench::Contender>& contenders);
 
 }  // namespace gemmdock::cli

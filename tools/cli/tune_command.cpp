@@ -9,7 +9,7 @@
 namespace gemmdock::cli {
 namespace {
 
-using formats::Json;
+using io::Json;
 
 // A record counts only while its variant is there, in the version that was measured.
 bool has_current_record(Session& session, const core::TuningTable& table, const verify::Workload& workload) {
@@ -19,7 +19,7 @@ bool has_current_record(Session& session, const core::TuningTable& table, const 
   const auto is_winner = [&](const core::Variant& variant) {
     return variant.name == found->second.variant && variant.plugin->version == found->second.plugin_version;
   };
-  return !measure::listed_variants(session.engine(), session.device(), is_winner).empty();
+  return !bench::listed_variants(session.engine(), session.device(), is_winner).empty();
 }
 
 bool names_a_file(const std::string& choice) { return choice.find('.') != std::string::npos; }
@@ -66,7 +66,7 @@ class TuneCommand final : public Command {
  private:
   void prepare_job() {
     job_ = flags_.job();
-    formats::RunConfig& config = job_.config;
+    io::RunConfig& config = job_.config;
     if (config.problems.empty()) {
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to tune; add --shape MxNxK or --shapes FILE");
     }
@@ -76,14 +76,14 @@ class TuneCommand final : public Command {
       return !seen.insert(core::tuning_key("", job_.settings.accuracy, problem_of(workload))).second;
     });
     // A config for `run` lists the host's choice and the vendor's library, and those are no candidates.
-    const auto is_automatic = [](const formats::Choice& choice) {
+    const auto is_automatic = [](const io::Choice& choice) {
       return choice.text == "auto" || choice.text.starts_with("auto:");
     };
     if (config.plugins.empty() || std::any_of(config.plugins.begin(), config.plugins.end(), is_automatic))
       config.plugins = {{"all", ""}};
     tunes_files_ = std::any_of(config.plugins.begin(), config.plugins.end(),
                                [](const auto& choice) { return names_a_file(choice.text); });
-    for (formats::Choice& choice : config.plugins) {
+    for (io::Choice& choice : config.plugins) {
       if (choice.text.find_first_of("./:") == std::string::npos && choice.text != "all" && choice.text != "baseline")
         choice.text += "/*";
     }

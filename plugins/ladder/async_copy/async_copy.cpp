@@ -1,7 +1,7 @@
 // Level 6 of the ladder: a ring of stages, filled by asynchronous copies.
 #include <gemmdock/plugin.hpp>
 
-#include "plugins/common/ladder_policy.hpp"
+#include "plugins/ladder/ladder_policy.hpp"
 
 namespace gemmdock::plugin {
 namespace {

@@ -1,7 +1,7 @@
 // Level 2 of the ladder: neighbouring lanes take neighbouring rows.
 #include <gemmdock/plugin.hpp>
 
-#include "plugins/common/ladder_policy.hpp"
+#include "plugins/ladder/ladder_policy.hpp"
 
 namespace gemmdock::plugin {
 namespace {

@@ -1,7 +1,7 @@
 // Level 5 of the ladder: loads overlap arithmetic.
 #include <gemmdock/plugin.hpp>
 
-#include "plugins/common/ladder_policy.hpp"
+#include "plugins/ladder/ladder_policy.hpp"
 
 namespace gemmdock::plugin {
 namespace {

@@ -1,7 +1,7 @@
 // Level 1 of the ladder: one thread for each element of C.
 #include <gemmdock/plugin.hpp>
 
-#include "plugins/common/ladder_policy.hpp"
+#include "plugins/ladder/ladder_policy.hpp"
 
 namespace gemmdock::plugin {
 namespace {

@@ -1,7 +1,7 @@
 // Level 3 of the ladder: panels of A and B in shared memory.
 #include <gemmdock/plugin.hpp>
 
-#include "plugins/common/ladder_policy.hpp"
+#include "plugins/ladder/ladder_policy.hpp"
 
 namespace gemmdock::plugin {
 namespace {

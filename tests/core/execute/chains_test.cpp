@@ -7,10 +7,10 @@
 #include "core/cuda/context.hpp"
 #include "core/cuda/stream.hpp"
 #include "core/execute/engine.hpp"
-#include "tests/fake_cuda/fake_cuda.hpp"
-#include "tests/host/allocations.hpp"
-#include "tests/host/exact_product.hpp"
-#include "tests/host/failure.hpp"
+#include "tests/support/allocations.hpp"
+#include "tests/support/exact_product.hpp"
+#include "tests/support/failure.hpp"
+#include "tests/support/fake_cuda/fake_cuda.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -8,10 +8,10 @@
 #include "core/cuda/stream.hpp"
 #include "core/execute/engine.hpp"
 #include "core/support/error.hpp"
-#include "tests/fake_cuda/fixture.hpp"
-#include "tests/host/allocations.hpp"
-#include "tests/host/failure.hpp"
-#include "tests/host/scripted_plugin.hpp"
+#include "tests/core/execute/fixture.hpp"
+#include "tests/support/allocations.hpp"
+#include "tests/support/failure.hpp"
+#include "tests/support/scripted_plugin.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "core/execute/engine.hpp"
-#include "tests/fake_cuda/fake_cuda.hpp"
-#include "tests/host/exact_product.hpp"
+#include "tests/support/exact_product.hpp"
+#include "tests/support/fake_cuda/fake_cuda.hpp"
 #include "tests/support/paths.hpp"
 
 namespace gemmdock::testing {
@@ -16,7 +16,7 @@ constexpr uint64_t kMiB = uint64_t{1} << 20U;
 
 inline core::Settings emulated(std::optional<uint64_t> cap = {}) {
   core::Settings settings;
-  settings.plugin_folders = {build_root() / "tests" / "fake_cuda" / "plugins"};
+  settings.plugin_folders = {build_root() / "tests" / "support" / "fake_cuda" / "plugins"};
   settings.search_builtin_folder = false;
   settings.workspace_cap = cap;
   return settings;

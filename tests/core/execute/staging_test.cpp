@@ -3,8 +3,8 @@
 
 #include <thread>
 
-#include "tests/fake_cuda/fake_cuda.hpp"
-#include "tests/staging/host_product.hpp"
+#include "tests/support/fake_cuda/fake_cuda.hpp"
+#include "tests/support/host_product.hpp"
 #include "tests/support/paths.hpp"
 
 namespace gemmdock::testing {
@@ -27,7 +27,7 @@ class Staging : public ::testing::Test {
   }
 
   static Handle handle(const std::string& config) {
-    const std::filesystem::path folder = build_root() / "tests" / "fake_cuda" / "fake_gpu";
+    const std::filesystem::path folder = build_root() / "tests" / "support" / "fake_cuda" / "fake_gpu";
     return handle_with("plugin_folders: [\"" + folder.string() + "\"]\ncpu_threads: 1\n" + config);
   }
 };

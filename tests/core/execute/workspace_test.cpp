@@ -12,9 +12,9 @@
 #include "core/cuda/memory.hpp"
 #include "core/cuda/stream.hpp"
 #include "core/support/waiting.hpp"
-#include "tests/fake_cuda/fixture.hpp"
-#include "tests/host/allocations.hpp"
-#include "tests/host/failure.hpp"
+#include "tests/core/execute/fixture.hpp"
+#include "tests/support/allocations.hpp"
+#include "tests/support/failure.hpp"
 
 namespace gemmdock::testing {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "tests/shim/cuda_words.hpp"
+#include "tests/support/emulator/cuda_words.hpp"
 
 namespace gemmdock::kernels {
 

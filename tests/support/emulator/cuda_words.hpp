@@ -6,7 +6,7 @@
 #include <cmath>
 #include <span>
 
-#include "tests/shim/emulator.hpp"
+#include "tests/support/emulator/emulator.hpp"
 
 #define __global__ __attribute__((visibility("default")))
 #define __device__

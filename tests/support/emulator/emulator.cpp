@@ -1,4 +1,4 @@
-#include "tests/shim/emulator.hpp"
+#include "tests/support/emulator/emulator.hpp"
 
 #include <ucontext.h>
 
@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/shim/guarded_floats.hpp"
+#include "tests/support/emulator/guarded_floats.hpp"
 
 namespace gemmdock::shim {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/shim/run_plan.hpp"
+#include "tests/support/emulator/run_plan.hpp"
 
 #include <dlfcn.h>
 
@@ -9,11 +9,11 @@
 #include "core/problem/problem.hpp"
 #include "core/select/candidates.hpp"
 #include "kernels/common/gemm.hpp"
-#include "kernels/fp32/matrix_vector.hpp"
-#include "kernels/fp32/shallow_shape.hpp"
-#include "kernels/fp32/small_shape.hpp"
-#include "kernels/fp32/tile_shape.hpp"
-#include "tests/shim/guarded_floats.hpp"
+#include "kernels/simt/matrix_vector.hpp"
+#include "kernels/simt/shallow_shape.hpp"
+#include "kernels/simt/small_shape.hpp"
+#include "kernels/simt/tile_shape.hpp"
+#include "tests/support/emulator/guarded_floats.hpp"
 
 namespace gemmdock::shim {
 namespace {
@@ -34,18 +34,18 @@ std::function<void()> kernel_of(const core::Plan& plan, const core::Step& step) 
   switch (plan.argument(step, 1).size()) {
     case sizeof(kernels::TileGrid):
       return bind_arguments<kernels::TileGrid>(symbol, plan, step);
-    case sizeof(kernels::fp32::Teams):
-      return bind_arguments<kernels::fp32::Teams>(symbol, plan, step);
-    case sizeof(kernels::fp32::Parts):
-      return bind_arguments<kernels::fp32::Parts>(symbol, plan, step);
-    case sizeof(kernels::fp32::VectorTeams):
-      return bind_arguments<kernels::fp32::VectorTeams>(symbol, plan, step);
-    case sizeof(kernels::fp32::ShallowSchedule):
-      return bind_arguments<kernels::fp32::ShallowSchedule>(symbol, plan, step);
-    case sizeof(kernels::fp32::VectorBands):
-      return bind_arguments<kernels::fp32::VectorBands>(symbol, plan, step);
+    case sizeof(kernels::simt::Teams):
+      return bind_arguments<kernels::simt::Teams>(symbol, plan, step);
+    case sizeof(kernels::simt::Parts):
+      return bind_arguments<kernels::simt::Parts>(symbol, plan, step);
+    case sizeof(kernels::simt::VectorTeams):
+      return bind_arguments<kernels::simt::VectorTeams>(symbol, plan, step);
+    case sizeof(kernels::simt::ShallowSchedule):
+      return bind_arguments<kernels::simt::ShallowSchedule>(symbol, plan, step);
+    case sizeof(kernels::simt::VectorBands):
+      return bind_arguments<kernels::simt::VectorBands>(symbol, plan, step);
     default:
-      return bind_arguments<kernels::fp32::Schedule>(symbol, plan, step);
+      return bind_arguments<kernels::simt::Schedule>(symbol, plan, step);
   }
 }
 

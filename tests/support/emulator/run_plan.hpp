@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "core/execute/plan.hpp"
-#include "tests/shim/emulator.hpp"
+#include "tests/support/emulator/emulator.hpp"
 
 namespace gemmdock::shim {
 

@@ -1,4 +1,4 @@
-#include "tests/shim/trial.hpp"
+#include "tests/support/emulator/trial.hpp"
 
 #include <fmt/core.h>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/shim/guarded_floats.hpp"
+#include "tests/support/emulator/guarded_floats.hpp"
 
 namespace gemmdock::shim {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "tests/shim/cuda_words.hpp"
+#include "tests/support/emulator/cuda_words.hpp"
 
 namespace gemmdock::kernels {
 

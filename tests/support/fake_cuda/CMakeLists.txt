@@ -18,7 +18,3 @@ add_dependencies(fake_cuda emulated)
 # In a folder of its own, since it wins every selection.
 gemmdock_add_plugin(fake_gpu SOURCES fake_gpu.cpp OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_gpu)
 target_link_libraries(fake_gpu PRIVATE fake_cuda)
-
-gemmdock_add_test(faults_test SOURCES faults_test.cpp chains_test.cpp workspace_test.cpp ../host/allocations.cpp
-                  LIBRARIES gemmdock_execute exact_product fake_cuda
-                  DEPENDS host_mocks)

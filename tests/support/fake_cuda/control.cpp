@@ -2,8 +2,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "tests/fake_cuda/fake_cuda.hpp"
-#include "tests/fake_cuda/state.hpp"
+#include "tests/support/fake_cuda/fake_cuda.hpp"
+#include "tests/support/fake_cuda/state.hpp"
 
 namespace gemmdock::fake {
 namespace {

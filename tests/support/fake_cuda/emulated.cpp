@@ -7,7 +7,7 @@
 #include <gemmdock/plugin.hpp>
 #include <string_view>
 
-#include "tests/fake_cuda/job.hpp"
+#include "tests/support/fake_cuda/job.hpp"
 
 namespace gemmdock::plugin {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "tests/fake_cuda/state.hpp"
+#include "tests/support/fake_cuda/state.hpp"
 
 // The host pins the first version, which every driver has.
 #undef cuEventElapsedTime

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <gemmdock/plugin.hpp>
 
-#include "tests/fake_cuda/fake_cuda.hpp"
-#include "tests/fake_cuda/job.hpp"
+#include "tests/support/fake_cuda/fake_cuda.hpp"
+#include "tests/support/fake_cuda/job.hpp"
 
 namespace gemmdock::plugin {
 namespace {

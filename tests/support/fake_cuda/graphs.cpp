@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tests/fake_cuda/state.hpp"
+#include "tests/support/fake_cuda/state.hpp"
 
 using gemmdock::fake::Graph;
 using gemmdock::fake::serve;

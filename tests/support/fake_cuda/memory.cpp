@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "tests/fake_cuda/state.hpp"
+#include "tests/support/fake_cuda/state.hpp"
 
 using gemmdock::fake::Block;
 using gemmdock::fake::current_context;

@@ -1,4 +1,4 @@
-#include "tests/fake_cuda/queues.hpp"
+#include "tests/support/fake_cuda/queues.hpp"
 
 #include <utility>
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <map>
 
-#include "tests/fake_cuda/fake_cuda.hpp"
+#include "tests/support/fake_cuda/fake_cuda.hpp"
 
 namespace gemmdock::fake {
 

@@ -14,7 +14,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "tests/fake_cuda/queues.hpp"
+#include "tests/support/fake_cuda/queues.hpp"
 
 struct CUctx_st {
   int gpu;

@@ -29,13 +29,13 @@ def measure(report):
 
 @pytest.fixture(scope="session")
 def broken(build):
-    return lambda variant: f"{build}/tests/workbench/broken.so/{variant}"
+    return lambda variant: f"{build}/tests/tools/cli/broken.so/{variant}"
 
 
 @pytest.fixture
 def fake_gpu(build):
     """The environment in which the program finds a GPU whose memory is the host's."""
-    folder = build / "tests/fake_cuda"
+    folder = build / "tests/support/fake_cuda"
     if not (folder / "libcuda.so.1").exists():
         pytest.skip("needs the CUDA Toolkit")
     return {"LD_LIBRARY_PATH": folder, "GEMMDOCK_PLUGIN_PATH": folder / "plugins", "GEMMDOCK_DEVICE": "cuda"}

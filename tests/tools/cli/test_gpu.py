@@ -44,7 +44,7 @@ def test_a_bare_kernel_is_checked_and_tuned(report, source):
 
 
 def test_a_fault_on_the_device_costs_one_row(measure, source):
-    plugins = [f"--plugin={source}/tests/workbench/kernels/faulty.cu/FAULT{fault}" for fault in (1, 2, 3, 0)]
+    plugins = [f"--plugin={source}/tests/tools/cli/kernels/faulty.cu/FAULT{fault}" for fault in (1, 2, 3, 0)]
     illegal, endless, reads_c, good = measure("--shape=64", *plugins, "--timeout=3", status=1, **GPU)
     assert "ILLEGAL_ADDRESS" in illegal["cause"]
     assert "timed out" in endless["cause"]
@@ -53,5 +53,5 @@ def test_a_fault_on_the_device_costs_one_row(measure, source):
 
 
 def test_work_on_another_stream_is_flagged(measure, build):
-    rows = measure("--shape=16", "--shape=2048", "--plugin", build / "tests/workbench/other_stream.so", status=1, **GPU)
+    rows = measure("--shape=16", "--shape=2048", "--plugin", build / "tests/tools/cli/other_stream.so", status=1, **GPU)
     assert ["another stream" in row["cause"] for row in rows] == [True, True]

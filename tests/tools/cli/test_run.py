@@ -58,7 +58,7 @@ def test_padding_between_columns_is_guarded(measure, broken):
 
 def test_a_preloaded_blas_is_not_the_reference(measure, broken, build):
     plugins = f"openblas,{broken('adds_one')}"
-    rows = measure("--shape=40", "--plugin", plugins, status=1, LD_PRELOAD=build / "tests/workbench/libshadow_blas.so")
+    rows = measure("--shape=40", "--plugin", plugins, status=1, LD_PRELOAD=build / "tests/tools/cli/libshadow_blas.so")
     assert [row["status"] for row in rows] == ["ok", "wrong"]
 
 
@@ -141,7 +141,7 @@ def test_naming_only_cpu_plugins_chooses_the_cpu(report, fake_gpu):
 
 def test_plugins_lists_what_was_rejected(report, write, build, tmp_path):
     write("more/notes.so", "just text")
-    shutil.copy(build / "tests/workbench/broken.so", tmp_path / "more")
+    shutil.copy(build / "tests/tools/cli/broken.so", tmp_path / "more")
     document = report("plugins", "--plugin-folder=more")
     assert {"broken", "openblas"} <= {plugin["name"] for plugin in document["plugins"]}
     assert [entry["path"].endswith("notes.so") and bool(entry["reason"]) for entry in document["rejected"]] == [True]

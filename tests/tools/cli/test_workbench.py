@@ -93,7 +93,7 @@ def test_compare_takes_two_builds_of_one_plugin(report, build, tmp_path):
 
 
 def test_saved_results_serve_as_a_side(report, gemmdock, write, source):
-    sample = source / "tests/workbench/results_v1.json"
+    sample = source / "tests/tools/cli/results_v1.json"
     saved = json.loads(sample.read_text())
     (result,) = report("compare", f"{sample}/openblas", sample)["results"]
     assert result["speedup"] == pytest.approx(saved["results"][1]["seconds"] / saved["results"][0]["seconds"])
@@ -116,7 +116,7 @@ def test_saved_results_serve_as_a_side(report, gemmdock, write, source):
 
 
 def test_the_gate_refuses_saved_results_that_can_give_no_verdict(report, gemmdock, write, source):
-    sample = source / "tests/workbench/results_v1.json"
+    sample = source / "tests/tools/cli/results_v1.json"
     saved = json.loads(sample.read_text())
     row = saved["results"][0]
     faster = row | {key: row[key] / 10 for key in ("seconds", "seconds_low", "seconds_high")}
@@ -129,7 +129,7 @@ def test_the_gate_refuses_saved_results_that_can_give_no_verdict(report, gemmdoc
 
 @pytest.fixture
 def tune(report, build, tmp_path):
-    shutil.copy(build / "tests/workbench/broken.so", tmp_path)
+    shutil.copy(build / "tests/tools/cli/broken.so", tmp_path)
     options = ["--plugin-folder=.", "--tuning-file=t.json", "--accuracy=strict"]
     return lambda command, *arguments, **keywords: report(command, *arguments, *options, **keywords)
 

@@ -1,7 +1,7 @@
 # Always compiled, so that it keeps up with the parsers; linked only in a build for libFuzzer. See CONTRIBUTING.md.
 add_library(fuzz_targets OBJECT parsers.cpp)
 target_compile_options(fuzz_targets PRIVATE -O0)
-target_link_libraries(fuzz_targets PUBLIC gemmdock_bare gemmdock_formats gemmdock_select)
+target_link_libraries(fuzz_targets PUBLIC gemmdock_kernel_file gemmdock_io gemmdock_select)
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(fuzz)

@@ -5,18 +5,18 @@
 #include <cstdlib>
 #include <map>
 
-#include "core/bare/launch_line.hpp"
-#include "core/bare/ptx.hpp"
 #include "core/config/settings.hpp"
-#include "core/formats/json.hpp"
-#include "core/formats/npy.hpp"
-#include "core/formats/run_config.hpp"
-#include "core/formats/shape_list.hpp"
 #include "core/registry/library.hpp"
 #include "core/select/tuning.hpp"
 #include "core/support/descriptor.hpp"
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
+#include "tools/workbench/io/json.hpp"
+#include "tools/workbench/io/npy.hpp"
+#include "tools/workbench/io/run_config.hpp"
+#include "tools/workbench/io/shape_list.hpp"
+#include "tools/workbench/kernel_file/launch_line.hpp"
+#include "tools/workbench/kernel_file/ptx.hpp"
 
 namespace gemmdock {
 namespace {
@@ -37,20 +37,20 @@ void config(const std::string& bytes) {
       if (problem.is_map() && problem.find("file")) return;
     }
   }
-  formats::read_run_config(root);
+  io::read_run_config(root);
 }
 
-void shapes(const std::string& bytes) { formats::parse_shape_list(bytes, "input.csv"); }
-void npy(const std::string& bytes) { formats::decode_npy(bytes, nullptr, "input.npy", true); }
-void json(const std::string& bytes) { formats::Json::parse(bytes, "input.json"); }
+void shapes(const std::string& bytes) { io::parse_shape_list(bytes, "input.csv"); }
+void npy(const std::string& bytes) { io::decode_npy(bytes, nullptr, "input.npy", true); }
+void json(const std::string& bytes) { io::Json::parse(bytes, "input.json"); }
 void tuning(const std::string& bytes) { core::read_tuning(as_file(bytes)); }
 void elf(const std::string& bytes) { core::check_elf_file(as_file(bytes)); }
 
 void workload(const std::string& bytes) { verify::parse_workload(bytes); }
 
 void kernel(const std::string& bytes) {
-  bare::parse_launches(bare::find_launch_lines(bytes, "input.ptx"), "input.ptx");
-  bare::summarize_ptx(bytes);
+  kernel_file::parse_launches(kernel_file::find_launch_lines(bytes, "input.ptx"), "input.ptx");
+  kernel_file::summarize_ptx(bytes);
 }
 
 auto chosen_target() {

@@ -151,7 +151,7 @@ def expect_working_package(run, need, source, expect_main_job, tmp_path):
 
 
 def test_the_wheel_works(run, source, build, expect_working_package, tmp_path):
-    settings = [f"cmake.source-dir={source}/tests/package/prebuilt", f"cmake.define.FINISHED_BUILD={build}"]
+    settings = [f"cmake.source-dir={source}/tests/tools/package/prebuilt", f"cmake.define.FINISHED_BUILD={build}"]
     options = ["--no-build-isolation", "--no-index", *(f"--config-settings={setting}" for setting in settings)]
     run(sys.executable, "-m", "pip", "wheel", *options, source)
     (wheel,) = tmp_path.glob("gemmdock-*.whl")

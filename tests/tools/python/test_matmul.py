@@ -143,7 +143,7 @@ def test_compare_names_a_bad_shape():
 
 
 def test_compare_warns_of_results_from_another_device(source, tmp_path):
-    saved = source / "tests/workbench/results_v1.json"
+    saved = source / "tests/tools/cli/results_v1.json"
     other = tmp_path / "other.json"
     document = json.loads(saved.read_text())
     document["device"]["name"] = "Abacus"

@@ -3,11 +3,11 @@
 #include <cstring>
 #include <fstream>
 
-#include "core/bare/bare_plugin.hpp"
 #include "core/execute/plan.hpp"
 #include "core/problem/problem.hpp"
-#include "core/verify/workload.hpp"
 #include "tests/support/gpu_models.hpp"
+#include "tools/workbench/kernel_file/bare_plugin.hpp"
+#include "tools/workbench/problems/workload.hpp"
 
 namespace gemmdock {
 namespace {
@@ -22,13 +22,13 @@ Value argument_at(const core::Plan& plan, size_t step, size_t index) {
 }
 
 TEST(BareKernel, GetsTheArgumentsOfARowMajorCallInItsOwnOrder) {
-  const std::filesystem::path file = ::testing::TempDir() + "gemmdock_bare_" + std::to_string(getpid()) + ".ptx";
+  const std::filesystem::path file = ::testing::TempDir() + "gemmdock_kernel_file_" + std::to_string(getpid()) + ".ptx";
   std::ofstream(file)
       << "// gemmdock: block=8,8 arguments=K,N,M,beta,alpha,C,ldc,B,ldb,A,lda\n.target sm_80\n"
          ".entry go(.param .u32 a, .param .u32 b, .param .u32 c, .param .f32 d, .param .f32 e,\n"
          ".param .u64 .ptr .align 1 f, .param .u32 g, .param .u64 h, .param .u32 i, .param .u64 j, .param .u32 k) {}";
   core::Registry registry;
-  const bare::Loaded loaded = bare::load(registry, {file, ""}, "", testing::kH100);
+  const kernel_file::Loaded loaded = kernel_file::load(registry, {file, ""}, "", testing::kH100);
   std::filesystem::remove(file);
 
   std::array<float, 300> memory{};

@@ -6,8 +6,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/measure/statistics.hpp"
 #include "core/verify/random.hpp"
+#include "tools/workbench/bench/statistics.hpp"
+#include "tools/workbench/problems/families.hpp"
 
 namespace gemmdock {
 namespace {
@@ -175,8 +176,8 @@ TEST(Statistics, FindsThreePercentAndNotNoise) {
   for (int trial = 0; trial < 200; ++trial) {
     const verify::Random random(trial);
     const auto verdict = [&](double seconds) {
-      return std::string(measure::verdict_of(
-          measure::paired_ratio(noisy_times(random.fork(0), 1), noisy_times(random.fork(1), seconds))));
+      return std::string(
+          bench::verdict_of(bench::paired_ratio(noisy_times(random.fork(0), 1), noisy_times(random.fork(1), seconds))));
     };
     false_alarms += verdict(1) == "faster" || verdict(1) == "slower" ? 1 : 0;
     found += verdict(1.03) == "slower" && verdict(0.97) == "faster" ? 1 : 0;
@@ -188,13 +189,13 @@ TEST(Statistics, FindsThreePercentAndNotNoise) {
 TEST(Statistics, TakesItsIntervalFromTheBinomialDistribution) {
   std::vector<double> ranks(100);
   std::iota(ranks.begin(), ranks.end(), 1);
-  const measure::Estimate estimate = measure::median_of(ranks);
+  const bench::Estimate estimate = bench::median_of(ranks);
   EXPECT_EQ(std::tuple(estimate.value, estimate.low, estimate.high), std::tuple(50.5, 37, 64));
-  EXPECT_STREQ(measure::verdict_of(measure::median_of(std::vector(7, 2.0))), "unclear");
-  EXPECT_STREQ(measure::verdict_of(measure::median_of(std::vector(8, 2.0))), "faster");
-  EXPECT_STREQ(measure::verdict_of(measure::median_of(std::vector(8, 1.0))), "same");
-  EXPECT_FALSE(measure::is_enough_for_confidence(7));
-  EXPECT_TRUE(measure::is_enough_for_confidence(8));
+  EXPECT_STREQ(bench::verdict_of(bench::median_of(std::vector(7, 2.0))), "unclear");
+  EXPECT_STREQ(bench::verdict_of(bench::median_of(std::vector(8, 2.0))), "faster");
+  EXPECT_STREQ(bench::verdict_of(bench::median_of(std::vector(8, 1.0))), "same");
+  EXPECT_FALSE(bench::is_enough_for_confidence(7));
+  EXPECT_TRUE(bench::is_enough_for_confidence(8));
 }
 
 }  // namespace

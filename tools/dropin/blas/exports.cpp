@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <utility>
 
-#include "tools/blas/arguments.hpp"
-#include "tools/blas/program_symbols.hpp"
-#include "tools/blas/serve.hpp"
+#include "tools/dropin/blas/arguments.hpp"
+#include "tools/dropin/blas/program_symbols.hpp"
+#include "tools/dropin/blas/serve.hpp"
 
 namespace gemmdock::blas {
 namespace {

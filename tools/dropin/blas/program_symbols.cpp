@@ -1,4 +1,4 @@
-#include "tools/blas/program_symbols.hpp"
+#include "tools/dropin/blas/program_symbols.hpp"
 
 #include <dlfcn.h>
 #include <link.h>

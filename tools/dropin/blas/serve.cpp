@@ -1,4 +1,4 @@
-#include "tools/blas/serve.hpp"
+#include "tools/dropin/blas/serve.hpp"
 
 #include <gemmdock/gemmdock.h>
 #include <pthread.h>
@@ -17,9 +17,9 @@
 #include <vector>
 
 #include "core/calllog/call_log.hpp"
-#include "core/opener/library_opener.hpp"
 #include "core/support/fork_guard.hpp"
 #include "core/support/waiting.hpp"
+#include "tools/dropin/common/library_opener.hpp"
 
 namespace gemmdock::blas {
 namespace {

@@ -1,8 +1,8 @@
 // Carries out a checked call. The BLAS has no way to return an error, so every failure needs a way out.
 #pragma once
 
-#include "tools/blas/arguments.hpp"
-#include "tools/blas/program_symbols.hpp"
+#include "tools/dropin/blas/arguments.hpp"
+#include "tools/dropin/blas/program_symbols.hpp"
 
 namespace gemmdock::blas {
 

@@ -1,4 +1,4 @@
-#include "core/opener/library_opener.hpp"
+#include "tools/dropin/common/library_opener.hpp"
 
 #include <array>
 #include <climits>

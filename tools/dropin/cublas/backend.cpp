@@ -1,4 +1,4 @@
-#include "tools/cublas/backend.hpp"
+#include "tools/dropin/cublas/backend.hpp"
 
 #include <dlfcn.h>
 
@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "core/opener/library_opener.hpp"
+#include "tools/dropin/common/library_opener.hpp"
 
 namespace gemmdock::cublas {
 namespace {

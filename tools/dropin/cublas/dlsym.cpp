@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "tools/cublas/switches.hpp"
-#include "tools/cublas/vendor.hpp"
+#include "tools/dropin/cublas/switches.hpp"
+#include "tools/dropin/cublas/vendor.hpp"
 
 #ifdef __x86_64__
 

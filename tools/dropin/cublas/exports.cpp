@@ -2,7 +2,7 @@
 #include <tuple>
 #include <utility>
 
-#include "tools/cublas/serve.hpp"
+#include "tools/dropin/cublas/serve.hpp"
 
 namespace gemmdock::cublas {
 namespace {

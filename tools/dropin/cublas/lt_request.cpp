@@ -1,5 +1,5 @@
 // cublasLtMatmul: D = epilogue(alpha op(A) op(B) + beta C), described by opaque attributes.
-#include "tools/cublas/request.hpp"
+#include "tools/dropin/cublas/request.hpp"
 
 namespace gemmdock::cublas {
 namespace {

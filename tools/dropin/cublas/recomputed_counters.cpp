@@ -1,9 +1,9 @@
-#include "tools/cublas/recomputed_counters.hpp"
+#include "tools/dropin/cublas/recomputed_counters.hpp"
 
 #include <algorithm>
 #include <atomic>
 
-#include "tools/cublas/backend.hpp"
+#include "tools/dropin/cublas/backend.hpp"
 
 namespace gemmdock::cublas {
 namespace {

@@ -1,7 +1,7 @@
-#include "tools/cublas/request.hpp"
+#include "tools/dropin/cublas/request.hpp"
 
-#include "tools/cublas/backend.hpp"
-#include "tools/cublas/switches.hpp"
+#include "tools/dropin/cublas/backend.hpp"
+#include "tools/dropin/cublas/switches.hpp"
 
 namespace gemmdock::cublas {
 namespace {

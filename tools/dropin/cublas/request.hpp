@@ -3,7 +3,7 @@
 
 #include <gemmdock/gemmdock.h>
 
-#include "tools/cublas/vendor.hpp"
+#include "tools/dropin/cublas/vendor.hpp"
 
 namespace gemmdock::cublas {
 

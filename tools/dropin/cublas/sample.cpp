@@ -1,4 +1,4 @@
-#include "tools/cublas/sample.hpp"
+#include "tools/dropin/cublas/sample.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "tools/cublas/serve.hpp"
+#include "tools/dropin/cublas/serve.hpp"
 
 #include <atomic>
 #include <bit>
@@ -6,10 +6,10 @@
 
 #include "core/calllog/call_log.hpp"
 #include "core/support/hash.hpp"
-#include "tools/cublas/backend.hpp"
-#include "tools/cublas/recomputed_counters.hpp"
-#include "tools/cublas/switches.hpp"
-#include "tools/cublas/verify.hpp"
+#include "tools/dropin/cublas/backend.hpp"
+#include "tools/dropin/cublas/recomputed_counters.hpp"
+#include "tools/dropin/cublas/switches.hpp"
+#include "tools/dropin/cublas/verify.hpp"
 
 namespace gemmdock::cublas {
 namespace {

@@ -1,7 +1,7 @@
 // Decides who serves a call, and keeps the log of it.
 #pragma once
 
-#include "tools/cublas/request.hpp"
+#include "tools/dropin/cublas/request.hpp"
 
 namespace gemmdock::cublas {
 

@@ -1,4 +1,4 @@
-#include "tools/cublas/vendor.hpp"
+#include "tools/dropin/cublas/vendor.hpp"
 
 #include <dlfcn.h>
 

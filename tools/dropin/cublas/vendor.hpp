@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tools/cublas/cublas_abi.hpp"
+#include "tools/dropin/cublas/cublas_abi.hpp"
 
 namespace gemmdock::cublas {
 

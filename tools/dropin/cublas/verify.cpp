@@ -1,4 +1,4 @@
-#include "tools/cublas/verify.hpp"
+#include "tools/dropin/cublas/verify.hpp"
 
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 #include <map>
 #include <memory>
 
-#include "tools/cublas/sample.hpp"
+#include "tools/dropin/cublas/sample.hpp"
 
 namespace gemmdock::cublas {
 namespace {

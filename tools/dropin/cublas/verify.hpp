@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/calllog/call_log.hpp"
-#include "tools/cublas/backend.hpp"
-#include "tools/cublas/serve.hpp"
+#include "tools/dropin/cublas/backend.hpp"
+#include "tools/dropin/cublas/serve.hpp"
 
 namespace gemmdock::cublas {
 

@@ -1,4 +1,4 @@
-#include "core/measure/backend.hpp"
+#include "tools/workbench/bench/backend.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,7 +17,7 @@
 #include "core/support/text.hpp"
 #include "core/verify/parallel.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -178,4 +178,4 @@ void fill_host(float* destination, uint32_t word, int64_t count) {
   });
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -7,7 +7,7 @@
 
 #include "core/execute/devices.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 using Floats = std::shared_ptr<float>;
 using Work = std::function<void()>;
@@ -50,4 +50,4 @@ std::unique_ptr<Backend> make_backend(const core::Device& device);
 
 void fill_host(float* destination, uint32_t word, int64_t count);
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

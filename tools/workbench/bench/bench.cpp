@@ -1,4 +1,4 @@
-#include "core/measure/bench.hpp"
+#include "tools/workbench/bench/bench.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -7,8 +7,9 @@
 #include <thread>
 
 #include "core/verify/parallel.hpp"
+#include "tools/workbench/problems/families.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 constexpr int64_t kCounter = 0, kCounterWords = 2, kAlpha = 2, kBeta = 3, kScalarWords = 4;
@@ -206,4 +207,4 @@ void Bench::replicate(int64_t copies) {
   }
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

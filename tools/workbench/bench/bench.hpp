@@ -7,13 +7,13 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/measure/backend.hpp"
-#include "core/measure/contender.hpp"
-#include "core/measure/layout.hpp"
 #include "core/support/error.hpp"
 #include "core/verify/validator.hpp"
+#include "tools/workbench/bench/backend.hpp"
+#include "tools/workbench/bench/contender.hpp"
+#include "tools/workbench/bench/layout.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 // A contender has left the device unusable for this process, as an illegal address does.
 struct DeviceLost : std::runtime_error {
@@ -107,4 +107,4 @@ class Bench {
   Floats scalars_, host_scalars_;  // The guard's counter, alpha and beta.
 };
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -1,4 +1,4 @@
-#include "core/measure/clocks.hpp"
+#include "tools/workbench/bench/clocks.hpp"
 
 #include <dlfcn.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/cuda/driver.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 constexpr int kMultiprocessorClock = 1;
@@ -57,4 +57,4 @@ const ClockReading& Clocks::read() {
   return latest_;
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -6,7 +6,7 @@
 
 #include "core/execute/devices.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 struct ClockReading {
   unsigned megahertz = 0;
@@ -30,4 +30,4 @@ class Clocks {
   std::chrono::steady_clock::time_point next_reading_;
 };
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

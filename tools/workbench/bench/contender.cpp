@@ -1,8 +1,8 @@
-#include "core/measure/contender.hpp"
+#include "tools/workbench/bench/contender.hpp"
 
 #include "core/support/error.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 std::vector<Contender> match(core::Engine& engine, const core::Device& device, const std::string& choice) {
@@ -75,4 +75,4 @@ core::Outcome multiply(core::Engine& engine, const Contender& contender, gemmdoc
   return engine.multiply(call);
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -7,7 +7,7 @@
 
 #include "core/execute/engine.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 // One variant, the best of a plugin's, or with neither the host's choice.
 struct Contender {
@@ -36,4 +36,4 @@ std::vector<Contender> find_contenders(core::Engine& engine, const core::Device&
 
 core::Outcome multiply(core::Engine& engine, const Contender& contender, gemmdock_call call);
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -1,11 +1,11 @@
-#include "core/measure/layout.hpp"
+#include "tools/workbench/bench/layout.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "core/verify/parallel.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 constexpr int64_t kGuard = 1024, kAlignment = 256;
@@ -58,4 +58,4 @@ Layout lay_out(const verify::Workload& w, bool with_guards) {
   return layout;
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "core/verify/matrix.hpp"
-#include "core/verify/workload.hpp"
+#include "tools/workbench/problems/workload.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 constexpr size_t kA = 0, kB = 1, kC = 2;
 
@@ -30,4 +30,4 @@ struct Layout {
 
 Layout lay_out(const verify::Workload& workload, bool with_guards);
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -1,11 +1,11 @@
-#include "core/measure/resources.hpp"
+#include "tools/workbench/bench/resources.hpp"
 
 #include <algorithm>
 
 #include "core/cuda/context.hpp"
 #include "core/execute/plan.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 constexpr int64_t kWarpThreads = 32;
@@ -24,9 +24,9 @@ const char* scarcest(const gemmdock_device& device, int64_t resident, int64_t th
 
 }  // namespace
 
-formats::Json describe_kernels(core::Engine& engine, const core::Device& device, const core::Variant& variant,
-                               const gemmdock_problem& problem) {
-  std::vector<formats::Json> kernels;
+io::Json describe_kernels(core::Engine& engine, const core::Device& device, const core::Variant& variant,
+                          const gemmdock_problem& problem) {
+  std::vector<io::Json> kernels;
   if (!device.is_gpu()) return kernels;
   const cuda::ContextScope context(device.id.index);
   const core::Plan plan = core::dry_plan(variant, problem, device.traits);
@@ -41,7 +41,7 @@ formats::Json describe_kernels(core::Engine& engine, const core::Device& device,
         kernel.attribute(cuda::KernelAttribute::kStaticSharedBytes) + int64_t{step.shared_bytes};
     const int64_t resident = kernel.blocks_per_multiprocessor(static_cast<int>(threads), step.shared_bytes);
 
-    formats::Json& json = kernels.emplace_back();
+    io::Json& json = kernels.emplace_back();
     json.set("name", step.kernel).set("blocks", blocks).set("threads", threads).set("registers", registers);
     json.set("local_bytes", kernel.attribute(cuda::KernelAttribute::kLocalBytes)).set("shared_bytes", shared_bytes);
     json.set("blocks_per_multiprocessor", resident);
@@ -52,4 +52,4 @@ formats::Json describe_kernels(core::Engine& engine, const core::Device& device,
   return kernels;
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "core/execute/engine.hpp"
-#include "core/formats/json.hpp"
+#include "tools/workbench/io/json.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 // One object for each launch in the variant's plan: none for a plugin that works through callbacks.
-formats::Json describe_kernels(core::Engine& engine, const core::Device& device, const core::Variant& variant,
-                               const gemmdock_problem& problem);
+io::Json describe_kernels(core::Engine& engine, const core::Device& device, const core::Variant& variant,
+                          const gemmdock_problem& problem);
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -1,9 +1,9 @@
-#include "core/measure/statistics.hpp"
+#include "tools/workbench/bench/statistics.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 // The largest r for which the median lies below the r-th smallest of n samples with at most half the allowed chance.
@@ -56,4 +56,4 @@ double geometric_mean(const std::vector<double>& values) {
   return std::exp(sum / static_cast<double>(values.size()));
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 constexpr double kConfidence = 0.99;
 
@@ -32,4 +32,4 @@ const char* verdict_of(const Estimate& speedup);
 
 double geometric_mean(const std::vector<double>& values);
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -1,4 +1,4 @@
-#include "core/measure/timing.hpp"
+#include "tools/workbench/bench/timing.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "core/verify/random.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 // A sample is several calls between two events, whose own cost of a microsecond or two then hardly counts.
@@ -171,4 +171,4 @@ double floor_seconds(const verify::Workload& workload, const gemmdock_device& de
                    workload.bytes() / device.memory_bytes_per_second, launch_seconds});
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -4,12 +4,12 @@
 #include <span>
 #include <vector>
 
-#include "core/measure/clocks.hpp"
-#include "core/measure/statistics.hpp"
-#include "core/measure/timing_options.hpp"
-#include "core/measure/validation.hpp"
+#include "tools/workbench/bench/clocks.hpp"
+#include "tools/workbench/bench/statistics.hpp"
+#include "tools/workbench/bench/validation.hpp"
+#include "tools/workbench/problems/timing_options.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 struct Timing {
   // Of one call, from each round; empty for a contender that is not ok.
@@ -29,4 +29,4 @@ Timing time_in_turns(Bench& bench, Clocks& clocks, std::span<const Contender> co
 double floor_seconds(const verify::Workload& workload, const gemmdock_device& device, uint32_t accuracy_class);
 double peak_flops(const gemmdock_device& device, uint32_t accuracy_class);
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -1,4 +1,4 @@
-#include "core/measure/validation.hpp"
+#include "tools/workbench/bench/validation.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,8 +6,9 @@
 
 #include "core/execute/plan.hpp"
 #include "core/support/hash.hpp"
+#include "tools/workbench/problems/families.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 namespace {
 
 using verify::FamilyKind;
@@ -180,4 +181,4 @@ void validate(Bench& bench, const Workload& workload, std::span<const Contender>
   run_pass(workload, Bench::Order::kPlain, true);
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/measure/bench.hpp"
+#include "tools/workbench/bench/bench.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 enum class Status {
   kOk,
@@ -48,4 +48,4 @@ bool can_leave_its_stream(const Bench& bench, const Finding& finding);
 void validate(Bench& bench, const verify::Workload& workload, std::span<const Contender> contenders,
               std::vector<Finding>& findings, const ValidationOptions& options);
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -1,4 +1,4 @@
-#include "core/measure/worker.hpp"
+#include "tools/workbench/bench/worker.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,11 +14,11 @@
 #include <cstring>
 #include <memory>
 
-#include "core/measure/bench.hpp"
 #include "core/support/descriptor.hpp"
 #include "core/support/error.hpp"
+#include "tools/workbench/bench/bench.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 // In memory that both processes share.
 struct Heartbeat {
@@ -30,7 +30,7 @@ struct Heartbeat {
 
 namespace {
 
-using formats::Json;
+using io::Json;
 
 constexpr size_t kMostCasualtiesEach = 3;
 
@@ -181,4 +181,4 @@ void supervise(bool isolate, const std::function<void(WorkerLink&)>& work, const
   }
 }
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

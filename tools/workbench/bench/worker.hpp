@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "core/formats/json.hpp"
+#include "tools/workbench/io/json.hpp"
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 struct Casualty {
   size_t item = 0;
@@ -23,7 +23,7 @@ struct Heartbeat;
 // The worker's side.
 class WorkerLink {
  public:
-  using Send = std::function<void(const formats::Json&)>;
+  using Send = std::function<void(const io::Json&)>;
 
   WorkerLink(Heartbeat& heartbeat, const std::vector<Casualty>& casualties, Send send);
 
@@ -39,7 +39,7 @@ class WorkerLink {
   void enter(const std::string& contender, double seconds);
   void leave();
 
-  void send(const formats::Json& message) const { send_(message); }
+  void send(const io::Json& message) const { send_(message); }
 
  private:
   Heartbeat& heartbeat_;
@@ -51,4 +51,4 @@ class WorkerLink {
 // fork, so this process must not have started CUDA or threads.
 void supervise(bool isolate, const std::function<void(WorkerLink&)>& work, const WorkerLink::Send& receive);
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

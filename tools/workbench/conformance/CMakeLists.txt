@@ -1,3 +1,3 @@
-add_library(gemmdock_check STATIC cases.cpp suite.cpp)
-target_link_libraries(gemmdock_check PUBLIC gemmdock_measure)
-target_compile_options(gemmdock_check PRIVATE -O0)
+add_library(gemmdock_conformance STATIC cases.cpp suite.cpp)
+target_link_libraries(gemmdock_conformance PUBLIC gemmdock_bench)
+target_compile_options(gemmdock_conformance PRIVATE -O0)

@@ -1,4 +1,4 @@
-#include "core/check/cases.hpp"
+#include "tools/workbench/conformance/cases.hpp"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 #include <array>
 #include <cmath>
 
-#include "core/verify/families.hpp"
 #include "core/verify/random.hpp"
+#include "tools/workbench/problems/families.hpp"
 
-namespace gemmdock::check {
+namespace gemmdock::conformance {
 namespace {
 
 using verify::FamilyKind;
@@ -242,4 +242,4 @@ bool applies(const Case& test, const core::Variant& variant) {
   return verify::find_family(test.workload.data)->kind != FamilyKind::kHard || classes != GEMMDOCK_CLASS_TF32;
 }
 
-}  // namespace gemmdock::check
+}  // namespace gemmdock::conformance

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/registry/registry.hpp"
-#include "core/verify/workload.hpp"
+#include "tools/workbench/problems/workload.hpp"
 
-namespace gemmdock::check {
+namespace gemmdock::conformance {
 
 enum class Method {
   kValidate,   // On its own data.
@@ -39,4 +39,4 @@ std::vector<Case> make_cases(const SuiteOptions& options);
 // Whether the variant's claims cover the case.
 bool applies(const Case& test, const core::Variant& variant);
 
-}  // namespace gemmdock::check
+}  // namespace gemmdock::conformance

@@ -1,17 +1,17 @@
-#include "core/check/suite.hpp"
+#include "tools/workbench/conformance/suite.hpp"
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
 
-namespace gemmdock::check {
+namespace gemmdock::conformance {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using measure::Bench;
-using measure::Contender;
-using measure::Finding;
-using measure::Status;
+using bench::Bench;
+using bench::Contender;
+using bench::Finding;
+using bench::Status;
 using verify::Workload;
 
 void hold_to_promise(const Finding& vendor, const std::string& vendor_name, Finding& finding) {
@@ -67,7 +67,7 @@ bool is_exact(const Bench& bench, const float* c) {
 
 void check_capture(Bench& bench, const Contender& contender, Finding& finding) {
   Workload workload = bench.workload();
-  const measure::Work replay = bench.backend().capture([&] { bench.call(contender); });
+  const bench::Work replay = bench.backend().capture([&] { bench.call(contender); });
   for (int replays = 0; replays < 2; ++replays) {
     ++workload.seed;
     bench.load(workload);
@@ -90,22 +90,22 @@ const float* execute_far_apart(Bench& bench, const Contender& contender, size_t 
   float* const near = const_cast<float*>(std::array<const float*, 3>{call.a, call.b, call.c}[operand]);
   *(batched ? std::array{&call.stride_a, &call.stride_b, &call.stride_c}
             : std::array{&call.lda, &call.ldb, &call.ldc})[operand] = distance;
-  if (operand == measure::kA) call.a = far;
-  if (operand == measure::kB) call.b = far;
-  if (operand == measure::kC) call.c = far;
+  if (operand == bench::kA) call.a = far;
+  if (operand == bench::kB) call.b = far;
+  if (operand == bench::kC) call.c = far;
   return bench.execute([&] {
     for (int64_t i = 0; i < pieces; ++i) bench.backend().copy(far + i * distance, near + i * length, length);
     multiply(bench.engine(), contender, call);
-    for (int64_t i = 0; operand == measure::kC && i < pieces; ++i) {
+    for (int64_t i = 0; operand == bench::kC && i < pieces; ++i) {
       bench.backend().copy(near + i * length, far + i * distance, length);
     }
   });
 }
 
-void check_far_apart(Bench& bench, const Contender& contender, measure::Floats& far, Finding& finding) {
+void check_far_apart(Bench& bench, const Contender& contender, bench::Floats& far, Finding& finding) {
   constexpr int64_t kSpan = (int64_t{1} << 31) + (1 << 20);
   if (!far) far = bench.backend().allocate_sparse(kSpan);
-  for (const size_t operand : {measure::kA, measure::kB, measure::kC}) {
+  for (const size_t operand : {bench::kA, bench::kB, bench::kC}) {
     if (is_exact(bench, execute_far_apart(bench, contender, operand, far.get(), kSpan))) continue;
     return finding.set(Status::kWrong, fmt::format("is wrong when offsets in {} pass 2^31", "ABC"[operand]));
   }
@@ -147,7 +147,7 @@ void run_case(Bench& bench, const Case& test, std::span<const Contender> contend
   const bool whole = workload.m * workload.n * workload.batch <= kMostWholeElements && workload.flops() < 4e9;
   validate(bench, workload, contenders, findings, {test.method == Method::kProbe, whole});
 
-  measure::Floats far;
+  bench::Floats far;
   for (size_t i = 0; i < contenders.size(); ++i) {
     Finding& finding = findings[i];
     if (!finding.ok() || test.method == Method::kValidate || test.method == Method::kProbe) continue;
@@ -178,4 +178,4 @@ Workload shrink(Bench& bench, const Case& test, const Contender& contender, cons
   }
 }
 
-}  // namespace gemmdock::check
+}  // namespace gemmdock::conformance

@@ -4,18 +4,18 @@
 #include <span>
 #include <vector>
 
-#include "core/check/cases.hpp"
-#include "core/measure/validation.hpp"
+#include "tools/workbench/bench/validation.hpp"
+#include "tools/workbench/conformance/cases.hpp"
 
-namespace gemmdock::check {
+namespace gemmdock::conformance {
 
 // Updates the findings that are still ok, one for each contender, each of which is a single variant. `vendor` is the
 // SGEMM that the fp32 promise refers to.
-void run_case(measure::Bench& bench, const Case& test, std::span<const measure::Contender> contenders,
-              const measure::Contender& vendor, std::vector<measure::Finding>& findings);
+void run_case(bench::Bench& bench, const Case& test, std::span<const bench::Contender> contenders,
+              const bench::Contender& vendor, std::vector<bench::Finding>& findings);
 
 // The simplest problem, near one that validation failed, on which the contender shows the same fault.
-verify::Workload shrink(measure::Bench& bench, const Case& test, const measure::Contender& contender,
-                        const measure::Finding& failure);
+verify::Workload shrink(bench::Bench& bench, const Case& test, const bench::Contender& contender,
+                        const bench::Finding& failure);
 
-}  // namespace gemmdock::check
+}  // namespace gemmdock::conformance

@@ -1,4 +1,4 @@
-#include "core/formats/json.hpp"
+#include "tools/workbench/io/json.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "core/support/error.hpp"
 
-namespace gemmdock::formats {
+namespace gemmdock::io {
 namespace {
 
 using Library = nlohmann::ordered_json;
@@ -188,4 +188,4 @@ std::string to_csv(const std::vector<Json>& rows) {
   return text;
 }
 
-}  // namespace gemmdock::formats
+}  // namespace gemmdock::io

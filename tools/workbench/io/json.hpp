@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace gemmdock::formats {
+namespace gemmdock::io {
 
 class Json {
  public:
@@ -61,4 +61,4 @@ class Json {
 // The scalar fields of a list of objects, under a header of the first one's keys. No text can be taken for a formula.
 std::string to_csv(const std::vector<Json>& rows);
 
-}  // namespace gemmdock::formats
+}  // namespace gemmdock::io

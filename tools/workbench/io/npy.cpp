@@ -1,4 +1,4 @@
-#include "core/formats/npy.hpp"
+#include "tools/workbench/io/npy.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -14,9 +14,9 @@
 #include "core/support/files.hpp"
 #include "core/support/parallel.hpp"
 #include "core/support/text.hpp"
-#include "core/verify/workload.hpp"
+#include "tools/workbench/problems/workload.hpp"
 
-namespace gemmdock::formats {
+namespace gemmdock::io {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -250,4 +250,4 @@ std::string shape_text(const std::vector<int64_t>& shape) {
   return fmt::format("({}{})", core::join(sizes, ", "), shape.size() == 1 ? "," : "");
 }
 
-}  // namespace gemmdock::formats
+}  // namespace gemmdock::io

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gemmdock::formats {
+namespace gemmdock::io {
 
 struct NpyHeader {
   char kind = 'f';  // 'f', 'i', 'u' or 'b'
@@ -43,4 +43,4 @@ std::string npy_preamble(const std::vector<int64_t>& shape);
 // "(3, 4)"
 std::string shape_text(const std::vector<int64_t>& shape);
 
-}  // namespace gemmdock::formats
+}  // namespace gemmdock::io

@@ -1,15 +1,15 @@
-#include "core/formats/run_config.hpp"
+#include "tools/workbench/io/run_config.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/formats/shape_list.hpp"
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
-#include "core/verify/families.hpp"
 #include "core/verify/random.hpp"
+#include "tools/workbench/io/shape_list.hpp"
+#include "tools/workbench/problems/families.hpp"
 
-namespace gemmdock::formats {
+namespace gemmdock::io {
 namespace {
 
 using core::yaml::Node;
@@ -156,9 +156,9 @@ Enum choice_among(const Node& node, const std::array<const char*, kCount>& names
 
 void read_timing(const Node& node, RunConfig& config) {
   node.allow_keys({"mode", "seconds", "precision", "min_samples", "timeout"});
-  measure::TimingOptions& timing = config.timing;
+  bench::TimingOptions& timing = config.timing;
   for (const auto& [key, value] : node.entries()) {
-    if (key == "mode") timing.mode = choice_among<measure::Mode>(value, measure::kModeNames);
+    if (key == "mode") timing.mode = choice_among<bench::Mode>(value, bench::kModeNames);
     if (key == "seconds") timing.seconds = number_in(value, "seconds", 0, 3600);
     if (key == "precision") timing.precision = number_in(value, "precision", 0, 1);
     if (key == "min_samples") timing.least_samples = value.as_integer(1, 10'000);
@@ -262,4 +262,4 @@ RunConfig read_run_config(const std::optional<Node>& root, const Overrides& over
   return config;
 }
 
-}  // namespace gemmdock::formats
+}  // namespace gemmdock::io

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "core/config/yaml.hpp"
-#include "core/measure/timing_options.hpp"
-#include "core/verify/workload.hpp"
+#include "tools/workbench/problems/timing_options.hpp"
+#include "tools/workbench/problems/workload.hpp"
 
-namespace gemmdock::formats {
+namespace gemmdock::io {
 
 // A plugin, as the user named it.
 struct Choice {
@@ -34,7 +34,7 @@ struct RunConfig {
   std::vector<std::string> data;          // Each problem that names no family runs on all of these.
   std::vector<verify::Workload> problems;
   std::vector<std::filesystem::path> shape_lists;  // Those that the file names.
-  measure::TimingOptions timing;
+  bench::TimingOptions timing;
   double timeout_seconds = 30;
   Validation validation = Validation::kStandard;
   Outputs outputs;
@@ -64,4 +64,4 @@ void add_problems(const std::vector<verify::Workload>& problems, RunConfig& conf
 // The names that "ordinary", "hard" or one family's name stands for.
 std::vector<std::string> expand_families(const std::string& name);
 
-}  // namespace gemmdock::formats
+}  // namespace gemmdock::io

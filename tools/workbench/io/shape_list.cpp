@@ -1,4 +1,4 @@
-#include "core/formats/shape_list.hpp"
+#include "tools/workbench/io/shape_list.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -7,7 +7,7 @@
 #include "core/support/files.hpp"
 #include "core/support/text.hpp"
 
-namespace gemmdock::formats {
+namespace gemmdock::io {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -215,4 +215,4 @@ std::vector<verify::Workload> read_shape_list(const std::filesystem::path& file,
   return parse_shape_list(core::read_file(file, kMostShapeListBytes), file.string(), defaults);
 }
 
-}  // namespace gemmdock::formats
+}  // namespace gemmdock::io

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/verify/workload.hpp"
+#include "tools/workbench/problems/workload.hpp"
 
-namespace gemmdock::formats {
+namespace gemmdock::io {
 
 constexpr uint64_t kMostShapeListBytes = uint64_t{32} << 20;
 constexpr size_t kMostProblems = 250'000;
@@ -18,4 +18,4 @@ std::vector<verify::Workload> read_shape_list(const std::filesystem::path& file,
 std::vector<verify::Workload> parse_shape_list(const std::string& bytes, const std::string& origin,
                                                const verify::Workload& defaults = {});
 
-}  // namespace gemmdock::formats
+}  // namespace gemmdock::io

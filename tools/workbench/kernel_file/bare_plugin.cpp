@@ -1,17 +1,17 @@
-#include "core/bare/bare_plugin.hpp"
+#include "tools/workbench/kernel_file/bare_plugin.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <gemmdock/plugin.hpp>
 #include <limits>
 
-#include "core/bare/compiler.hpp"
-#include "core/bare/ptx.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/parallel.hpp"
+#include "tools/workbench/kernel_file/compiler.hpp"
+#include "tools/workbench/kernel_file/ptx.hpp"
 
-namespace gemmdock::bare {
+namespace gemmdock::kernel_file {
 namespace {
 
 using plugin::ceil_div;
@@ -222,4 +222,4 @@ Loaded load(core::Registry& registry, const BareChoice& choice, const std::strin
   return loaded;
 }
 
-}  // namespace gemmdock::bare
+}  // namespace gemmdock::kernel_file

@@ -9,7 +9,7 @@
 
 #include "core/registry/registry.hpp"
 
-namespace gemmdock::bare {
+namespace gemmdock::kernel_file {
 
 struct BareChoice {
   std::filesystem::path file;
@@ -34,4 +34,4 @@ struct Loaded {
 Loaded load(core::Registry& registry, const BareChoice& choice, const std::string& settings,
             const gemmdock_device& device);
 
-}  // namespace gemmdock::bare
+}  // namespace gemmdock::kernel_file

@@ -1,4 +1,4 @@
-#include "core/bare/compiler.hpp"
+#include "tools/workbench/kernel_file/compiler.hpp"
 
 #include <dlfcn.h>
 
@@ -7,7 +7,7 @@
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
-namespace gemmdock::bare {
+namespace gemmdock::kernel_file {
 namespace {
 
 // Kernels are written for nvcc, and so include host headers, which NVRTC lacks. These stand in for them.
@@ -144,4 +144,4 @@ Compiled compile(const std::string& source, const std::filesystem::path& file, c
   return compiled;
 }
 
-}  // namespace gemmdock::bare
+}  // namespace gemmdock::kernel_file

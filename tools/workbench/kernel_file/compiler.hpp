@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <string>
 
-#include "core/bare/launch_line.hpp"
+#include "tools/workbench/kernel_file/launch_line.hpp"
 
-namespace gemmdock::bare {
+namespace gemmdock::kernel_file {
 
 struct Compiled {
   std::string ptx, cubin;
@@ -19,4 +19,4 @@ struct Compiled {
 Compiled compile(const std::string& source, const std::filesystem::path& file, const Launch& launch,
                  uint32_t compute_capability);
 
-}  // namespace gemmdock::bare
+}  // namespace gemmdock::kernel_file

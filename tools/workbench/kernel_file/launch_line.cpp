@@ -1,4 +1,4 @@
-#include "core/bare/launch_line.hpp"
+#include "tools/workbench/kernel_file/launch_line.hpp"
 
 #include <gemmdock/plugin.h>
 
@@ -9,7 +9,7 @@
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
-namespace gemmdock::bare {
+namespace gemmdock::kernel_file {
 namespace {
 
 constexpr int64_t kLargestValue = int64_t{1} << 30;
@@ -269,4 +269,4 @@ std::vector<Launch> parse_launches(const std::vector<Line>& lines, const std::st
   return launches;
 }
 
-}  // namespace gemmdock::bare
+}  // namespace gemmdock::kernel_file

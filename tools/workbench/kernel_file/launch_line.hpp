@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace gemmdock::bare {
+namespace gemmdock::kernel_file {
 
 constexpr size_t kMostCombinations = 256;
 
@@ -49,4 +49,4 @@ std::vector<Line> find_launch_lines(const std::string& source, const std::string
 // A later line overrides an earlier one. Throws GEMMDOCK_INVALID_CONFIG.
 std::vector<Launch> parse_launches(const std::vector<Line>& lines, const std::string& file);
 
-}  // namespace gemmdock::bare
+}  // namespace gemmdock::kernel_file

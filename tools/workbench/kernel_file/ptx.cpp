@@ -1,4 +1,4 @@
-#include "core/bare/ptx.hpp"
+#include "tools/workbench/kernel_file/ptx.hpp"
 
 #include <cxxabi.h>
 
@@ -9,7 +9,7 @@
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
-namespace gemmdock::bare {
+namespace gemmdock::kernel_file {
 namespace {
 
 // Words and brackets, with no comments or strings.
@@ -127,4 +127,4 @@ const Entry& find_entry(const PtxSummary& summary, const std::string& wanted, co
   core::fail(GEMMDOCK_PLUGIN_ERROR, "{}: choose one of the kernels {} with kernel=NAME", file, core::join(names, ", "));
 }
 
-}  // namespace gemmdock::bare
+}  // namespace gemmdock::kernel_file

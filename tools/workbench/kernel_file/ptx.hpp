@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/bare/launch_line.hpp"
+#include "tools/workbench/kernel_file/launch_line.hpp"
 
-namespace gemmdock::bare {
+namespace gemmdock::kernel_file {
 
 struct Entry {
   std::string symbol;
@@ -28,4 +28,4 @@ PtxSummary summarize_ptx(const std::string& ptx);
 const Entry& find_entry(const PtxSummary& summary, const std::string& wanted, const Launch& launch,
                         const std::string& file);
 
-}  // namespace gemmdock::bare
+}  // namespace gemmdock::kernel_file

@@ -1,4 +1,4 @@
-#include "core/verify/families.hpp"
+#include "tools/workbench/problems/families.hpp"
 
 #include <algorithm>
 #include <array>

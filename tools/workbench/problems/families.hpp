@@ -5,19 +5,11 @@
 #include <span>
 #include <string_view>
 
-#include "core/verify/matrix.hpp"
+#include "core/verify/validator.hpp"
 
 namespace gemmdock::verify {
 
 struct Line;
-
-enum class FamilyKind {
-  kOrdinary,  // The fp32 class promises an error near that of the vendor's SGEMM.
-  kHard,      // Held to the element bound alone.
-  kIntegers,  // Small integers, whose product is exact in any order and any class.
-  kOneTerm,   // Each element of C is a single product, so the bound does not grow with k.
-  kCopy       // A product with the identity that every FP32 method gets exactly.
-};
 
 struct Family {
   std::string_view name;

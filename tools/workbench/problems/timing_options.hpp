@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace gemmdock::measure {
+namespace gemmdock::bench {
 
 enum class Mode {
   kCold,  // Each call has operands that are not in the cache.
@@ -23,4 +23,4 @@ struct TimingOptions {
   int64_t least_samples = 3;
 };
 
-}  // namespace gemmdock::measure
+}  // namespace gemmdock::bench

@@ -1,4 +1,4 @@
-#include "core/verify/workload.hpp"
+#include "tools/workbench/problems/workload.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "core/problem/problem.hpp"
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
-#include "core/verify/families.hpp"
+#include "tools/workbench/problems/families.hpp"
 
 namespace gemmdock::verify {
 namespace {

@@ -18,7 +18,7 @@ def fake_gpu(build, preload):
     if not (build / "lib/gemmdock/plugins/small.so").exists():
         pytest.skip("needs a build with CUDA")
     return preload | {
-        "GEMMDOCK_PLUGIN_PATH": build / "tests/fake_cuda/fake_gpu",
+        "GEMMDOCK_PLUGIN_PATH": build / "tests/support/fake_cuda/fake_gpu",
         "FAKE_CUDA_EAGER_STREAMS": -1,
         "GEMMDOCK_DEVICE": "cuda",
         "GEMMDOCK_PLUGIN": "fake_gpu",

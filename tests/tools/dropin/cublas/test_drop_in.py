@@ -33,9 +33,9 @@ def program(run, build):
     def run_code(code, **variables):
         defaults = {
             "BUILD": build,
-            "PYTHONPATH": Path(__file__).parent / "programs",
+            "PYTHONPATH": Path(__file__).parent / "mocks",
             "LD_PRELOAD": build / "lib/libgemmdock_cublas.so",
-            "GEMMDOCK_PLUGIN_PATH": build / "tests/fake_cuda/plugins",
+            "GEMMDOCK_PLUGIN_PATH": build / "tests/support/fake_cuda/plugins",
         }
         return run(sys.executable, "-BSc", f"from mock_world import *\n{code}", **(defaults | variables))
 

@@ -1,7 +1,7 @@
 // Stands in for the header of the same name.
 #pragma once
 
-#include "tests/shim/emulator.hpp"
+#include "tests/support/emulator/emulator.hpp"
 
 namespace gemmdock::kernels::ptx {
 

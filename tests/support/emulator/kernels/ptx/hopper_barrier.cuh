@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "tests/shim/emulator.hpp"
+#include "tests/support/emulator/emulator.hpp"
 
 namespace gemmdock::kernels::ptx {
 

@@ -5,9 +5,9 @@
 #include <bit>
 #include <cstdint>
 
-#include "tests/split/cuda_fp16.h"
-#include "tests/split/kernels/ptx/hopper_barrier.cuh"
-#include "tests/split/warp_words.hpp"
+#include "tests/support/emulator/cuda_fp16.h"
+#include "tests/support/emulator/kernels/ptx/hopper_barrier.cuh"
+#include "tests/support/emulator/warp_words.hpp"
 
 namespace gemmdock::kernels::ptx {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "tests/split/cuda_fp16.h"
-#include "tests/split/warp_words.hpp"
+#include "tests/support/emulator/cuda_fp16.h"
+#include "tests/support/emulator/warp_words.hpp"
 
 namespace gemmdock::kernels::ptx {
 

@@ -9,7 +9,7 @@ BUILD = Path(os.environ["BUILD"])
 FORWARDED = 113
 FLOAT32, FLOAT16, COMPUTE_32F = 0, 2, 68
 
-driver = ctypes.CDLL(str(BUILD / "tests/fake_cuda/libcuda.so.1"))
+driver = ctypes.CDLL(str(BUILD / "tests/support/fake_cuda/libcuda.so.1"))
 
 
 def use_gpu(index):
@@ -23,7 +23,7 @@ use_gpu(0)
 
 
 def load(name):
-    return ctypes.CDLL(str(BUILD / "tests/cublas" / name))
+    return ctypes.CDLL(str(BUILD / "tests/tools/dropin/cublas" / name))
 
 
 cublas, lt = load("libcublas.so.13"), load("libcublasLt.so.13")

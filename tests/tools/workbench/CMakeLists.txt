@@ -1,0 +1,2 @@
+gemmdock_add_test(validator_test SOURCES validator_test.cpp LIBRARIES gemmdock_bench)
+gemmdock_add_test(bare_test SOURCES bare_test.cpp LIBRARIES gemmdock_kernel_file gemmdock_bench)

@@ -1,0 +1,1 @@
+gemmdock_add_subfolders(${CMAKE_CURRENT_SOURCE_DIR})
