@@ -5,9 +5,9 @@
 namespace gemmdock::core {
 namespace {
 
-// Taking turns adds three nodes, of a microsecond or two each.
-constexpr double kLeastSecondsForTurns = 80e-6;
-constexpr size_t kStepsForTurns = 2;
+// Sharing adds three nodes, of a microsecond or two each.
+constexpr double kLeastSecondsForSharing = 80e-6;
+constexpr size_t kStepsForSharing = 2;
 
 class CapturedCall {
  public:
@@ -25,18 +25,18 @@ class CapturedCall {
     if (usual_.prepared().workspace_bytes > most) usual_.take_smaller_plan(most);
     if (usual_.prepared().workspace_bytes == 0 || wish_.dry_run) return usual_.submit({});
     find_reserve_plan();
-    const size_t steps = usual_.step_count() + (reserve_ ? reserve_->step_count() + kStepsForTurns : 0);
+    const size_t steps = usual_.step_count() + (reserve_ ? reserve_->step_count() + kStepsForSharing : 0);
 
-    std::optional<SharedBlockTurn> turn;
+    std::optional<SharedBlockClaim> claim;
     const Prepared* const first_choice = &usual_.prepared();
     const auto acquire = [&](WorkspaceDemand demand) {
-      demand.can_take_turns = reserve_ && &usual_.prepared() == first_choice;
+      demand.can_share = reserve_ && &usual_.prepared() == first_choice;
       WorkspaceLease own = site_.workspace(stream_, demand, true);
-      if (own.room() && demand.can_take_turns) turn = site_.take_turns(stream_, demand.bytes);
-      return turn ? WorkspaceLease() : std::move(own);
+      if (own.room() && demand.can_share) claim = site_.claim_shared_block(stream_, demand.bytes);
+      return claim ? WorkspaceLease() : std::move(own);
     };
     WorkspaceLease lease = usual_.lease_workspace(acquire, steps);
-    if (turn) return capture_both_plans(*turn);
+    if (claim) return capture_both_plans(*claim);
     for (size_t step = usual_.step_count(); step < steps; ++step)
       host_kernels().capture_one_thread("placeholder", {}, stream_);
     return usual_.submit(std::move(lease));
@@ -46,7 +46,7 @@ class CapturedCall {
   // One with no workspace, for the times when another graph has the shared block.
   void find_reserve_plan() {
     const Prepared& usual = usual_.prepared();
-    if (usual.seconds < kLeastSecondsForTurns || (usual.variant->traits.features & GEMMDOCK_FEATURE_CONDITION) == 0)
+    if (usual.seconds < kLeastSecondsForSharing || (usual.variant->traits.features & GEMMDOCK_FEATURE_CONDITION) == 0)
       return;
     conditional_call_.problem.features |= GEMMDOCK_FEATURE_CONDITION;
     reserve_wish_.only_if_faster = false;
@@ -58,20 +58,20 @@ class CapturedCall {
     }
   }
 
-  Outcome capture_both_plans(SharedBlockTurn turn) {
+  Outcome capture_both_plans(SharedBlockClaim claim) {
     gemmdock_operands operands = call_.operands;
-    operands.condition = &turn.table->turns[turn.index].has_block;
+    operands.condition = &claim.table->claims[claim.index].has_block;
     reserve_->record(operands, nullptr);
     operands.condition_value = 1;
-    usual_.record(operands, turn.block, GEMMDOCK_FEATURE_CONDITION);
-    const auto capture_turn = [&](bool is_ending) {
-      host_kernels().capture_one_thread("take_or_end_turn", {&turn.table, &turn.index, &is_ending}, stream_);
+    usual_.record(operands, claim.block, GEMMDOCK_FEATURE_CONDITION);
+    const auto capture_lock_step = [&](bool unlocks) {
+      host_kernels().capture_one_thread("try_lock_or_unlock", {&claim.table, &claim.index, &unlocks}, stream_);
     };
-    capture_turn(false);
+    capture_lock_step(false);
     try {
       usual_.run(nullptr);
       reserve_->run(nullptr);
-      capture_turn(true);
+      capture_lock_step(true);
     } catch (const std::exception& error) {
       throw Error(GEMMDOCK_EXECUTION_FAILED, error.what());
     }

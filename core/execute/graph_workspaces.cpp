@@ -47,7 +47,7 @@ struct GraphWorkspaces::Block final : Memory, WorkspaceLease::Lender {
 // Starts with its table.
 struct GraphWorkspaces::SharedBlock : Memory {
   using Memory::Memory;
-  std::vector<std::weak_ptr<void>> turns;  // Each lives as long as its graph.
+  std::vector<std::weak_ptr<void>> claims;  // Each lives as long as its graph.
 };
 
 WorkspaceLease GraphWorkspaces::acquire(cuda::StreamHandle stream, WorkspaceDemand demand) {
@@ -74,8 +74,8 @@ WorkspaceLease GraphWorkspaces::acquire(cuda::StreamHandle stream, WorkspaceDema
   return {block->address(), std::move(lock), {block.get(), stream}};
 }
 
-std::optional<SharedBlockTurn> GraphWorkspaces::take_turns(cuda::StreamHandle stream, uint64_t bytes) {
-  constexpr size_t kTableBytes = sizeof(kernels::TurnTable);
+std::optional<SharedBlockClaim> GraphWorkspaces::claim_shared_block(cuda::StreamHandle stream, uint64_t bytes) {
+  constexpr size_t kTableBytes = sizeof(kernels::ClaimTable);
   static_assert(kTableBytes % kWorkspaceAlignment == 0);
   const cuda::Capture capture(stream);
   const std::lock_guard lock(mutex_);
@@ -93,15 +93,15 @@ std::optional<SharedBlockTurn> GraphWorkspaces::take_turns(cuda::StreamHandle st
     shared_block_ = block;
   }
   const auto index =
-      static_cast<size_t>(std::ranges::find_if(block->turns, &std::weak_ptr<void>::expired) - block->turns.begin());
-  if (index == kernels::TurnTable::kTurns || wanted > block->capacity()) return std::nullopt;
+      static_cast<size_t>(std::ranges::find_if(block->claims, &std::weak_ptr<void>::expired) - block->claims.begin());
+  if (index == kernels::ClaimTable::kClaims || wanted > block->capacity()) return std::nullopt;
   block->grow_counted_to(wanted);
-  const auto turn = std::make_shared<std::shared_ptr<SharedBlock>>(block);
-  block->turns.resize(std::max(block->turns.size(), index + 1));
-  block->turns[index] = turn;
-  cuda::tie_to_graph(capture.graph, turn);
-  auto* const table = static_cast<kernels::TurnTable*>(block->address());
-  return SharedBlockTurn{table, static_cast<uint32_t>(index), table + 1};
+  const auto claim = std::make_shared<std::shared_ptr<SharedBlock>>(block);
+  block->claims.resize(std::max(block->claims.size(), index + 1));
+  block->claims[index] = claim;
+  cuda::tie_to_graph(capture.graph, claim);
+  auto* const table = static_cast<kernels::ClaimTable*>(block->address());
+  return SharedBlockClaim{table, static_cast<uint32_t>(index), table + 1};
 }
 
 std::shared_ptr<GraphWorkspaces::Block> GraphWorkspaces::block_ordered_before(const cuda::Capture& capture) {
@@ -125,9 +125,9 @@ uint64_t GraphWorkspaces::room_to_grow(WorkspaceDemand demand) const {
   if (demand.insists) return rest(cap_, *held_bytes_);
   const std::shared_ptr<SharedBlock> shared = shared_block_.lock();
   const uint64_t shared_bytes = shared ? shared->bytes() : 0;
-  const uint64_t most_of_their_own = demand.can_take_turns ? most_for_one_call() : budget_ - most_for_one_call();
+  const uint64_t most_of_their_own = demand.can_share ? most_for_one_call() : budget_ - most_for_one_call();
   // Where memory is short, the shared block serves more calls than one of a graph's own.
-  const uint64_t kept_for_shared = demand.can_take_turns ? rest(demand.bytes, shared_bytes) : 0;
+  const uint64_t kept_for_shared = demand.can_share ? rest(demand.bytes, shared_bytes) : 0;
   return std::min(rest(most_of_their_own, *held_bytes_ - shared_bytes), rest(room_on_gpu(), kept_for_shared));
 }
 

@@ -7,20 +7,20 @@
 
 #include "core/cuda/capture.hpp"
 #include "core/execute/workspace.hpp"
-#include "kernels/common/turns.hpp"
+#include "kernels/common/block_claims.hpp"
 
 namespace gemmdock::core {
 
-// A captured call's place in the turns with the block that all graphs share. See kernels::TurnTable.
-struct SharedBlockTurn {
-  kernels::TurnTable* table;
+// A captured call's claim on the block that all graphs share. See kernels::ClaimTable.
+struct SharedBlockClaim {
+  kernels::ClaimTable* table;
   uint32_t index;
   void* block;
 };
 
 // A block lives as long as its graph and the graph's clones and executables. Calls share one where the graph orders
-// them. Past the budget, all graphs take turns with one more. Allocation nodes would be simpler, but a graph that has
-// them cannot be cloned, nested or instantiated twice.
+// them. Past the budget, all graphs share one more, under a try-lock. Allocation nodes would be simpler, but a graph
+// that has them cannot be cloned, nested or instantiated twice.
 class GraphWorkspaces {
  public:
   // `budget` holds the calls that do not insist, and `cap` all.
@@ -32,7 +32,7 @@ class GraphWorkspaces {
 
   WorkspaceLease acquire(cuda::StreamHandle stream, WorkspaceDemand demand);
   // For at most most_for_one_call() bytes. Nothing if the GPU is too full.
-  std::optional<SharedBlockTurn> take_turns(cuda::StreamHandle stream, uint64_t bytes);
+  std::optional<SharedBlockClaim> claim_shared_block(cuda::StreamHandle stream, uint64_t bytes);
 
   // The budget holds this much twice, for blocks of the graphs' own and for the shared one, and a rest for small
   // blocks.

@@ -26,11 +26,11 @@ WorkspaceLease GpuSite::workspace(cuda::StreamHandle stream, WorkspaceDemand dem
   return lease;
 }
 
-std::optional<SharedBlockTurn> GpuSite::take_turns(cuda::StreamHandle stream, uint64_t bytes) {
+std::optional<SharedBlockClaim> GpuSite::claim_shared_block(cuda::StreamHandle stream, uint64_t bytes) {
   const cuda::RelaxedCapture relaxed;
-  const std::optional<SharedBlockTurn> turn = graph_workspaces_.take_turns(stream, bytes);
+  const std::optional<SharedBlockClaim> claim = graph_workspaces_.claim_shared_block(stream, bytes);
   stream_workspaces_.make_way_for_graphs();
-  return turn;
+  return claim;
 }
 
 Stage& GpuSite::stage(uint64_t worker) {

@@ -41,7 +41,7 @@ class GpuSite : public Site {
   [[nodiscard]] cuda::ContextHandle context() const { return context_; }
 
   WorkspaceLease workspace(cuda::StreamHandle stream, WorkspaceDemand demand, bool capturing);
-  std::optional<SharedBlockTurn> take_turns(cuda::StreamHandle stream, uint64_t bytes);
+  std::optional<SharedBlockClaim> claim_shared_block(cuda::StreamHandle stream, uint64_t bytes);
   [[nodiscard]] uint64_t most_workspace_for_a_captured_call() const { return graph_workspaces_.most_for_one_call(); }
   // A graph may outlive the handle, and needs its kernels.
   void keep_modules_for_graphs() { captured_ = true; }

@@ -18,7 +18,7 @@ struct WorkspaceDemand {
   uint64_t bytes;
   // For a named variant, which is held only to the workspace cap, and may wait for another stream to get under it.
   bool insists;
-  bool can_take_turns = false;  // For a captured call that can do with the block that all graphs share.
+  bool can_share = false;  // For a captured call that can do with the block that all graphs share.
 };
 
 // What gemmdock may hold, of the memory that is free or its own. The program's next allocations cannot wait for a

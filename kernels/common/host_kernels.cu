@@ -1,11 +1,11 @@
 // The host's own kernels.
+#include "kernels/common/block_claims.hpp"
 #include "kernels/common/epilogue.cuh"
-#include "kernels/common/turns.hpp"
 
+using gemmdock::kernels::Claim;
+using gemmdock::kernels::ClaimTable;
 using gemmdock::kernels::Epilogue;
 using gemmdock::kernels::Gemm;
-using gemmdock::kernels::Turn;
-using gemmdock::kernels::TurnTable;
 
 // For a call with no product (k = 0 or alpha = 0): only the epilogue is left.
 // Each axis strides over its grid, so any size fits the grid's limits.
@@ -26,16 +26,16 @@ extern "C" __global__ void scale(const Gemm gemm) {
 extern "C" __global__ void placeholder() {}
 
 // One thread, before a call's two plans and after them.
-extern "C" __global__ void take_or_end_turn(TurnTable* table, const uint32_t index, const bool is_ending) {
+extern "C" __global__ void try_lock_or_unlock(ClaimTable* table, const uint32_t index, const bool unlocks) {
   while (atomicCAS(&table->latch, 0, 1) != 0) {
   }
   __threadfence();
-  volatile Turn& turn = table->turns[index];
+  volatile Claim& claim = table->claims[index];
   volatile uint32_t& is_taken = table->is_taken;
-  const uint32_t others = turn.running_copies - (is_ending ? 1 : 0);
-  turn.running_copies = is_ending ? others : others + 1;
-  if (others == 0 && !is_ending) turn.has_block = 1 - is_taken;
-  if (others == 0 && turn.has_block != 0) is_taken = is_ending ? 0 : 1;
+  const uint32_t others = claim.running_copies - (unlocks ? 1 : 0);
+  claim.running_copies = unlocks ? others : others + 1;
+  if (others == 0 && !unlocks) claim.has_block = 1 - is_taken;
+  if (others == 0 && claim.has_block != 0) is_taken = unlocks ? 0 : 1;
   __threadfence();
   atomicExch(&table->latch, 0);
 }

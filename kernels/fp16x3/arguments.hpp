@@ -90,19 +90,21 @@ struct PackGeometry {
   float limit;               // For lines with values too small to split exactly.
 };
 
-// Workers take units in turn. The first `whole_tiles` units are tiles. The other tiles would leave the last wave
-// partly idle, so each is cut along k into `slices` units. A worker is a cluster, whose tiles lie side by side.
+// Workers take units of work. The first `whole_tiles` units are tiles. The other tiles would leave the last wave partly
+// idle, so split-K cuts each into slices. A worker is a cluster, whose tiles lie side by side.
 struct Schedule {
   uint32_t tile_rows, tile_columns;
-  uint32_t whole_tiles, sliced_tiles, slices;
-  uint32_t slice_slabs;  // The last slice has the rest.
-  uint32_t helpers;      // If not 0, so many workers take all the last slices, while the others take one long one each.
-  // The last slices that would leave the helpers' last turn partly idle are cut again, and all their pieces come last.
-  uint32_t pieced_tiles, pieces, piece_slabs;
+  uint32_t whole_tiles, split_k_tiles, split_k_slices;
+  uint32_t split_k_slabs;  // In a slice; the last has the rest.
+  // Stream-K, unless this is 0: so many workers share all the short last slices, while the others take one long one
+  // each.
+  uint32_t stream_k_workers;
+  // The last slices that would leave some of those workers idle at the end are cut again, and come last.
+  uint32_t stream_k_tiles, stream_k_slices, stream_k_slabs;
   uint32_t cluster_blocks;
-  float* slice_sums;         // [unit][block of the cluster][patch][column][row]
-  uint32_t stores_in_turns;  // On Hopper, 1 if one warpgroup stores while the other multiplies.
-  uint32_t streams_c;        // 1 if C should leave L2 before the operands do.
+  float* partial_sums;  // [unit][block of the cluster][patch][column][row]
+  uint32_t ping_pong;   // On Hopper, 1 if one warpgroup runs its epilogue while the other multiplies.
+  uint32_t streams_c;   // 1 if C should leave L2 before the operands do.
 };
 
 }  // namespace gemmdock::kernels::fp16x3

@@ -134,7 +134,7 @@ __device__ __forceinline__ void multiply_slabs(PatchSums& sums, SlabRings& rings
 
 // Named barriers, one of each kind for each multiplying warpgroup.
 constexpr uint32_t kFirstVoteBarrier = 1;
-constexpr uint32_t kFirstTurnBarrier = 3;
+constexpr uint32_t kFirstPingPongBarrier = 3;
 
 // Truncation errors cancel among terms of both signs. Among terms of one sign they add up, to about 10u in runs of 64
 // and half that in runs of 32, which are slower. A shallow product starts with a slab of short runs whatever its
@@ -192,10 +192,10 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
     ptx::claim_registers<232>();
     const uint32_t group = warp / 4;
     const auto wait_for_turn = [&] {
-      if (schedule.stores_in_turns != 0) ptx::wait_for_warpgroup(kFirstTurnBarrier + group);
+      if (schedule.ping_pong != 0) ptx::wait_for_warpgroup(kFirstPingPongBarrier + group);
     };
     const auto pass_turn = [&] {
-      if (schedule.stores_in_turns != 0) ptx::signal_warpgroup(kFirstTurnBarrier + 1 - group);
+      if (schedule.ping_pong != 0) ptx::signal_warpgroup(kFirstPingPongBarrier + 1 - group);
     };
     if (group == 1) pass_turn();
     for_each_unit([&](const Unit& unit) {

@@ -37,7 +37,7 @@ extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const _
     for (int t = 0; t < 3; ++t) {
       const bool exists = first + t < count;
       const uint32_t slot = term_slot(schedule, unit.slot, exists ? first + t : 0);
-      const float* term = slice_sums_of(schedule, slot, patch) + first_column * kPatchRows + lane;
+      const float* term = partial_sums_of(schedule, slot, patch) + first_column * kPatchRows + lane;
 #pragma unroll
       for (int i = 0; i < kColumns; ++i) terms[t][i] = exists ? term[i * kPatchRows] : 0;
     }

@@ -171,7 +171,7 @@ __device__ __forceinline__ void finish_patch(PatchSums& sums, const PatchScales&
   if (!place.touches(gemm)) return;
   const uint32_t lane = threadIdx.x % 32;
   if (unit.sliced) {
-    store_slice(sums, slice_sums_of(schedule, unit.slot, patch) + lane % 4 * 2 * kPatchRows + lane / 4 * 4);
+    store_slice(sums, partial_sums_of(schedule, unit.slot, patch) + lane % 4 * 2 * kPatchRows + lane / 4 * 4);
     return;
   }
 

@@ -11,18 +11,19 @@ struct Unit {
   uint32_t matrix, tile_row, tile_column;  // Within the panel.
   uint32_t first_slab, end_slab;
   bool sliced;
-  uint32_t slot;  // Of a slice, in Schedule::slice_sums.
+  uint32_t slot;  // Of a slice, in Schedule::partial_sums.
 };
 
 __device__ __forceinline__ uint32_t unit_count(const Schedule& schedule) {
-  return schedule.whole_tiles + schedule.sliced_tiles * schedule.slices + schedule.pieced_tiles * (schedule.pieces - 1);
+  return schedule.whole_tiles + schedule.split_k_tiles * schedule.split_k_slices +
+         schedule.stream_k_tiles * (schedule.stream_k_slices - 1);
 }
 
 // The index of the unit that a worker takes after this one.
 __device__ __forceinline__ uint32_t next_unit(const Schedule& schedule, uint32_t index, uint32_t workers) {
-  if (schedule.helpers == 0 || index < schedule.whole_tiles) return index + workers;
-  const bool is_helping = index >= schedule.whole_tiles + workers - schedule.helpers;
-  return is_helping ? index + schedule.helpers : unit_count(schedule);
+  if (schedule.stream_k_workers == 0 || index < schedule.whole_tiles) return index + workers;
+  const bool is_helping = index >= schedule.whole_tiles + workers - schedule.stream_k_workers;
+  return is_helping ? index + schedule.stream_k_workers : unit_count(schedule);
 }
 
 // The unit of block `rank` in a cluster.
@@ -33,14 +34,14 @@ __device__ __forceinline__ Unit unit_at(const Schedule& schedule, uint32_t depth
   uint32_t tile = index;
   if (unit.sliced) {
     const uint32_t offset = index - schedule.whole_tiles;
-    const uint32_t first_piece = schedule.sliced_tiles * schedule.slices - schedule.pieced_tiles;
+    const uint32_t first_piece = schedule.split_k_tiles * schedule.split_k_slices - schedule.stream_k_tiles;
     const bool is_piece = offset >= first_piece;
     const uint32_t place = is_piece ? offset - first_piece : offset;
-    const uint32_t tiles = is_piece ? schedule.pieced_tiles : schedule.sliced_tiles;
-    const uint32_t slabs = is_piece ? schedule.piece_slabs : schedule.slice_slabs;
-    tile = schedule.whole_tiles + schedule.sliced_tiles - tiles + place % tiles;
+    const uint32_t tiles = is_piece ? schedule.stream_k_tiles : schedule.split_k_tiles;
+    const uint32_t slabs = is_piece ? schedule.stream_k_slabs : schedule.split_k_slabs;
+    tile = schedule.whole_tiles + schedule.split_k_tiles - tiles + place % tiles;
     unit.slot = offset * schedule.cluster_blocks + rank;
-    unit.first_slab = (is_piece ? (schedule.slices - 1) * schedule.slice_slabs : 0) + place / tiles * slabs;
+    unit.first_slab = (is_piece ? (schedule.split_k_slices - 1) * schedule.split_k_slabs : 0) + place / tiles * slabs;
     unit.end_slab = min(unit.first_slab + slabs, depth_slabs);
   }
   const uint32_t tiles_per_matrix = schedule.tile_rows * schedule.tile_columns;
@@ -78,18 +79,19 @@ __device__ __forceinline__ const LineScale* column_scales(const Panel& panel, co
 
 // How many slices and pieces add up to a sliced tile.
 __device__ __forceinline__ uint32_t term_count(const Schedule& schedule, uint32_t sliced_tile) {
-  return schedule.slices + (sliced_tile + schedule.pieced_tiles >= schedule.sliced_tiles ? schedule.pieces - 1 : 0);
+  return schedule.split_k_slices +
+         (sliced_tile + schedule.stream_k_tiles >= schedule.split_k_tiles ? schedule.stream_k_slices - 1 : 0);
 }
 
 // The slot of one of them, from that of the first.
 __device__ __forceinline__ uint32_t term_slot(const Schedule& schedule, uint32_t first_slot, uint32_t term) {
-  const uint32_t slice = min(term, schedule.slices - 1);
-  const uint32_t units = slice * schedule.sliced_tiles + (term - slice) * schedule.pieced_tiles;
+  const uint32_t slice = min(term, schedule.split_k_slices - 1);
+  const uint32_t units = slice * schedule.split_k_tiles + (term - slice) * schedule.stream_k_tiles;
   return first_slot + units * schedule.cluster_blocks;
 }
 
-__device__ __forceinline__ float* slice_sums_of(const Schedule& schedule, uint32_t slot, uint32_t patch) {
-  return schedule.slice_sums + uint64_t{slot * kPatchesPerTile + patch} * kPatchElements;
+__device__ __forceinline__ float* partial_sums_of(const Schedule& schedule, uint32_t slot, uint32_t patch) {
+  return schedule.partial_sums + uint64_t{slot * kPatchesPerTile + patch} * kPatchElements;
 }
 
 // Where a patch starts in C.

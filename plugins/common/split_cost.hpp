@@ -32,10 +32,10 @@ struct Extent {
 };
 
 // How the tiles of the last wave are cut along k. See kernels::fp16x3::Schedule.
-struct Slicing {
-  int64_t slices, slice_slabs;
-  int64_t helpers = 0;
-  int64_t pieced_tiles = 0, pieces = 1, piece_slabs = 0;
+struct SplitK {
+  int64_t split_k_slices, split_k_slabs;
+  int64_t stream_k_workers = 0;
+  int64_t stream_k_tiles = 0, stream_k_slices = 1, stream_k_slabs = 0;
 };
 
 // Latencies are in cycles and rates are the device's, so the model carries over from Hopper, where it was fitted.
@@ -58,29 +58,29 @@ class PanelCost {
                         wave_traffic_) *
                (problem.beta_is_zero != 0 && extent.depth == problem.k ? 1 : 2)),
         slice_read_(kSliceReadCycles / device.clock_hz),
-        stores_in_turns_(method.is_hopper && tiles > workers_ && depth_slabs_ <= kMostSlabsInTurns &&
-                         stores_plainly(problem, extent)) {}
+        ping_pong_(method.is_hopper && tiles > workers_ && depth_slabs_ <= kMostPingPongSlabs &&
+                   stores_plainly(problem, extent)) {}
 
-  [[nodiscard]] bool stores_in_turns() const { return stores_in_turns_; }
+  [[nodiscard]] bool ping_pong() const { return ping_pong_; }
   [[nodiscard]] int64_t workers() const { return workers_; }
   // Those that do not fill a wave.
   [[nodiscard]] int64_t last_tiles() const { return tiles_ % workers_; }
-  [[nodiscard]] int64_t last_units(const Slicing& slicing) const {
-    return last_tiles() * slicing.slices + slicing.pieced_tiles * (slicing.pieces - 1);
+  [[nodiscard]] int64_t last_units(const SplitK& split_k) const {
+    return last_tiles() * split_k.split_k_slices + split_k.stream_k_tiles * (split_k.stream_k_slices - 1);
   }
 
-  [[nodiscard]] double seconds(const Slicing& slicing) const {
+  [[nodiscard]] double seconds(const SplitK& split_k) const {
     const int64_t waves = tiles_ / workers_;
-    const double slabs = real(depth_slabs_) - (stores_in_turns_ ? kSlabsHiddenByTurns : 0);
-    return 3 * kernel_ + pack_ + real(waves) * (slabs * slab_ + store_) + last_seconds(slicing);
+    const double slabs = real(depth_slabs_) - (ping_pong_ ? kSlabsHiddenByPingPong : 0);
+    return 3 * kernel_ + pack_ + real(waves) * (slabs * slab_ + store_) + last_seconds(split_k);
   }
 
-  [[nodiscard]] Slicing best_slicing(int64_t most_units) const {
-    Slicing best{1, depth_slabs_};
+  [[nodiscard]] SplitK best_split_k(int64_t most_units) const {
+    SplitK best{1, depth_slabs_};
     const int64_t most_slices = last_tiles() == 0 ? 1 : std::min(most_units / last_tiles(), depth_slabs_);
     if (most_slices <= 1) return best;
-    const auto consider = [&](const Slicing& slicing) {
-      if (last_units(slicing) <= most_units && last_seconds(slicing) < last_seconds(best)) best = slicing;
+    const auto consider = [&](const SplitK& split_k) {
+      if (last_units(split_k) <= most_units && last_seconds(split_k) < last_seconds(best)) best = split_k;
     };
     // Of equal slices, only the most that fit a whole number of waves can be best.
     constexpr int64_t kMostWaves = 6;
@@ -90,7 +90,7 @@ class PanelCost {
     }
     constexpr int64_t kMostPieces = 8;
     for (int64_t pieces = 1; pieces <= kMostPieces; ++pieces) {
-      if (const std::optional<Slicing> helped = slicing_with_helpers(pieces)) consider(*helped);
+      if (const std::optional<SplitK> helped = stream_k(pieces)) consider(*helped);
     }
     return best;
   }
@@ -105,8 +105,8 @@ class PanelCost {
   static constexpr double kSliceReadCycles = 700;
   // Turns put one warpgroup ahead, which leaves the rings less room to prefetch. Long sums lose more by that than they
   // gain.
-  static constexpr int64_t kMostSlabsInTurns = 12;
-  static constexpr double kSlabsHiddenByTurns = 0.3;
+  static constexpr int64_t kMostPingPongSlabs = 12;
+  static constexpr double kSlabsHiddenByPingPong = 0.3;
 
   // Other stores wait on latencies rather than on the multiprocessor's rate, and so are better done all at once.
   static bool stores_plainly(const Problem& problem, const Extent& extent) {
@@ -115,40 +115,42 @@ class PanelCost {
   }
 
   // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time.
-  [[nodiscard]] std::optional<Slicing> slicing_with_helpers(int64_t pieces) const {
+  [[nodiscard]] std::optional<SplitK> stream_k(int64_t pieces) const {
     const int64_t long_slices = workers_ / last_tiles();
     const int64_t helpers = workers_ % last_tiles();
     if (helpers == 0) return std::nullopt;
-    const int64_t pieced_tiles = last_tiles() % helpers;
+    const int64_t stream_k_tiles = last_tiles() % helpers;
     const int64_t whole_turns = last_tiles() / helpers;
-    const int64_t piece_turns = ceil_div(pieced_tiles * pieces, helpers);
+    const int64_t piece_turns = ceil_div(stream_k_tiles * pieces, helpers);
     const double rests = real(whole_turns) + real(piece_turns) / real(pieces);  // Of the busiest helper.
     const double more_stores = real(whole_turns + piece_turns - 1) * slice_store_ / slab_;
     const int64_t slabs = std::llround((rests * real(depth_slabs_) + more_stores) / (rests * real(long_slices) + 1));
     const int64_t rest = depth_slabs_ - long_slices * slabs;
     if (rest <= 0 || rest > slabs) return std::nullopt;
-    const int64_t piece_slabs = ceil_div(rest, pieces);
-    return Slicing{long_slices + 1, slabs, helpers, pieced_tiles, ceil_div(rest, piece_slabs), piece_slabs};
+    const int64_t stream_k_slabs = ceil_div(rest, pieces);
+    return SplitK{long_slices + 1, slabs, helpers, stream_k_tiles, ceil_div(rest, stream_k_slabs), stream_k_slabs};
   }
 
-  [[nodiscard]] double last_seconds(const Slicing& slicing) const {
-    const int64_t units = last_units(slicing);
+  [[nodiscard]] double last_seconds(const SplitK& split_k) const {
+    const int64_t units = last_units(split_k);
     const auto in_turns = [&](int64_t count, int64_t workers, int64_t slabs) {
-      return real(ceil_div(count, workers)) * (real(slabs) * slab_ + (slicing.slices == 1 ? store_ : slice_store_));
+      return real(ceil_div(count, workers)) *
+             (real(slabs) * slab_ + (split_k.split_k_slices == 1 ? store_ : slice_store_));
     };
-    if (slicing.slices == 1) return in_turns(units, workers_, depth_slabs_);
-    const double join = 0.9 * kernel_ + real(slicing.slices + slicing.pieces - 1) * slice_read_ +
+    if (split_k.split_k_slices == 1) return in_turns(units, workers_, depth_slabs_);
+    const double join = 0.9 * kernel_ + real(split_k.split_k_slices + split_k.stream_k_slices - 1) * slice_read_ +
                         0.6 * real(units) / real(workers_) * wave_traffic_;
-    if (slicing.helpers == 0) return in_turns(units, workers_, slicing.slice_slabs) + join;
-    const int64_t rest = depth_slabs_ - (slicing.slices - 1) * slicing.slice_slabs;
-    const double helping = in_turns(last_tiles() - slicing.pieced_tiles, slicing.helpers, rest) +
-                           in_turns(slicing.pieced_tiles * slicing.pieces, slicing.helpers, slicing.piece_slabs);
-    return std::max(in_turns(1, 1, slicing.slice_slabs), helping) + join;
+    if (split_k.stream_k_workers == 0) return in_turns(units, workers_, split_k.split_k_slabs) + join;
+    const int64_t rest = depth_slabs_ - (split_k.split_k_slices - 1) * split_k.split_k_slabs;
+    const double helping =
+        in_turns(last_tiles() - split_k.stream_k_tiles, split_k.stream_k_workers, rest) +
+        in_turns(split_k.stream_k_tiles * split_k.stream_k_slices, split_k.stream_k_workers, split_k.stream_k_slabs);
+    return std::max(in_turns(1, 1, split_k.split_k_slabs), helping) + join;
   }
 
   int64_t workers_, tiles_, depth_slabs_;
   double kernel_, pack_, slab_, wave_traffic_, slice_store_, store_, slice_read_;
-  bool stores_in_turns_;
+  bool ping_pong_;
 };
 
 }  // namespace gemmdock::plugin::split

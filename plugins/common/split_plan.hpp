@@ -15,7 +15,7 @@
 namespace gemmdock::plugin::split {
 
 struct WorkspaceOffsets {
-  int64_t a_slabs, b_slabs, a_scales, b_scales, flagged, flagged_count, slice_sums, end;
+  int64_t a_slabs, b_slabs, a_scales, b_scales, flagged, flagged_count, partial_sums, end;
 };
 
 struct PanelPlan {
@@ -78,23 +78,23 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
   const int64_t unit_bytes = method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
   const bool ignores_cap = essential && 2 * tiles <= cost.workers();
-  const Slicing slicing =
-      cost.best_slicing(ignores_cap ? INT64_MAX : (static_cast<int64_t>(workspace_cap) - offsets.end) / unit_bytes);
-  const int64_t slices = slicing.slices;
-  const int64_t sliced_units = slices > 1 ? cost.last_units(slicing) : 0;
-  offsets.slice_sums = take(sliced_units * unit_bytes);
-  schedule.slices = static_cast<uint32_t>(slices);
-  schedule.slice_slabs = static_cast<uint32_t>(slicing.slice_slabs);
-  schedule.helpers = static_cast<uint32_t>(slicing.helpers);
-  schedule.pieced_tiles = static_cast<uint32_t>(slicing.pieced_tiles);
-  schedule.pieces = static_cast<uint32_t>(slicing.pieces);
-  schedule.piece_slabs = static_cast<uint32_t>(slicing.piece_slabs);
-  schedule.sliced_tiles = static_cast<uint32_t>(slices > 1 ? cost.last_tiles() : 0);
-  schedule.whole_tiles = static_cast<uint32_t>(tiles - schedule.sliced_tiles);
-  schedule.stores_in_turns = cost.stores_in_turns() ? 1 : 0;
+  const SplitK split_k =
+      cost.best_split_k(ignores_cap ? INT64_MAX : (static_cast<int64_t>(workspace_cap) - offsets.end) / unit_bytes);
+  const int64_t slices = split_k.split_k_slices;
+  const int64_t sliced_units = slices > 1 ? cost.last_units(split_k) : 0;
+  offsets.partial_sums = take(sliced_units * unit_bytes);
+  schedule.split_k_slices = static_cast<uint32_t>(slices);
+  schedule.split_k_slabs = static_cast<uint32_t>(split_k.split_k_slabs);
+  schedule.stream_k_workers = static_cast<uint32_t>(split_k.stream_k_workers);
+  schedule.stream_k_tiles = static_cast<uint32_t>(split_k.stream_k_tiles);
+  schedule.stream_k_slices = static_cast<uint32_t>(split_k.stream_k_slices);
+  schedule.stream_k_slabs = static_cast<uint32_t>(split_k.stream_k_slabs);
+  schedule.split_k_tiles = static_cast<uint32_t>(slices > 1 ? cost.last_tiles() : 0);
+  schedule.whole_tiles = static_cast<uint32_t>(tiles - schedule.split_k_tiles);
+  schedule.ping_pong = cost.ping_pong() ? 1 : 0;
   schedule.streams_c = output_bytes(problem) > static_cast<double>(device.l2_bytes) ? 1 : 0;
   plan.workers = std::min(cost.workers(), schedule.whole_tiles + sliced_units);
-  plan.seconds = cost.seconds(slicing);
+  plan.seconds = cost.seconds(split_k);
   return plan;
 }
 

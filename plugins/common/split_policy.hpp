@@ -85,7 +85,7 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   place(panel.b.scales, plan.offsets.b_scales);
   place(panel.flagged_count, plan.offsets.flagged_count);
   place(panel.flagged, plan.offsets.flagged);
-  place(schedule.slice_sums, plan.offsets.slice_sums);
+  place(schedule.partial_sums, plan.offsets.partial_sums);
 
   record_pack(method, panel, recorder);
   recorder.launch({.kernel = method.kernel,
@@ -95,9 +95,9 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
                    .cluster = method.cluster_blocks > 1 ? Dim3{method.cluster_blocks} : Dim3{0, 0, 0},
                    .dependent = true},
                   panel, schedule);
-  if (schedule.sliced_tiles > 0) {
+  if (schedule.split_k_tiles > 0) {
     recorder.launch({.kernel = "split_join",
-                     .grid = {kernels::fp16x3::kPatchesPerTile * method.cluster_blocks, schedule.sliced_tiles},
+                     .grid = {kernels::fp16x3::kPatchesPerTile * method.cluster_blocks, schedule.split_k_tiles},
                      .block = kernels::fp16x3::kJoinThreads,
                      .dependent = true},
                     panel, schedule);

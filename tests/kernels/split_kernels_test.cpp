@@ -160,7 +160,7 @@ TEST_P(Fp16SplitOnCpu, LetsSpareWorkersHelp) {
   device.fp16_tensor_flops /= 100;
   for (const int64_t batch : {2, 5}) {
     const core::Plan plan = check({.m = 20, .n = 9, .k = 380, .batch = batch, .beta = 2}, device);
-    EXPECT_EQ(schedule_of(plan).helpers, 1U);
+    EXPECT_EQ(schedule_of(plan).stream_k_workers, 1U);
   }
 }
 
@@ -170,8 +170,8 @@ TEST_P(Fp16SplitOnCpu, CutsTheHelpersLastTurnIntoPieces) {
   device.fp16_tensor_flops /= 100;
   const kernels::fp16x3::Schedule schedule = schedule_of(
       check({.m = 20, .n = GetParam().ends_with("pair") ? 130 : 9, .k = 310, .batch = 3, .beta = 2}, device));
-  EXPECT_EQ(schedule.pieced_tiles, 1U);
-  EXPECT_EQ(schedule.pieces, 2U);
+  EXPECT_EQ(schedule.stream_k_tiles, 1U);
+  EXPECT_EQ(schedule.stream_k_slices, 2U);
 }
 
 // Whole patches, edges that end on a group of columns or within one, and unaligned columns.
@@ -191,10 +191,10 @@ TEST_P(Fp16SplitOnCpu, TakesTurnsAndStreamsOnlyWhereThatPays) {
   gemmdock_device device = small_gpu(1);
   device.l2_bytes = 64 << 10;
   const kernels::fp16x3::Schedule large = schedule_of(check({.m = 160, .n = 48, .k = 70, .batch = 3}, device));
-  EXPECT_EQ(large.stores_in_turns, GetParam().starts_with("hopper") ? 1U : 0U);
+  EXPECT_EQ(large.ping_pong, GetParam().starts_with("hopper") ? 1U : 0U);
   EXPECT_EQ(large.streams_c, 1U);
   const kernels::fp16x3::Schedule small = schedule_of(check({.m = 32, .n = 16, .k = 5, .batch = 3, .beta = 1}, device));
-  EXPECT_EQ(small.stores_in_turns, 0U);
+  EXPECT_EQ(small.ping_pong, 0U);
   EXPECT_EQ(small.streams_c, 0U);
 }
 

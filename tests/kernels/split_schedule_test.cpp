@@ -55,7 +55,7 @@ struct Walk {
       if (unit.sliced && !slots.emplace(unit.slot, unit).second) return false;
     }
     if (units.size() != schedule.whole_tiles + slots.size()) return false;
-    for (uint32_t tile = 0; tile < schedule.sliced_tiles; ++tile) {
+    for (uint32_t tile = 0; tile < schedule.split_k_tiles; ++tile) {
       const Unit first = at(schedule.whole_tiles + tile);
       uint32_t slab = 0;
       for (uint32_t term = 0; term < term_count(schedule, tile); ++term) {
@@ -87,7 +87,7 @@ TEST_F(SplitSchedules, CoverEveryTileOnceWhateverIsLeftForTheLastWave) {
         for (const int64_t k : {64, 130, 700, 1950, 2600, 5000, 8192, 30000}) {
           const Walk walk(variant, core::dense_problem(256 * tiles, 128, k), device);
           ASSERT_TRUE(walk.joins_every_slab_once()) << variant.name << ": " << tiles << " tiles, k = " << k;
-          with_pieces += walk.schedule.pieces > 1 ? 1 : 0;
+          with_pieces += walk.schedule.stream_k_slices > 1 ? 1 : 0;
         }
       }
     }
@@ -107,7 +107,7 @@ TEST_F(SplitSchedules, WithPiecesAreInTheCheckSuite) {
   for (const core::Variant& variant : hopper_.variants) {
     const auto has_pieces = [&](const conformance::Case& test) {
       const gemmdock_problem problem = core::canonicalize_shape(verify::call_of(test.workload)).problem;
-      return test.group == "large" && Walk(variant, problem, testing::kH100).schedule.pieces > 1;
+      return test.group == "large" && Walk(variant, problem, testing::kH100).schedule.stream_k_slices > 1;
     };
     EXPECT_TRUE(std::ranges::any_of(cases, has_pieces)) << variant.name;
   }
