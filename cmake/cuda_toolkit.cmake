@@ -1,9 +1,12 @@
-# The Toolkit's headers and libraries, for tests and benchmarks. The product itself opens them at run time.
+# The Toolkit's headers and libraries, for checks, tests and benchmarks. The product itself opens them at run time.
 file(REAL_PATH ${GEMMDOCK_NVCC} nvcc)
 cmake_path(GET nvcc PARENT_PATH toolkit_bin)
 set(toolkit_libraries ${toolkit_bin}/../lib64 ${toolkit_bin}/../lib)
-find_path(GEMMDOCK_CUDA_INCLUDE_DIRECTORY cuda_runtime_api.h HINTS ${toolkit_bin}/../include REQUIRED)
-find_library(GEMMDOCK_CUDART cudart_static HINTS ${toolkit_libraries} REQUIRED)
+if(GEMMDOCK_BUILD_TESTS)
+  set(required REQUIRED)
+endif()
+find_path(GEMMDOCK_CUDA_INCLUDE_DIRECTORY cuda_runtime_api.h HINTS ${toolkit_bin}/../include ${required})
+find_library(GEMMDOCK_CUDART cudart_static HINTS ${toolkit_libraries} ${required})
 find_library(GEMMDOCK_CUBLAS cublas HINTS ${toolkit_libraries})
 find_library(GEMMDOCK_CUBLAS_LT cublasLt HINTS ${toolkit_libraries})
 

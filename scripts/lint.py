@@ -1,4 +1,4 @@
-"""Checks format and lint: clang-format, clang-tidy, ruff, mypy and shellcheck, each on the files of its kind."""
+"""Runs clang-format, clang-tidy, the check of includes, ruff, mypy and shellcheck, each on the files of its kind."""
 
 import argparse
 import subprocess
@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import includes
 import tidy
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -45,6 +46,7 @@ def plan(files: list[Path], build: Path, scratch: Path) -> list[Job]:
     module = [sys.executable, "-m"]
     return [
         *tidy.plan(native, ROOT, build, scratch),
+        partial(includes.check, native, ROOT),
         partial(check, [*module, "mypy", f"--cache-dir={build / 'mypy'}"], typed),
         partial(check, [*module, "ruff", "check", "--no-cache"], python),
         partial(check, [*module, "ruff", "format", "--no-cache", "--diff"], python),

@@ -117,10 +117,7 @@ Outcome multiply_and_log(gemmdock_handle handle, const gemmdock_call& call, cons
   if (outcome.variant == nullptr || (call.flags & (GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_UNLOGGED)) != 0)
     return outcome;
   if (CallLog* log = CallLog::instance()) {
-    const gemmdock_problem problem = canonicalize_shape(call).problem;
-    log->add(
-        {function, problem.m, problem.n, problem.k, problem.batch, problem.transpose_a != 0, problem.transpose_b != 0},
-        outcome.variant->name);
+    log->add({function, key_of(canonicalize_shape(call).problem)}, outcome.variant->name);
   }
   return outcome;
 }

@@ -83,7 +83,8 @@ void CallLog::start_afresh_in_child() noexcept {
 
 CallLog::Entry& CallLog::entry_of(const LoggedShape& shape) {
   auto& [entries, places, names] = table_;
-  const uint64_t hash = hash_bytes(std::array{shape.m, shape.n, shape.k, shape.batch});
+  const ProblemKey& problem = shape.problem;
+  const uint64_t hash = hash_bytes(std::array{problem.m, problem.n, problem.k, problem.batch});
   size_t probe = hash % places.size();
   for (; places[probe] != 0; probe = (probe + 1) % places.size()) {
     if (Entry& entry = entries[places[probe] - 1]; entry.shape == shape) return entry;
@@ -100,7 +101,8 @@ CallLog::Entry& CallLog::entry_of(const LoggedShape& shape) {
 }
 
 void CallLog::add(const LoggedShape& shape, std::string_view served_by, std::string_view reason) noexcept try {
-  if (std::min({shape.m, shape.n, shape.k, shape.batch}) < 1) return;
+  const ProblemKey& problem = shape.problem;
+  if (std::min({problem.m, problem.n, problem.k, problem.batch}) < 1) return;
   const std::lock_guard lock(mutex_);
   Entry& entry = entry_of(shape);
   const auto is_same = [&](const Tally& tally) { return tally.served_by == served_by && tally.reason == reason; };
@@ -135,18 +137,19 @@ std::string CallLog::take_rows() {
   std::string rows;
   for (const auto& [shape, found] : in_order) {
     Entry& entry = *found;
+    const ProblemKey& problem = shape.problem;
     std::vector<Tally> calls = std::exchange(entry.others, {});
     calls.push_back(std::exchange(entry.first, {}));
     std::ranges::sort(calls);
     double served_elements = 0;
     for (const Tally& tally : calls) {
       if (tally.reason.empty())
-        served_elements += double(tally.count) * double(shape.m) * double(shape.n) * double(shape.batch);
+        served_elements += double(tally.count) * double(problem.m) * double(problem.n) * double(problem.batch);
     }
     const uint64_t recomputed = totals_[found - table_.entries.data()];
     for (const auto& [served_by, reason, count] : calls) {
-      rows.append(shape.transpose_a ? "T," : "N,").append(shape.transpose_b ? "T," : "N,");
-      for (const int64_t number : {shape.m, shape.n, shape.k, shape.batch, static_cast<int64_t>(count)})
+      rows.append(problem.transpose_a ? "T," : "N,").append(problem.transpose_b ? "T," : "N,");
+      for (const int64_t number : {problem.m, problem.n, problem.k, problem.batch, static_cast<int64_t>(count)})
         rows += std::to_string(number) + ',';
       rows.append(shape.function).append(",").append(served_by).append(",").append(reason).append(",");
       if (reason.empty() && entry.is_counted && has_totals)

@@ -14,14 +14,15 @@
 #include <string_view>
 #include <vector>
 
+#include "core/problem/key.hpp"
+
 namespace gemmdock::core {
 
 // A column-major call. Text given to the log holds no comma or quote, and all but a variant's name must live as long as
 // the process.
 struct LoggedShape {
   std::string_view function;
-  int64_t m = 0, n = 0, k = 0, batch = 1;
-  bool transpose_a = false, transpose_b = false;
+  ProblemKey problem;
 
   auto operator<=>(const LoggedShape&) const = default;  // NOLINT(modernize-use-nullptr)
 };

@@ -10,6 +10,17 @@ add_library(gemmdock_config STATIC settings.cpp yaml.cpp yaml_parser.cpp)
 target_link_libraries(gemmdock_config PUBLIC gemmdock_support
                       INTERFACE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:gemmdock_yaml_reader>)
 
+# One config may serve several programs. The schema tells their keys from mistyped ones.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/config.schema.json)
+file(READ ${PROJECT_SOURCE_DIR}/configs/config.schema.json schema)
+string(JSON count LENGTH "${schema}" properties)
+math(EXPR last "${count} - 1")
+foreach(index RANGE ${last})
+  string(JSON key MEMBER "${schema}" properties ${index})
+  string(APPEND schema_keys " ${key}")
+endforeach()
+set_source_files_properties(settings.cpp PROPERTIES COMPILE_DEFINITIONS GEMMDOCK_SCHEMA_KEYS="${schema_keys}")
+
 add_library(yaml_reader MODULE $<TARGET_OBJECTS:gemmdock_yaml_reader>)
 target_link_libraries(yaml_reader PRIVATE gemmdock_yaml_reader)
 set_target_properties(yaml_reader PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gemmdock

@@ -1,5 +1,7 @@
 #include "core/config/settings.hpp"
 
+#include <algorithm>
+
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
@@ -63,8 +65,14 @@ cuda::JitOptions read_jit(const yaml::Node& node) {
   return jit;
 }
 
-void apply_config(const yaml::Node& config, Settings& settings) {
-  config.allow_keys(config_keys());
+void apply_config(const yaml::Node& config, const std::vector<std::string>& other_keys, Settings& settings) {
+  std::vector<std::string> keys{
+      "device",      "accuracy", "plugin",      "select",    "plugin_folders",     "workspace_cap",
+      "cpu_threads", "jit",      "tuning_file", "host_gpus", "graph_workspace_cap"};
+  for (const std::string& key : other_keys) {
+    if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+  }
+  config.allow_keys(keys);
   for (const auto& [key, value] : config.entries()) {
     if (value.is_null()) continue;
     if (key == "device") settings.device = parse_from(value.location(), value.as_text(), parse_device);
@@ -160,24 +168,17 @@ std::string to_string(DeviceChoice device) {
   return device.kind == DeviceChoice::Kind::kCpu ? "cpu" : "auto";
 }
 
-const std::vector<std::string>& config_keys() {
-  static const auto* const keys = new std::vector<std::string>{
-      "device", "accuracy", "plugin", "select", "plugin_folders", "workspace_cap", "cpu_threads", "jit", "tuning_file",
-      "host_gpus", "graph_workspace_cap",
-      // Read by the gemmdock program alone.
-      "plugins", "baseline", "problems", "data", "seed", "timing", "validate", "output", "kernels"};
-  return *keys;
-}
+std::vector<std::string> schema_keys() { return split(GEMMDOCK_SCHEMA_KEYS, ' '); }
 
 void prepend_plugin_path(std::string_view folders, Settings& settings) {
   const std::vector<std::string> parts = split(folders, ':');
   settings.plugin_folders.insert(settings.plugin_folders.begin(), parts.begin(), parts.end());
 }
 
-Settings make_settings(const std::optional<yaml::Node>& config) {
+Settings make_settings(const std::optional<yaml::Node>& config, const std::vector<std::string>& other_keys) {
   Settings settings;
   settings.tuning_file = default_tuning_file();
-  if (config) apply_config(*config, settings);
+  if (config) apply_config(*config, other_keys, settings);
   apply_environment(settings);
   return settings;
 }

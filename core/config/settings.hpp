@@ -68,14 +68,16 @@ struct Settings {
   std::filesystem::path tuning_file;  // Empty for none.
 };
 
-// The top-level keys of a config file: the library's, then those that only the gemmdock program reads.
-const std::vector<std::string>& config_keys();
-
 // Puts folders, separated by ':', first in the search order.
 void prepend_plugin_path(std::string_view folders, Settings& settings);
 
-// The defaults, then the config (which must hold only config_keys()), then the GEMMDOCK_* variables.
-Settings make_settings(const std::optional<yaml::Node>& config);
+// The top-level keys of configs/config.schema.json.
+std::vector<std::string> schema_keys();
+
+// The defaults, then the config, then the GEMMDOCK_* variables. `other_keys` are left to other readers of the config,
+// and any further key is an error.
+Settings make_settings(const std::optional<yaml::Node>& config,
+                       const std::vector<std::string>& other_keys = schema_keys());
 
 // The same, with the config read from `file`, or else from GEMMDOCK_CONFIG if that is set.
 Settings load_settings(const std::filesystem::path& file = {});

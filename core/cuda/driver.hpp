@@ -1,5 +1,5 @@
 // The CUDA driver API, opened on first use. The few types that we need are declared here, so that the host builds with
-// no CUDA Toolkit; a test holds them to cuda.h. Each symbol's version is pinned by its name.
+// no CUDA Toolkit; tests/toolkit holds them to cuda.h. Each symbol's version is pinned by its name.
 #pragma once
 
 #include <dlfcn.h>
@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+
+#include "core/support/import.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the driver's own tags, so that handles pass to and from cuda.h's.
 struct CUctx_st;
@@ -169,106 +171,105 @@ class Function {
 struct Driver {
   void* library;
 
-  Function<unsigned> init{library, "cuInit"};
-  Function<int*> version{library, "cuDriverGetVersion"};
-  Function<Result, const char**> error_name{library, "cuGetErrorName"};
-  Function<Result, const char**> error_string{library, "cuGetErrorString"};
+  GEMMDOCK_IMPORT(init, cuInit, unsigned);
+  GEMMDOCK_IMPORT(version, cuDriverGetVersion, int*);
+  GEMMDOCK_IMPORT(error_name, cuGetErrorName, Result, const char**);
+  GEMMDOCK_IMPORT(error_string, cuGetErrorString, Result, const char**);
 
-  Function<int*> device_count{library, "cuDeviceGetCount"};
-  Function<char*, int, int> device_name{library, "cuDeviceGetName"};
-  Function<char*, int, int> device_pci_bus_id{library, "cuDeviceGetPCIBusId"};
-  Function<size_t*, int> device_memory{library, "cuDeviceTotalMem_v2"};
-  Function<int*, DeviceAttribute, int> device_attribute{library, "cuDeviceGetAttribute"};
+  GEMMDOCK_IMPORT(device_count, cuDeviceGetCount, int*);
+  GEMMDOCK_IMPORT(device_name, cuDeviceGetName, char*, int, int);
+  GEMMDOCK_IMPORT(device_pci_bus_id, cuDeviceGetPCIBusId, char*, int, int);
+  GEMMDOCK_IMPORT(device_memory, cuDeviceTotalMem_v2, size_t*, int);
+  GEMMDOCK_IMPORT(device_attribute, cuDeviceGetAttribute, int*, DeviceAttribute, int);
 
-  Function<ContextHandle*, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain"};
-  Function<ContextHandle*> current_context{library, "cuCtxGetCurrent"};
-  Function<int*> context_device{library, "cuCtxGetDevice"};
-  Function<ContextHandle, unsigned long long*> context_id{library, "cuCtxGetId"};
-  Function<ContextHandle> push_context{library, "cuCtxPushCurrent_v2"};
-  Function<ContextHandle*> pop_context{library, "cuCtxPopCurrent_v2"};
-  Function<> synchronize_context{library, "cuCtxSynchronize"};
+  GEMMDOCK_IMPORT(retain_primary_context, cuDevicePrimaryCtxRetain, ContextHandle*, int);
+  GEMMDOCK_IMPORT(current_context, cuCtxGetCurrent, ContextHandle*);
+  GEMMDOCK_IMPORT(context_device, cuCtxGetDevice, int*);
+  GEMMDOCK_IMPORT(context_id, cuCtxGetId, ContextHandle, unsigned long long*);
+  GEMMDOCK_IMPORT(push_context, cuCtxPushCurrent_v2, ContextHandle);
+  GEMMDOCK_IMPORT(pop_context, cuCtxPopCurrent_v2, ContextHandle*);
+  GEMMDOCK_IMPORT(synchronize_context, cuCtxSynchronize, );
 
-  Function<CUmod_st**, const void*, unsigned, JitOption*, void**> load_module{library, "cuModuleLoadDataEx"};
-  Function<CUmod_st*> unload_module{library, "cuModuleUnload"};
-  Function<CUfunc_st**, CUmod_st*, const char*> module_kernel{library, "cuModuleGetFunction"};
-  Function<int*, KernelAttribute, CUfunc_st*> kernel_attribute{library, "cuFuncGetAttribute"};
-  Function<CUfunc_st*, KernelAttribute, int> set_kernel_attribute{library, "cuFuncSetAttribute"};
-  Function<CUfunc_st*, size_t, size_t*, size_t*> kernel_parameter{library, "cuFuncGetParamInfo"};
-  Function<int*, CUfunc_st*, int, size_t> occupancy{library, "cuOccupancyMaxActiveBlocksPerMultiprocessor"};
-  Function<const LaunchConfig*, CUfunc_st*, void**, void**> launch{library, "cuLaunchKernelEx"};
-  Function<void*, int, uint32_t, const void*, const uint64_t*, const uint64_t*, const uint32_t*, const uint32_t*, int,
-           int, int, int>
-      encode_tensor_map{library, "cuTensorMapEncodeTiled"};
+  GEMMDOCK_IMPORT(load_module, cuModuleLoadDataEx, CUmod_st**, const void*, unsigned, JitOption*, void**);
+  GEMMDOCK_IMPORT(unload_module, cuModuleUnload, CUmod_st*);
+  GEMMDOCK_IMPORT(module_kernel, cuModuleGetFunction, CUfunc_st**, CUmod_st*, const char*);
+  GEMMDOCK_IMPORT(kernel_attribute, cuFuncGetAttribute, int*, KernelAttribute, CUfunc_st*);
+  GEMMDOCK_IMPORT(set_kernel_attribute, cuFuncSetAttribute, CUfunc_st*, KernelAttribute, int);
+  GEMMDOCK_IMPORT(kernel_parameter, cuFuncGetParamInfo, CUfunc_st*, size_t, size_t*, size_t*);
+  GEMMDOCK_IMPORT(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, CUfunc_st*, int, size_t);
+  GEMMDOCK_IMPORT(launch, cuLaunchKernelEx, const LaunchConfig*, CUfunc_st*, void**, void**);
+  GEMMDOCK_IMPORT(encode_tensor_map, cuTensorMapEncodeTiled, void*, int, uint32_t, const void*, const uint64_t*,
+                  const uint64_t*, const uint32_t*, const uint32_t*, int, int, int, int);
 
-  Function<void**, size_t> allocate{library, "cuMemAlloc_v2"};
-  Function<void**, size_t, unsigned> allocate_managed{library, "cuMemAllocManaged"};
-  Function<void*> free{library, "cuMemFree_v2"};
-  Function<void**, size_t, unsigned> allocate_pinned{library, "cuMemHostAlloc"};
-  Function<void*> free_pinned{library, "cuMemFreeHost"};
-  Function<void*, size_t, unsigned> register_host{library, "cuMemHostRegister_v2"};
-  Function<void*> unregister_host{library, "cuMemHostUnregister"};
-  Function<size_t*, size_t*> memory_info{library, "cuMemGetInfo_v2"};
-  Function<CUmemPoolHandle_st**, const PoolProperties*> create_pool{library, "cuMemPoolCreate"};
-  Function<CUmemPoolHandle_st*> destroy_pool{library, "cuMemPoolDestroy"};
-  Function<CUmemPoolHandle_st*, PoolAttribute, void*> pool_attribute{library, "cuMemPoolGetAttribute"};
-  Function<CUmemPoolHandle_st*, PoolAttribute, void*> set_pool_attribute{library, "cuMemPoolSetAttribute"};
-  Function<CUmemPoolHandle_st*, size_t> trim_pool{library, "cuMemPoolTrimTo"};
-  Function<void**, size_t, CUmemPoolHandle_st*, StreamHandle> allocate_async{library, "cuMemAllocFromPoolAsync"};
-  Function<void*, StreamHandle> free_async{library, "cuMemFreeAsync"};
-  Function<size_t*, const PhysicalProperties*, int> granularity{library, "cuMemGetAllocationGranularity"};
-  Function<void**, size_t, size_t, void*, unsigned long long> reserve_addresses{library, "cuMemAddressReserve"};
-  Function<void*, size_t> free_addresses{library, "cuMemAddressFree"};
-  Function<unsigned long long*, size_t, const PhysicalProperties*, unsigned long long> create_physical{library,
-                                                                                                       "cuMemCreate"};
-  Function<unsigned long long> release_physical{library, "cuMemRelease"};
-  Function<void*, size_t, size_t, unsigned long long, unsigned long long> map{library, "cuMemMap"};
-  Function<void*, size_t> unmap{library, "cuMemUnmap"};
-  Function<void*, size_t, const MemoryAccess*, size_t> set_access{library, "cuMemSetAccess"};
-  Function<unsigned, PointerAttribute*, void**, const void*> pointer_attributes{library, "cuPointerGetAttributes"};
-  Function<void*, const void*, size_t, StreamHandle> copy_async{library, "cuMemcpyAsync"};
-  Function<const Copy2d*, StreamHandle> copy_2d_async{library, "cuMemcpy2DAsync_v2"};
-  Function<void*, unsigned, size_t, StreamHandle> fill_async{library, "cuMemsetD32Async"};
+  GEMMDOCK_IMPORT(allocate, cuMemAlloc_v2, void**, size_t);
+  GEMMDOCK_IMPORT(allocate_managed, cuMemAllocManaged, void**, size_t, unsigned);
+  GEMMDOCK_IMPORT(free, cuMemFree_v2, void*);
+  GEMMDOCK_IMPORT(allocate_pinned, cuMemHostAlloc, void**, size_t, unsigned);
+  GEMMDOCK_IMPORT(free_pinned, cuMemFreeHost, void*);
+  GEMMDOCK_IMPORT(register_host, cuMemHostRegister_v2, void*, size_t, unsigned);
+  GEMMDOCK_IMPORT(unregister_host, cuMemHostUnregister, void*);
+  GEMMDOCK_IMPORT(memory_info, cuMemGetInfo_v2, size_t*, size_t*);
+  GEMMDOCK_IMPORT(create_pool, cuMemPoolCreate, CUmemPoolHandle_st**, const PoolProperties*);
+  GEMMDOCK_IMPORT(destroy_pool, cuMemPoolDestroy, CUmemPoolHandle_st*);
+  GEMMDOCK_IMPORT(pool_attribute, cuMemPoolGetAttribute, CUmemPoolHandle_st*, PoolAttribute, void*);
+  GEMMDOCK_IMPORT(set_pool_attribute, cuMemPoolSetAttribute, CUmemPoolHandle_st*, PoolAttribute, void*);
+  GEMMDOCK_IMPORT(trim_pool, cuMemPoolTrimTo, CUmemPoolHandle_st*, size_t);
+  GEMMDOCK_IMPORT(allocate_async, cuMemAllocFromPoolAsync, void**, size_t, CUmemPoolHandle_st*, StreamHandle);
+  GEMMDOCK_IMPORT(free_async, cuMemFreeAsync, void*, StreamHandle);
+  GEMMDOCK_IMPORT(granularity, cuMemGetAllocationGranularity, size_t*, const PhysicalProperties*, int);
+  GEMMDOCK_IMPORT(reserve_addresses, cuMemAddressReserve, void**, size_t, size_t, void*, unsigned long long);
+  GEMMDOCK_IMPORT(free_addresses, cuMemAddressFree, void*, size_t);
+  GEMMDOCK_IMPORT(create_physical, cuMemCreate, unsigned long long*, size_t, const PhysicalProperties*,
+                  unsigned long long);
+  GEMMDOCK_IMPORT(release_physical, cuMemRelease, unsigned long long);
+  GEMMDOCK_IMPORT(map, cuMemMap, void*, size_t, size_t, unsigned long long, unsigned long long);
+  GEMMDOCK_IMPORT(unmap, cuMemUnmap, void*, size_t);
+  GEMMDOCK_IMPORT(set_access, cuMemSetAccess, void*, size_t, const MemoryAccess*, size_t);
+  GEMMDOCK_IMPORT(pointer_attributes, cuPointerGetAttributes, unsigned, PointerAttribute*, void**, const void*);
+  GEMMDOCK_IMPORT(copy_async, cuMemcpyAsync, void*, const void*, size_t, StreamHandle);
+  GEMMDOCK_IMPORT(copy_2d_async, cuMemcpy2DAsync_v2, const Copy2d*, StreamHandle);
+  GEMMDOCK_IMPORT(fill_async, cuMemsetD32Async, void*, unsigned, size_t, StreamHandle);
 
-  Function<StreamHandle*, unsigned> create_stream{library, "cuStreamCreate"};
-  Function<StreamHandle> destroy_stream{library, "cuStreamDestroy_v2"};
-  Function<StreamHandle> synchronize_stream{library, "cuStreamSynchronize"};
-  Function<StreamHandle, unsigned long long*> stream_id{library, "cuStreamGetId"};
-  Function<StreamHandle, CUgreenCtx_st**> stream_green_context{library, "cuStreamGetGreenCtx"};
-  Function<StreamHandle, CUevent_st*, unsigned> wait_event{library, "cuStreamWaitEvent"};
-  Function<StreamHandle, void (*)(void*), void*> launch_host_function{library, "cuLaunchHostFunc"};
+  GEMMDOCK_IMPORT(create_stream, cuStreamCreate, StreamHandle*, unsigned);
+  GEMMDOCK_IMPORT(destroy_stream, cuStreamDestroy_v2, StreamHandle);
+  GEMMDOCK_IMPORT(synchronize_stream, cuStreamSynchronize, StreamHandle);
+  GEMMDOCK_IMPORT(stream_id, cuStreamGetId, StreamHandle, unsigned long long*);
+  GEMMDOCK_IMPORT(stream_green_context, cuStreamGetGreenCtx, StreamHandle, CUgreenCtx_st**);
+  GEMMDOCK_IMPORT(wait_event, cuStreamWaitEvent, StreamHandle, CUevent_st*, unsigned);
+  GEMMDOCK_IMPORT(launch_host_function, cuLaunchHostFunc, StreamHandle, void (*)(void*), void*);
 
-  Function<CUevent_st**, unsigned> create_event{library, "cuEventCreate"};
-  Function<CUevent_st*> destroy_event{library, "cuEventDestroy_v2"};
-  Function<CUevent_st*, StreamHandle> record_event{library, "cuEventRecord"};
-  Function<CUevent_st*> synchronize_event{library, "cuEventSynchronize"};
-  Function<CUevent_st*> query_event{library, "cuEventQuery"};
-  Function<float*, CUevent_st*, CUevent_st*> elapsed_milliseconds{library, "cuEventElapsedTime"};
+  GEMMDOCK_IMPORT(create_event, cuEventCreate, CUevent_st**, unsigned);
+  GEMMDOCK_IMPORT(destroy_event, cuEventDestroy_v2, CUevent_st*);
+  GEMMDOCK_IMPORT(record_event, cuEventRecord, CUevent_st*, StreamHandle);
+  GEMMDOCK_IMPORT(synchronize_event, cuEventSynchronize, CUevent_st*);
+  GEMMDOCK_IMPORT(query_event, cuEventQuery, CUevent_st*);
+  GEMMDOCK_IMPORT(elapsed_milliseconds, cuEventElapsedTime, float*, CUevent_st*, CUevent_st*);
 
-  Function<StreamHandle, int*> is_capturing{library, "cuStreamIsCapturing"};
-  Function<StreamHandle, int*, uint64_t*, CUgraph_st**, CUgraphNode_st* const**, const GraphEdge**, size_t*>
-      capture_info{library, "cuStreamGetCaptureInfo_v3"};
-  Function<CUgraphNode_st*, CUgraphNode_st**, GraphEdge*, size_t*> node_dependencies{library,
-                                                                                     "cuGraphNodeGetDependencies_v2"};
-  Function<int*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};
-  Function<StreamHandle, int> begin_capture{library, "cuStreamBeginCapture_v2"};
-  Function<StreamHandle, CUgraph_st**> end_capture{library, "cuStreamEndCapture"};
-  Function<CUgraph_st**, unsigned> create_graph{library, "cuGraphCreate"};
-  Function<CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, size_t, const KernelNode*> add_kernel_node{
-      library, "cuGraphAddKernelNode_v2"};
-  Function<CUgraphNode_st*, int, const void*> set_node_attribute{library, "cuGraphKernelNodeSetAttribute"};
-  Function<CUgraph_st*, CUgraphNode_st* const*, CUgraphNode_st* const*, const GraphEdge*, size_t> add_edges{
-      library, "cuGraphAddDependencies_v2"};
-  Function<CUgraph_st*> destroy_graph{library, "cuGraphDestroy"};
-  Function<CUgraphExec_st**, CUgraph_st*, unsigned long long> instantiate_graph{library, "cuGraphInstantiateWithFlags"};
-  Function<CUgraphExec_st*> destroy_executable{library, "cuGraphExecDestroy"};
-  Function<CUgraphExec_st*, CUgraphNode_st*, const KernelNode*> set_kernel_node{library,
-                                                                                "cuGraphExecKernelNodeSetParams_v2"};
-  Function<CUgraphExec_st*, StreamHandle> upload_graph{library, "cuGraphUpload"};
-  Function<CUgraphExec_st*, StreamHandle> launch_graph{library, "cuGraphLaunch"};
-  Function<CUuserObject_st**, void*, void (*)(void*), unsigned, unsigned> create_user_object{library,
-                                                                                             "cuUserObjectCreate"};
-  Function<CUuserObject_st*, unsigned> release_user_object{library, "cuUserObjectRelease"};
-  Function<CUgraph_st*, CUuserObject_st*, unsigned, unsigned> retain_user_object{library, "cuGraphRetainUserObject"};
+  GEMMDOCK_IMPORT(is_capturing, cuStreamIsCapturing, StreamHandle, int*);
+  GEMMDOCK_IMPORT(capture_info, cuStreamGetCaptureInfo_v3, StreamHandle, int*, uint64_t*, CUgraph_st**,
+                  CUgraphNode_st* const**, const GraphEdge**, size_t*);
+  GEMMDOCK_IMPORT(node_dependencies, cuGraphNodeGetDependencies_v2, CUgraphNode_st*, CUgraphNode_st**, GraphEdge*,
+                  size_t*);
+  GEMMDOCK_IMPORT(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int*);
+  GEMMDOCK_IMPORT(begin_capture, cuStreamBeginCapture_v2, StreamHandle, int);
+  GEMMDOCK_IMPORT(end_capture, cuStreamEndCapture, StreamHandle, CUgraph_st**);
+  GEMMDOCK_IMPORT(create_graph, cuGraphCreate, CUgraph_st**, unsigned);
+  GEMMDOCK_IMPORT(add_kernel_node, cuGraphAddKernelNode_v2, CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*,
+                  size_t, const KernelNode*);
+  GEMMDOCK_IMPORT(set_node_attribute, cuGraphKernelNodeSetAttribute, CUgraphNode_st*, int, const void*);
+  GEMMDOCK_IMPORT(add_edges, cuGraphAddDependencies_v2, CUgraph_st*, CUgraphNode_st* const*, CUgraphNode_st* const*,
+                  const GraphEdge*, size_t);
+  GEMMDOCK_IMPORT(destroy_graph, cuGraphDestroy, CUgraph_st*);
+  GEMMDOCK_IMPORT(instantiate_graph, cuGraphInstantiateWithFlags, CUgraphExec_st**, CUgraph_st*, unsigned long long);
+  GEMMDOCK_IMPORT(destroy_executable, cuGraphExecDestroy, CUgraphExec_st*);
+  GEMMDOCK_IMPORT(set_kernel_node, cuGraphExecKernelNodeSetParams_v2, CUgraphExec_st*, CUgraphNode_st*,
+                  const KernelNode*);
+  GEMMDOCK_IMPORT(upload_graph, cuGraphUpload, CUgraphExec_st*, StreamHandle);
+  GEMMDOCK_IMPORT(launch_graph, cuGraphLaunch, CUgraphExec_st*, StreamHandle);
+  GEMMDOCK_IMPORT(create_user_object, cuUserObjectCreate, CUuserObject_st**, void*, void (*)(void*), unsigned,
+                  unsigned);
+  GEMMDOCK_IMPORT(release_user_object, cuUserObjectRelease, CUuserObject_st*, unsigned);
+  GEMMDOCK_IMPORT(retain_user_object, cuGraphRetainUserObject, CUgraph_st*, CUuserObject_st*, unsigned, unsigned);
 };
 
 // Loads and starts the driver. Throws GEMMDOCK_NO_DEVICE with the cause.

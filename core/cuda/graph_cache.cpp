@@ -1,4 +1,4 @@
-#include "core/cuda/chains.hpp"
+#include "core/cuda/graph_cache.hpp"
 
 #include <algorithm>
 
@@ -20,47 +20,47 @@ bool is_green(StreamHandle stream) {
 
 }  // namespace
 
-ChainStock::Kind* ChainStock::find_or_build(std::span<const KernelLaunch> kernels) {
+GraphPool::Kind* GraphPool::find_or_build(std::span<const KernelLaunch> kernels) {
   const auto known = std::ranges::find_if(kinds_, [&](const Kind& kind) { return kind.pattern.fits(kernels); });
   if (known != kinds_.end()) return &*known;
   if (kinds_.size() == kMostKinds) return nullptr;
-  Kind& kind = kinds_.emplace_back(Kind{Chain(kernels)});
+  Kind& kind = kinds_.emplace_back(Kind{KernelGraph(kernels)});
   while (kind.spares.size() < kGraphsOfAKind) {
-    Chain chain(kernels);
-    chain.build(kernels);
-    kind.spares.push_back(std::move(chain));
+    KernelGraph graph(kernels);
+    graph.build(kernels);
+    kind.spares.push_back(std::move(graph));
   }
   return &kind;
 }
 
-Chain ChainStock::take(std::span<const KernelLaunch> kernels, StreamHandle stream) try {
+KernelGraph GraphPool::take(std::span<const KernelLaunch> kernels, StreamHandle stream) try {
   const std::lock_guard lock(mutex_);
   const RelaxedCapture relaxed;
   Kind* kind = find_or_build(kernels);
-  if (kind == nullptr || kind->spares.empty() || is_green(stream)) return Chain(kernels);
-  Chain chain = std::move(kind->spares.back());
+  if (kind == nullptr || kind->spares.empty() || is_green(stream)) return KernelGraph(kernels);
+  KernelGraph graph = std::move(kind->spares.back());
   kind->spares.pop_back();
-  chain.upload(stream);
-  return chain;
+  graph.upload(stream);
+  return graph;
 } catch (const core::Error&) {
-  return Chain(kernels);  // An old driver, say. A fault that matters shows again in the single launches.
+  return KernelGraph(kernels);  // An old driver, say. A fault that matters shows again in the single launches.
 }
 
-void ChainStock::abandon() {
+void GraphPool::abandon() {
   const std::lock_guard lock(mutex_);
-  for (Kind& kind : kinds_) std::ranges::for_each(kind.spares, &Chain::abandon);
+  for (Kind& kind : kinds_) std::ranges::for_each(kind.spares, &KernelGraph::abandon);
   kinds_.clear();
 }
 
-bool Chains::launch(std::span<const KernelLaunch> kernels, StreamHandle stream) {
-  const auto known = std::ranges::find_if(chains_, [&](const Chain& chain) { return chain.fits(kernels); });
-  if (known != chains_.end()) return known->launch(kernels, stream);
-  return chains_.size() < kMostKinds && chains_.emplace_back(stock_->take(kernels, stream)).launch(kernels, stream);
+bool GraphCache::launch(std::span<const KernelLaunch> kernels, StreamHandle stream) {
+  const auto known = std::ranges::find_if(graphs_, [&](const KernelGraph& graph) { return graph.fits(kernels); });
+  if (known != graphs_.end()) return known->launch(kernels, stream);
+  return graphs_.size() < kMostKinds && graphs_.emplace_back(pool_->take(kernels, stream)).launch(kernels, stream);
 }
 
-void Chains::abandon() {
-  std::ranges::for_each(chains_, &Chain::abandon);
-  chains_.clear();
+void GraphCache::abandon() {
+  std::ranges::for_each(graphs_, &KernelGraph::abandon);
+  graphs_.clear();
 }
 
 }  // namespace gemmdock::cuda

@@ -1,5 +1,5 @@
-// Launches a chain of kernels as one graph. That costs the host about one launch of a kernel, or two when the arguments
-// have changed.
+// Launches a sequence of kernels as one graph. That costs the host about one launch of a kernel, or two when the
+// arguments have changed.
 #pragma once
 
 #include <span>
@@ -11,9 +11,9 @@
 namespace gemmdock::cuda {
 
 // For one stream, since launches of one graph never overlap.
-class Chain {
+class KernelGraph {
  public:
-  explicit Chain(std::span<const KernelLaunch> kernels);  // With no graph yet.
+  explicit KernelGraph(std::span<const KernelLaunch> kernels);  // With no graph yet.
 
   [[nodiscard]] bool fits(std::span<const KernelLaunch> kernels) const;
 
@@ -29,12 +29,12 @@ class Chain {
   void abandon();
 
  private:
-  struct Link {
-    // What tells one chain from another.
+  struct Node {
+    // What tells one graph from another.
     CUfunc_st* function;
     std::array<unsigned, 3> cluster;
     bool dependent;
-    CUgraphNode_st* node = nullptr;
+    CUgraphNode_st* handle = nullptr;
 
     // What it was last given. The grid is zeros if that is not known.
     std::array<unsigned, 3> grid{}, block{};
@@ -44,7 +44,7 @@ class Chain {
     [[nodiscard]] bool update(CUgraphExec_st* executable, const KernelLaunch& kernel);
   };
 
-  std::vector<Link> links_;
+  std::vector<Node> nodes_;
   Owned<CUgraph_st, &Driver::destroy_graph> description_;  // Its nodes name the executable's.
   Owned<CUgraphExec_st, &Driver::destroy_executable> executable_;
 };

@@ -6,7 +6,7 @@ namespace gemmdock::core {
 
 // Captures a product within the graphs' budget. Whatever workspace it finds, it adds the same number of nodes, since a
 // program can update an executable only from a graph of the same form.
-Outcome capture_within_budget(Dispatcher& dispatcher, GpuSite& site, const Canonical& call, const Wish& wish,
-                              cuda::StreamHandle stream);
+Outcome capture_within_budget(Dispatcher& dispatcher, GpuState& state, const Canonical& call,
+                              const CallOptions& options, cuda::StreamHandle stream);
 
 }  // namespace gemmdock::core

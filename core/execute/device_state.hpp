@@ -13,9 +13,10 @@
 namespace gemmdock::core {
 
 // A device with the plugins that have been made ready on it.
-class Site {
+class DeviceState {
  public:
-  Site(Device device, const cuda::JitOptions& jit, uint64_t id) : device_(std::move(device)), jit_(jit), id_(id) {}
+  DeviceState(Device device, const cuda::JitOptions& jit, uint64_t id)
+      : device_(std::move(device)), jit_(jit), id_(id) {}
 
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] uint64_t id() const { return id_; }  // The context's; unused on the CPU.
@@ -34,9 +35,9 @@ class Site {
   ReadMostlyMap<LoadedPlugin> plugins_;
 };
 
-class GpuSite : public Site {
+class GpuState : public DeviceState {
  public:
-  GpuSite(const cuda::ContextScope& context, const Settings& settings);
+  GpuState(const cuda::ContextScope& context, const Settings& settings);
 
   [[nodiscard]] cuda::ContextHandle context() const { return context_; }
 
@@ -53,8 +54,8 @@ class GpuSite : public Site {
   // Forgets all that belonged to the context, which has ended.
   void abandon();
 
-  // Waits for the context's work and frees what the site holds, if the context is still alive.
-  static void destroy(std::unique_ptr<GpuSite> site) noexcept;
+  // Waits for the context's work and frees what the state holds, if the context is still alive.
+  static void destroy(std::unique_ptr<GpuState> state) noexcept;
 
  private:
   cuda::ContextHandle context_;

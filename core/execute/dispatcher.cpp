@@ -1,8 +1,8 @@
 #include "core/execute/dispatcher.hpp"
 
-#include "core/execute/attempt.hpp"
 #include "core/execute/captured_call.hpp"
 #include "core/execute/scale.hpp"
+#include "core/execute/submission.hpp"
 
 namespace gemmdock::core {
 namespace {
@@ -12,10 +12,10 @@ uint64_t next_serial() {
   return ++serial;
 }
 
-uint64_t choice_key(const Wish& wish) {
-  if (wish.variant != nullptr) return reinterpret_cast<uintptr_t>(wish.variant);
-  if (wish.plugin != nullptr) return reinterpret_cast<uintptr_t>(wish.plugin);
-  return wish.name.empty() ? 0 : std::hash<std::string_view>{}(wish.name);
+uint64_t choice_key(const CallOptions& options) {
+  if (options.variant != nullptr) return reinterpret_cast<uintptr_t>(options.variant);
+  if (options.plugin != nullptr) return reinterpret_cast<uintptr_t>(options.plugin);
+  return options.name.empty() ? 0 : std::hash<std::string_view>{}(options.name);
 }
 
 }  // namespace
@@ -29,42 +29,43 @@ Dispatcher::Dispatcher(const Settings& settings, Registry& registry, const Selec
       cpu_(cpu_device(settings), {}, 0) {}
 
 Dispatcher::~Dispatcher() {
-  gpus_.for_each([](std::unique_ptr<GpuSite>& site) { GpuSite::destroy(std::move(site)); });
+  gpus_.for_each([](std::unique_ptr<GpuState>& state) { GpuState::destroy(std::move(state)); });
 }
 
-GpuSite& Dispatcher::site_of(const cuda::ContextScope& context) {
+GpuState& Dispatcher::state_of(const cuda::ContextScope& context) {
   return *gpus_.find_or_add(context.id(), [&] {
     // A handle that comes back with a new id shows that its earlier context has ended.
-    gpus_.for_each([&](const std::unique_ptr<GpuSite>& site) {
-      if (site->context() == context.handle()) site->abandon();
+    gpus_.for_each([&](const std::unique_ptr<GpuState>& state) {
+      if (state->context() == context.handle()) state->abandon();
     });
-    return std::make_unique<GpuSite>(context, settings_);
+    return std::make_unique<GpuState>(context, settings_);
   });
 }
 
-std::vector<const Variant*> Dispatcher::named_by(const Wish& wish) {
-  if (wish.variant != nullptr) return {wish.variant};
-  if (wish.plugin != nullptr) return variants_of(*wish.plugin);
-  return wish.name.empty() ? std::vector<const Variant*>{} : registry_.resolve(wish.name);
+std::vector<const Variant*> Dispatcher::named_by(const CallOptions& options) {
+  if (options.variant != nullptr) return {options.variant};
+  if (options.plugin != nullptr) return variants_of(*options.plugin);
+  return options.name.empty() ? std::vector<const Variant*>{} : registry_.resolve(options.name);
 }
 
-Prepared Dispatcher::prepare(Site& site, const gemmdock_problem& problem, const gemmdock_device& device,
-                             const Wish& wish) {
-  Request request{wish.accuracy, named_by(wish), {}, wish.only_if_faster, wish.no_fallback};
+Prepared Dispatcher::prepare(DeviceState& state, const gemmdock_problem& problem, const gemmdock_device& device,
+                             const CallOptions& options) {
+  Request request{options.accuracy, named_by(options), {}, options.only_if_faster, options.no_fallback};
   std::string load_failures;
   while (true) {
-    const Selection selection = selector_.select(problem, device, site.device().name, request);
+    const Selection selection = selector_.select(problem, device, state.device().name, request);
     const Variant* variant = selection.chosen.variant;
-    if (variant == nullptr) return {.choice = std::string(wish.name), .label = selection.explanation + load_failures};
+    if (variant == nullptr)
+      return {.choice = std::string(options.name), .label = selection.explanation + load_failures};
     try {
       return {variant,
-              &site.load(*variant->plugin),
+              &state.load(*variant->plugin),
               selection.chosen.workspace_bytes,
               selection.chosen.seconds,
-              std::string(wish.name),
+              std::string(options.name),
               fmt::format("gemmdock {} {}", variant->name, to_string(problem))};
     } catch (const Error& error) {
-      if (wish.is_explicit() || error.status() != GEMMDOCK_PLUGIN_ERROR) throw;
+      if (options.is_explicit() || error.status() != GEMMDOCK_PLUGIN_ERROR) throw;
       add_note(error.what());
       load_failures += fmt::format("\n{}", error.what());
       for (const Variant& sibling : variant->plugin->variants) request.excluded.push_back(&sibling);
@@ -72,53 +73,57 @@ Prepared Dispatcher::prepare(Site& site, const gemmdock_problem& problem, const 
   }
 }
 
-const Prepared& Dispatcher::select(Scratch& scratch, Site& site, const gemmdock_problem& problem,
-                                   const gemmdock_device& device, const Wish& wish) {
+const Prepared& Dispatcher::select(Scratch& scratch, DeviceState& state, const gemmdock_problem& problem,
+                                   const gemmdock_device& device, const CallOptions& options) {
   const SelectionKey key{serial_,
-                         reinterpret_cast<uintptr_t>(&site),
-                         choice_key(wish),
+                         reinterpret_cast<uintptr_t>(&state),
+                         choice_key(options),
                          device.workspace_cap,
                          device.cpu_threads,
-                         static_cast<uint8_t>(wish.accuracy),
+                         static_cast<uint8_t>(options.accuracy),
                          static_cast<uint8_t>(device.capturing),
-                         static_cast<uint8_t>(wish.only_if_faster),
-                         static_cast<uint8_t>(wish.no_fallback),
-                         problem};
+                         static_cast<uint8_t>(options.only_if_faster),
+                         static_cast<uint8_t>(options.no_fallback),
+                         key_of(problem),
+                         {problem.lda, problem.ldb, problem.ldc, problem.stride_a, problem.stride_b, problem.stride_c},
+                         {problem.alignment_a, problem.alignment_b, problem.alignment_c},
+                         static_cast<uint16_t>(problem.features),
+                         static_cast<uint16_t>(problem.beta_is_zero)};
   const Prepared* known = scratch.selections.find(key);
-  if (known != nullptr && known->choice == wish.name) return *known;
-  return scratch.selections.insert(key, prepare(site, problem, device, wish));
+  if (known != nullptr && known->choice == options.name) return *known;
+  return scratch.selections.insert(key, prepare(state, problem, device, options));
 }
 
-Outcome Dispatcher::run_on_gpu(const Canonical& call, const Wish& wish, int gpu, cuda::StreamHandle stream) {
+Outcome Dispatcher::run_on_gpu(const Canonical& call, const CallOptions& options, int gpu, cuda::StreamHandle stream) {
   const cuda::ContextScope context(gpu);
-  GpuSite& site = site_of(context);
+  GpuState& state = state_of(context);
   const bool capturing = cuda::is_capturing(stream);
-  if (capturing) site.keep_modules_for_graphs();
+  if (capturing) state.keep_modules_for_graphs();
   if (call.work != Work::kProduct) {
-    Attempt(*this, site, call, {.variant = &scale_, .dry_run = wish.dry_run}, stream, capturing).submit({});
+    Submission(*this, state, call, {.variant = &scale_, .dry_run = options.dry_run}, stream, capturing).submit({});
     return {.gpu = context.gpu()};
   }
-  if (capturing && !wish.insists()) return capture_within_budget(*this, site, call, wish, stream);
-  Attempt attempt(*this, site, call, wish, stream, capturing);
-  const auto acquire = [&](WorkspaceDemand demand) { return site.workspace(stream, demand, capturing); };
-  return attempt.submit(attempt.lease_workspace(acquire));
+  if (capturing && !options.is_mandatory()) return capture_within_budget(*this, state, call, options, stream);
+  Submission submission(*this, state, call, options, stream, capturing);
+  const auto acquire = [&](WorkspaceDemand demand) { return state.workspace(stream, demand, capturing); };
+  return submission.submit(submission.lease_workspace(acquire));
 }
 
-Outcome Dispatcher::multiply_on_cpu(const Canonical& call, const Wish& wish) {
-  Attempt attempt(*this, cpu_, call, wish, nullptr, false);
+Outcome Dispatcher::multiply_on_cpu(const Canonical& call, const CallOptions& options) {
+  Submission submission(*this, cpu_, call, options, nullptr, false);
   const auto acquire = [&](WorkspaceDemand demand) {
-    return WorkspaceLease(attempt.scratch().host_workspace(demand.bytes));
+    return WorkspaceLease(submission.scratch().host_workspace(demand.bytes));
   };
-  return attempt.submit(attempt.lease_workspace(acquire));
+  return submission.submit(submission.lease_workspace(acquire));
 }
 
 // Host memory lets the host add the features itself, around any CPU plugin.
-Outcome Dispatcher::run_on_cpu(const Canonical& call, const Wish& wish) {
+Outcome Dispatcher::run_on_cpu(const Canonical& call, const CallOptions& options) {
   if (call.work == Work::kScale) {
-    if (!wish.dry_run) scale_on_cpu(call.problem, call.operands);
+    if (!options.dry_run) scale_on_cpu(call.problem, call.operands);
     return {};
   }
-  if (call.problem.features == 0) return multiply_on_cpu(call, wish);
+  if (call.problem.features == 0) return multiply_on_cpu(call, options);
 
   const gemmdock_operands& given = call.operands;
   const bool arrays = given.c_array != nullptr;
@@ -134,14 +139,14 @@ Outcome Dispatcher::run_on_cpu(const Canonical& call, const Wish& wish) {
     plain.operands.b = arrays ? given.b_array[index] : given.b;
     plain.operands.c = arrays ? given.c_array[index] : given.c;
     try {
-      outcome = multiply_on_cpu(plain, wish);
+      outcome = multiply_on_cpu(plain, options);
     } catch (const Error& error) {
       throw Error(index > 0 ? GEMMDOCK_EXECUTION_FAILED : error.status(), error.what());
     }
   }
   gemmdock_operands epilogue = given;
   epilogue.beta = 1;
-  if (!wish.dry_run) scale_on_cpu(call.problem, epilogue);
+  if (!options.dry_run) scale_on_cpu(call.problem, epilogue);
   return outcome;
 }
 
@@ -153,8 +158,8 @@ void Dispatcher::add_note(std::string note) {
 
 std::vector<std::string> Dispatcher::notes() {
   if (settings_.jit.log) {
-    gpus_.for_each([&](const std::unique_ptr<GpuSite>& site) {
-      site->for_each_plugin([&](const LoadedPlugin& loaded) {
+    gpus_.for_each([&](const std::unique_ptr<GpuState>& state) {
+      state->for_each_plugin([&](const LoadedPlugin& loaded) {
         if (!loaded.jit_log().empty())
           add_note(fmt::format("JIT log of {}: {}", loaded.plugin().name, loaded.jit_log()));
       });

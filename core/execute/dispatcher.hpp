@@ -4,15 +4,16 @@
 #include <mutex>
 #include <set>
 
-#include "core/execute/engine.hpp"
+#include "core/execute/device_state.hpp"
+#include "core/execute/outcome.hpp"
 #include "core/execute/scratch.hpp"
-#include "core/execute/site.hpp"
 #include "core/problem/problem.hpp"
+#include "core/select/selector.hpp"
 
 namespace gemmdock::core {
 
 // What the caller asks of selection. At most one of `variant`, `plugin` and `name` is set.
-struct Wish {
+struct CallOptions {
   const Variant* variant = nullptr;
   const Plugin* plugin = nullptr;
   std::string_view name{};
@@ -25,7 +26,7 @@ struct Wish {
 
   [[nodiscard]] bool is_explicit() const { return variant != nullptr || plugin != nullptr || !name.empty(); }
   // A caller who has the vendor's library to turn to can do without the variant that it names.
-  [[nodiscard]] bool insists() const { return is_explicit() && !only_if_faster; }
+  [[nodiscard]] bool is_mandatory() const { return is_explicit() && !only_if_faster; }
 };
 
 class Dispatcher {
@@ -35,32 +36,33 @@ class Dispatcher {
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
 
-  Outcome run_on_cpu(const Canonical& call, const Wish& wish);
-  Outcome run_on_gpu(const Canonical& call, const Wish& wish, int gpu, cuda::StreamHandle stream);
+  Outcome run_on_cpu(const Canonical& call, const CallOptions& options);
+  Outcome run_on_gpu(const Canonical& call, const CallOptions& options, int gpu, cuda::StreamHandle stream);
 
   [[nodiscard]] const Device& cpu() const { return cpu_.device(); }
-  GpuSite& site_of(const cuda::ContextScope& context);
+  GpuState& state_of(const cuda::ContextScope& context);
   // The variants of an explicit choice; none otherwise.
-  std::vector<const Variant*> named_by(const Wish& wish);
+  std::vector<const Variant*> named_by(const CallOptions& options);
   // Remembered in `scratch`.
-  const Prepared& select(Scratch& scratch, Site& site, const gemmdock_problem& problem, const gemmdock_device& device,
-                         const Wish& wish);
+  const Prepared& select(Scratch& scratch, DeviceState& state, const gemmdock_problem& problem,
+                         const gemmdock_device& device, const CallOptions& options);
   [[nodiscard]] const Plugin& host_plugin() const { return *scale_.plugin; }
 
   void add_note(std::string note);
   std::vector<std::string> notes();
 
  private:
-  Prepared prepare(Site& site, const gemmdock_problem& problem, const gemmdock_device& device, const Wish& wish);
-  Outcome multiply_on_cpu(const Canonical& call, const Wish& wish);
+  Prepared prepare(DeviceState& state, const gemmdock_problem& problem, const gemmdock_device& device,
+                   const CallOptions& options);
+  Outcome multiply_on_cpu(const Canonical& call, const CallOptions& options);
 
   const Settings& settings_;
   Registry& registry_;
   const Selector& selector_;
   const Variant& scale_;
   uint64_t serial_;
-  Site cpu_;
-  ReadMostlyMap<std::unique_ptr<GpuSite>> gpus_;  // By the context's id.
+  DeviceState cpu_;
+  ReadMostlyMap<std::unique_ptr<GpuState>> gpus_;  // By the context's id.
 
   std::mutex notes_mutex_;
   std::set<std::string> notes_;

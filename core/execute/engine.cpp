@@ -41,12 +41,12 @@ class Engine::State {
 
   Outcome multiply(const gemmdock_call& call, const Variant* variant, const Plugin* plugin) {
     const Canonical canonical = canonicalize(call);
-    const Wish wish = wish_of(call, variant, plugin);
+    const CallOptions options = options_of(call, variant, plugin);
     if (canonical.work == Work::kNothing) return {};
     if (const std::optional<int> gpu = locate_operands(call, canonical.work, settings.device)) {
-      return dispatcher.run_on_gpu(canonical, wish, *gpu, static_cast<cuda::StreamHandle>(call.stream));
+      return dispatcher.run_on_gpu(canonical, options, *gpu, static_cast<cuda::StreamHandle>(call.stream));
     }
-    return host_matrices_.multiply(canonical, wish, (call.flags & GEMMDOCK_CALL_FINISH_ON_CPU) != 0);
+    return host_matrices_.multiply(canonical, options, (call.flags & GEMMDOCK_CALL_FINISH_ON_CPU) != 0);
   }
 
   const Settings settings;
@@ -55,24 +55,24 @@ class Engine::State {
   Dispatcher dispatcher;
 
  private:
-  [[nodiscard]] Wish wish_of(const gemmdock_call& call, const Variant* variant, const Plugin* plugin) const {
+  [[nodiscard]] CallOptions options_of(const gemmdock_call& call, const Variant* variant, const Plugin* plugin) const {
     constexpr uint32_t kFlags = GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_ONLY_IF_FASTER | GEMMDOCK_CALL_FINISH_ON_CPU |
                                 GEMMDOCK_CALL_UNLOGGED | GEMMDOCK_CALL_NO_FALLBACK;
     if ((call.flags & ~kFlags) != 0) {
       fail(GEMMDOCK_INVALID_ARGUMENT, "flags is {:#x}, which holds a flag that this version does not know", call.flags);
     }
-    Wish wish{.variant = variant,
-              .plugin = plugin,
-              .accuracy = accuracy_or(call.accuracy, settings.accuracy),
-              .only_if_faster = (call.flags & GEMMDOCK_CALL_ONLY_IF_FASTER) != 0,
-              .no_fallback = (call.flags & GEMMDOCK_CALL_NO_FALLBACK) != 0,
-              .dry_run = (call.flags & GEMMDOCK_CALL_DRY_RUN) != 0,
-              .max_cpu_threads = call.max_cpu_threads != 0 ? call.max_cpu_threads : UINT32_MAX};
-    if (!wish.is_explicit()) {
-      wish.name = call.plugin != nullptr && *call.plugin != '\0' ? std::string_view(call.plugin) : default_choice_;
-      if (wish.name == "auto") wish.name = {};
+    CallOptions options{.variant = variant,
+                        .plugin = plugin,
+                        .accuracy = accuracy_or(call.accuracy, settings.accuracy),
+                        .only_if_faster = (call.flags & GEMMDOCK_CALL_ONLY_IF_FASTER) != 0,
+                        .no_fallback = (call.flags & GEMMDOCK_CALL_NO_FALLBACK) != 0,
+                        .dry_run = (call.flags & GEMMDOCK_CALL_DRY_RUN) != 0,
+                        .max_cpu_threads = call.max_cpu_threads != 0 ? call.max_cpu_threads : UINT32_MAX};
+    if (!options.is_explicit()) {
+      options.name = call.plugin != nullptr && *call.plugin != '\0' ? std::string_view(call.plugin) : default_choice_;
+      if (options.name == "auto") options.name = {};
     }
-    return wish;
+    return options;
   }
 
   const std::string default_choice_;
@@ -96,12 +96,12 @@ Outcome Engine::multiply(const gemmdock_call& call, const Plugin& plugin) {
 
 cuda::Kernel Engine::kernel(const Plugin& plugin, const char* name, int gpu) {
   const cuda::ContextScope context(gpu);
-  return state_->dispatcher.site_of(context).load(plugin).kernel(name);
+  return state_->dispatcher.state_of(context).load(plugin).kernel(name);
 }
 
 std::string Engine::jit_log(const Plugin& plugin, int gpu) {
   const cuda::ContextScope context(gpu);
-  return state_->dispatcher.site_of(context).load(plugin).jit_log();
+  return state_->dispatcher.state_of(context).load(plugin).jit_log();
 }
 
 std::vector<std::string> Engine::notes() const {

@@ -10,18 +10,10 @@
 #include "core/config/settings.hpp"
 #include "core/cuda/module.hpp"
 #include "core/execute/devices.hpp"
-#include "core/registry/registry.hpp"
+#include "core/execute/outcome.hpp"
 #include "core/select/selector.hpp"
 
 namespace gemmdock::core {
-
-struct Outcome {
-  const Variant* variant = nullptr;  // Null when no product was needed.
-  uint64_t workspace_bytes = 0;
-  double estimated_seconds = 0;
-  int gpu = -1;
-  bool finished_on_cpu = false;  // After a GPU failed, whose cause is among the notes.
-};
 
 class Engine {
  public:

@@ -63,7 +63,7 @@ WorkspaceLease GraphWorkspaces::acquire(cuda::StreamHandle stream, WorkspaceDema
     const uint64_t most = (block ? block->bytes() : 0) + room_to_grow(demand) / granule * granule;
     if (demand.bytes > most) return WorkspaceLease::refusal(most);
     if (!block) {
-      const uint64_t capacity = capacity_for(demand.bytes, demand.insists ? cap_ : budget_, granule);
+      const uint64_t capacity = capacity_for(demand.bytes, demand.is_mandatory ? cap_ : budget_, granule);
       block = std::make_shared<Block>(gpu_, capacity, held_bytes_);
       blocks_.emplace_back(capture.id, block);
       cuda::tie_to_graph(capture.graph, block);
@@ -122,7 +122,7 @@ std::shared_ptr<GraphWorkspaces::Block> GraphWorkspaces::block_ordered_before(co
 
 uint64_t GraphWorkspaces::room_to_grow(WorkspaceDemand demand) const {
   const auto rest = [](uint64_t limit, uint64_t used) { return limit - std::min(limit, used); };
-  if (demand.insists) return rest(cap_, *held_bytes_);
+  if (demand.is_mandatory) return rest(cap_, *held_bytes_);
   const std::shared_ptr<SharedBlock> shared = shared_block_.lock();
   const uint64_t shared_bytes = shared ? shared->bytes() : 0;
   const uint64_t most_of_their_own = demand.can_share ? most_for_one_call() : budget_ - most_for_one_call();

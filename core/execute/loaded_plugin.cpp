@@ -132,18 +132,18 @@ cuda::KernelLaunch LoadedPlugin::launch_of(const Plan& plan, const Step& step, b
           plan.argument_bytes(step)};
 }
 
-bool LoadedPlugin::launch_as_chain(const Plan& plan, const Queue& queue, std::vector<void*>& arguments) {
+bool LoadedPlugin::launch_as_graph(const Plan& plan, const Queue& queue, std::vector<void*>& arguments) {
   const std::vector<Step>& steps = plan.steps();
-  if (queue.chains == nullptr || steps.size() < cuda::Chains::kLeastKernels ||
-      steps.size() > cuda::Chains::kMostKernels) {
+  if (queue.graphs == nullptr || steps.size() < cuda::GraphCache::kLeastKernels ||
+      steps.size() > cuda::GraphCache::kMostKernels) {
     return false;
   }
-  std::array<cuda::KernelLaunch, cuda::Chains::kMostKernels> kernels;
+  std::array<cuda::KernelLaunch, cuda::GraphCache::kMostKernels> kernels;
   for (size_t index = 0; index < steps.size(); ++index) {
     if (steps[index].kind != Step::Kind::kLaunch) return false;
     kernels[index] = launch_of(plan, steps[index], false, arguments);
   }
-  return queue.chains->launch(std::span(kernels).first(steps.size()), queue.stream);
+  return queue.graphs->launch(std::span(kernels).first(steps.size()), queue.stream);
 }
 
 void LoadedPlugin::capture_one_thread(const char* name, std::vector<void*> arguments, cuda::StreamHandle stream) {
@@ -177,7 +177,7 @@ void LoadedPlugin::run(const Plan& plan, const Variant& variant, const Queue& qu
   }
 
   try {
-    if (launch_as_chain(plan, queue, arguments)) return;
+    if (launch_as_graph(plan, queue, arguments)) return;
   } catch (const Error& error) {
     // The driver does not say how much of a graph that failed has run.
     fail(GEMMDOCK_EXECUTION_FAILED, "{} failed: {}", variant.name, error.what());

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/cuda/chains.hpp"
+#include "core/cuda/graph_cache.hpp"
 #include "core/cuda/module.hpp"
 #include "core/execute/plan.hpp"
 #include "core/support/read_mostly_map.hpp"
@@ -24,7 +24,7 @@ class LoadedPlugin {
   struct Queue {
     cuda::StreamHandle stream;
     bool capturing;
-    cuda::Chains* chains;  // May be null.
+    cuda::GraphCache* graphs;  // May be null.
   };
 
   // Checks every launch against its kernel, and only then submits the steps. `arguments` is scratch space.
@@ -52,7 +52,7 @@ class LoadedPlugin {
   const Launchable& launchable(const char* name);
   void check(const Plan& plan, const Step& step);
   cuda::KernelLaunch launch_of(const Plan& plan, const Step& step, bool capturing, std::vector<void*>& arguments);
-  bool launch_as_chain(const Plan& plan, const Queue& queue, std::vector<void*>& arguments);
+  bool launch_as_graph(const Plan& plan, const Queue& queue, std::vector<void*>& arguments);
   void fill(const Step& step, cuda::StreamHandle stream) const;
   void call_back(const Plan& plan, const Step& step, cuda::StreamHandle stream) const;
 

@@ -10,14 +10,14 @@ namespace gemmdock::core {
 namespace {
 
 // Trivial, so that it can still be read after this thread's destructors have run.
-struct Shelf {
+struct ThreadCache {
   Scratch* spare;
   bool closed;
 };
-thread_local Shelf shelf{};
+thread_local ThreadCache thread_cache{};
 
-struct ShelfCloser {
-  ~ShelfCloser() { delete std::exchange(shelf, {nullptr, true}).spare; }
+struct ThreadCacheCloser {
+  ~ThreadCacheCloser() { delete std::exchange(thread_cache, {nullptr, true}).spare; }
 };
 
 }  // namespace
@@ -45,17 +45,17 @@ void Scratch::trim() {
   host_bytes_ = 0;
 }
 
-ScratchLoan::ScratchLoan() : scratch_(std::exchange(shelf.spare, nullptr)) {
+ScratchLease::ScratchLease() : scratch_(std::exchange(thread_cache.spare, nullptr)) {
   if (scratch_) return;
-  if (!shelf.closed) {
-    thread_local const ShelfCloser closer;
+  if (!thread_cache.closed) {
+    thread_local const ThreadCacheCloser closer;
   }
   scratch_ = std::make_unique<Scratch>();
 }
 
-ScratchLoan::~ScratchLoan() {
+ScratchLease::~ScratchLease() {
   scratch_->trim();
-  if (!shelf.closed) delete std::exchange(shelf.spare, scratch_.release());
+  if (!thread_cache.closed) delete std::exchange(thread_cache.spare, scratch_.release());
 }
 
 }  // namespace gemmdock::core

@@ -7,18 +7,24 @@
 
 #include "core/execute/loaded_plugin.hpp"
 #include "core/execute/tensor_maps.hpp"
+#include "core/problem/key.hpp"
 
 namespace gemmdock::core {
 
 struct SelectionKey {
   uint64_t engine;  // A serial number, since an address could come back.
-  uint64_t site;
+  uint64_t state;
   uint64_t choice;  // The address of a variant or plugin, the hash of a name, or 0.
   uint64_t workspace_cap;
   uint32_t cpu_threads;
   uint8_t accuracy, capturing, only_if_faster, no_fallback;
-  gemmdock_problem problem;
+  ProblemKey problem;
+  // The rest of gemmdock_problem, on which a plugin's answer may also depend.
+  std::array<int64_t, 6> strides;
+  std::array<uint32_t, 3> alignments;
+  uint16_t features, beta_is_zero;
 };
+static_assert(sizeof(gemmdock_problem) == 120, "a new field belongs in ProblemKey or SelectionKey");
 
 // A selection, ready to run.
 struct Prepared {
@@ -49,12 +55,12 @@ struct Scratch {
 };
 
 // Borrows this thread's scratch. A call made from a plugin's callback, or as the thread ends, gets one of its own.
-class ScratchLoan {
+class ScratchLease {
  public:
-  ScratchLoan();
-  ~ScratchLoan();
-  ScratchLoan(const ScratchLoan&) = delete;
-  ScratchLoan& operator=(const ScratchLoan&) = delete;
+  ScratchLease();
+  ~ScratchLease();
+  ScratchLease(const ScratchLease&) = delete;
+  ScratchLease& operator=(const ScratchLease&) = delete;
 
   Scratch& operator*() const { return *scratch_; }
 

@@ -29,7 +29,7 @@ uint64_t next_share(uint64_t share, uint64_t bytes, uint64_t room) {
 
 WorkspaceLease StreamWorkspaces::Slot::lend(cuda::StreamHandle stream, std::unique_lock<std::mutex> lock) {
   if (block == nullptr) block = pool->allocate(share + kWorkspaceAlignment, stream);
-  return {block, std::move(lock), {this, stream, &chains}};
+  return {block, std::move(lock), {this, stream, &graphs}};
 }
 
 void StreamWorkspaces::Slot::take_back(cuda::StreamHandle stream) {
@@ -53,9 +53,9 @@ void StreamWorkspaces::abandon() {
     if (slot.block != nullptr) pool_->free_after_reset(slot.block);
     slot.block = nullptr;
     if (slot.last_use) slot.last_use->abandon();
-    slot.chains.abandon();
+    slot.graphs.abandon();
   }
-  chain_stock_.abandon();
+  graph_pool_.abandon();
   pool_.reset();
 }
 
@@ -77,7 +77,7 @@ WorkspaceLease StreamWorkspaces::acquire(cuda::StreamHandle stream, WorkspaceDem
         slot.bytes_until_review -= charge_towards_review(demand.bytes, slot.share);
         return slot.lend(stream, std::move(lock));
       }
-      if (demand.bytes > slot.room && !demand.insists) {
+      if (demand.bytes > slot.room && !demand.is_mandatory) {
         slot.bytes_until_review -= charge_towards_review(0, demand.bytes);
         return WorkspaceLease::refusal(slot.room);
       }
@@ -89,7 +89,7 @@ WorkspaceLease StreamWorkspaces::acquire(cuda::StreamHandle stream, WorkspaceDem
 WorkspaceLease StreamWorkspaces::review(cuda::StreamHandle stream, uint64_t owner, WorkspaceDemand demand) {
   std::unique_lock review(review_mutex_);
   if (!pool_) pool_.emplace(gpu_);
-  const cuda::StreamHandle* const waiting_stream = demand.insists ? &stream : nullptr;
+  const cuda::StreamHandle* const waiting_stream = demand.is_mandatory ? &stream : nullptr;
   const uint64_t reserved = pool_->reserved_bytes();
   if (reserved < reviewed_pool_bytes_) withdraw_shares_over(0, nullptr, nullptr);
   const size_t index = claim_slot(owner, waiting_stream);
@@ -99,7 +99,7 @@ WorkspaceLease StreamWorkspaces::review(cuda::StreamHandle stream, uint64_t owne
 
   uint64_t limit = cap_beside_graphs();
   const uint64_t held = pool_->is_stream_ordered() ? reserved : total_shares_;
-  if (!demand.insists) limit = std::min(limit, modest_share_of(cuda::free_memory_bytes() + held));
+  if (!demand.is_mandatory) limit = std::min(limit, modest_share_of(cuda::free_memory_bytes() + held));
   const uint64_t old_share = slot.share;
   withdraw_shares_over(limit - std::min(limit, std::max(old_share, demand.bytes)) + old_share, &slot, waiting_stream);
   slot.room = limit - std::min(limit, total_shares_ - old_share);
@@ -109,10 +109,10 @@ WorkspaceLease StreamWorkspaces::review(cuda::StreamHandle stream, uint64_t owne
 
   // The pool can neither join its blocks nor let them go while queued calls use them.
   if (slot.share != old_share && reserved + (slot.share > old_share ? slot.share : 0) > std::max(limit, kPoolGranule)) {
-    const auto patience = std::chrono::seconds(demand.insists || slot.has_stalled ? 0 : 1);
+    const auto patience = std::chrono::seconds(demand.is_mandatory || slot.has_stalled ? 0 : 1);
     if (wait_until([&] { return slot.last_use->is_done(); }, patience)) {
       slot.last_use->synchronize();
-    } else if (!demand.insists) {
+    } else if (!demand.is_mandatory) {
       slot.has_stalled = true;
     }
     pool_->trim_to(0);
@@ -155,7 +155,7 @@ size_t StreamWorkspaces::claim_slot(uint64_t owner, const cuda::StreamHandle* wa
   if (!slot.last_use) slot.last_use.emplace(cuda::Event::Timing::kOff);
   slot.pool = &*pool_;
   slot.has_stalled = false;
-  slot.chains = cuda::Chains(&chain_stock_);
+  slot.graphs = cuda::GraphCache(&graph_pool_);
   owners_[index] = owner;
   return index;
 }

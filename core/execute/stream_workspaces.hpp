@@ -40,7 +40,7 @@ class StreamWorkspaces {
     void* block = nullptr;                // Between calls, only on a GPU with no memory pools.
     std::optional<cuda::Event> last_use;  // A stream may end unannounced.
     bool has_stalled = false;             // Waiting for its work has timed out.
-    cuda::Chains chains;
+    cuda::GraphCache graphs;
   };
   static constexpr size_t kSlots = 128;
 
@@ -57,7 +57,7 @@ class StreamWorkspaces {
   const std::atomic<uint64_t>& graph_bytes_;
   std::array<std::atomic<uint64_t>, kSlots> owners_{};  // A stream's id plus one; 0 for a vacant slot.
   std::array<Slot, kSlots> slots_;
-  cuda::ChainStock chain_stock_;
+  cuda::GraphPool graph_pool_;
   std::atomic<uint64_t> reviewed_pool_bytes_{0};  // If the pool has less, the program has needed memory.
 
   std::mutex review_mutex_;  // Taken before a slot's. Guards the rest, and changes of owner or share.

@@ -1,32 +1,37 @@
-#include "core/execute/attempt.hpp"
+#include "core/execute/submission.hpp"
 
 #include "core/execute/trace_range.hpp"
 #include "core/support/fork_guard.hpp"
 
 namespace gemmdock::core {
 
-Attempt::Attempt(Dispatcher& dispatcher, Site& site, const Canonical& call, const Wish& wish, cuda::StreamHandle stream,
-                 bool capturing)
-    : dispatcher_(dispatcher), site_(site), call_(call), wish_(wish), stream_(stream), device_(site.device().traits) {
+Submission::Submission(Dispatcher& dispatcher, DeviceState& state, const Canonical& call, const CallOptions& options,
+                       cuda::StreamHandle stream, bool capturing)
+    : dispatcher_(dispatcher),
+      state_(state),
+      call_(call),
+      options_(options),
+      stream_(stream),
+      device_(state.device().traits) {
   device_.capturing = capturing ? 1 : 0;
-  device_.workspace_cap = std::min(device_.workspace_cap, wish.workspace_cap);
-  if (wish.max_cpu_threads < device_.cpu_threads) set_cpu_threads(device_, wish.max_cpu_threads);
+  device_.workspace_cap = std::min(device_.workspace_cap, options.workspace_cap);
+  if (options.max_cpu_threads < device_.cpu_threads) set_cpu_threads(device_, options.max_cpu_threads);
   select();
   if (prepared_->variant == nullptr) throw Error(GEMMDOCK_NOT_SUPPORTED, prepared_->label);
 }
 
-void Attempt::select() { prepared_ = &dispatcher_.select(*loan_, site_, call_.problem, device_, wish_); }
+void Submission::select() { prepared_ = &dispatcher_.select(*scratch_, state_, call_.problem, device_, options_); }
 
-Outcome Attempt::outcome() const {
-  const Device& place = site_.device();
+Outcome Submission::outcome() const {
+  const Device& place = state_.device();
   return {prepared_->variant, prepared_->workspace_bytes, prepared_->seconds, place.is_gpu() ? place.id.index : -1};
 }
 
-size_t Attempt::step_count() const {
+size_t Submission::step_count() const {
   return dry_plan(*prepared_->variant, call_.problem, device_, prepared_->workspace_bytes > 0).steps().size();
 }
 
-void Attempt::take_smaller_plan(uint64_t room, size_t most_steps, const std::string& shortage) {
+void Submission::take_smaller_plan(uint64_t room, size_t most_steps, const std::string& shortage) {
   const Prepared& larger = *prepared_;
   for (device_.workspace_cap = room; select(), prepared_->variant != nullptr; device_.workspace_cap /= 8) {
     if (most_steps == SIZE_MAX || device_.workspace_cap == 0 || step_count() <= most_steps) return;
@@ -36,27 +41,27 @@ void Attempt::take_smaller_plan(uint64_t room, size_t most_steps, const std::str
        larger.variant->name, format_bytes(larger.workspace_bytes), format_bytes(room));
 }
 
-void Attempt::record(const gemmdock_operands& operands, void* workspace, uint32_t added_features) {
+void Submission::record(const gemmdock_operands& operands, void* workspace, uint32_t added_features) {
   gemmdock_problem problem = call_.problem;
   problem.features |= added_features;
-  Scratch& scratch = *loan_;
-  scratch.tensor_maps.use_context(site_.id());
+  Scratch& scratch = *scratch_;
+  scratch.tensor_maps.use_context(state_.id());
   scratch.plan.record(*prepared_->variant, problem, device_, operands, workspace, &scratch.tensor_maps);
 }
 
-void Attempt::run(cuda::Chains* chains) {
-  Scratch& scratch = *loan_;
+void Submission::run(cuda::GraphCache* graphs) {
+  Scratch& scratch = *scratch_;
   const TraceRange range(prepared_->label.c_str());
   std::optional<ForkGuard::Pause> forks_allowed;
-  if (!site_.device().is_gpu()) forks_allowed.emplace();
-  prepared_->plugin->run(scratch.plan, *prepared_->variant, {stream_, device_.capturing != 0, chains},
+  if (!state_.device().is_gpu()) forks_allowed.emplace();
+  prepared_->plugin->run(scratch.plan, *prepared_->variant, {stream_, device_.capturing != 0, graphs},
                          scratch.arguments);
 }
 
-Outcome Attempt::submit(WorkspaceLease lease) {
-  if (wish_.dry_run) return outcome();
+Outcome Submission::submit(WorkspaceLease lease) {
+  if (options_.dry_run) return outcome();
   record(call_.operands, lease.address());
-  run(lease.chains());
+  run(lease.graphs());
   try {
     lease.end();
   } catch (const std::exception& error) {

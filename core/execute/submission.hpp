@@ -6,14 +6,14 @@
 
 namespace gemmdock::core {
 
-class Attempt {
+class Submission {
  public:
   // Selects. On the CPU the stream is null.
-  Attempt(Dispatcher& dispatcher, Site& site, const Canonical& call, const Wish& wish, cuda::StreamHandle stream,
-          bool capturing);
+  Submission(Dispatcher& dispatcher, DeviceState& state, const Canonical& call, const CallOptions& options,
+             cuda::StreamHandle stream, bool capturing);
 
   [[nodiscard]] const Prepared& prepared() const { return *prepared_; }
-  [[nodiscard]] Scratch& scratch() const { return *loan_; }
+  [[nodiscard]] Scratch& scratch() const { return *scratch_; }
   [[nodiscard]] Outcome outcome() const;
   [[nodiscard]] size_t step_count() const;
 
@@ -24,15 +24,15 @@ class Attempt {
   // Takes smaller plans until `acquire` grants a WorkspaceDemand.
   template <class Acquire>
   WorkspaceLease lease_workspace(const Acquire& acquire, size_t most_steps = SIZE_MAX) {
-    for (std::string shortage; !wish_.dry_run && prepared_->workspace_bytes > 0;) {
+    for (std::string shortage; !options_.dry_run && prepared_->workspace_bytes > 0;) {
       uint64_t room = prepared_->workspace_bytes / 2;
       try {
-        WorkspaceLease lease = acquire(WorkspaceDemand{prepared_->workspace_bytes, wish_.insists()});
+        WorkspaceLease lease = acquire(WorkspaceDemand{prepared_->workspace_bytes, options_.is_mandatory()});
         if (!lease.room()) return lease;
         room = *lease.room();
       } catch (const Error& error) {
         if (error.status() != GEMMDOCK_OUT_OF_MEMORY) throw;
-        if (wish_.insists()) fail(error.status(), "{}: {}", prepared_->variant->name, error.what());
+        if (options_.is_mandatory()) fail(error.status(), "{}: {}", prepared_->variant->name, error.what());
         shortage = error.what();
       }
       take_smaller_plan(room, most_steps, shortage);
@@ -42,18 +42,18 @@ class Attempt {
 
   // Nothing runs unless the whole plan is legal.
   void record(const gemmdock_operands& operands, void* workspace, uint32_t added_features = 0);
-  void run(cuda::Chains* chains);
+  void run(cuda::GraphCache* graphs);
   // Both, and the lease's end; in a dry run, neither.
   Outcome submit(WorkspaceLease lease);
 
  private:
   void select();
 
-  const ScratchLoan loan_;
+  const ScratchLease scratch_;
   Dispatcher& dispatcher_;
-  Site& site_;
+  DeviceState& state_;
   const Canonical& call_;
-  const Wish& wish_;
+  const CallOptions& options_;
   cuda::StreamHandle stream_;
   gemmdock_device device_;
   const Prepared* prepared_ = nullptr;

@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/cuda/chains.hpp"
+#include "core/cuda/graph_cache.hpp"
 
 namespace gemmdock::core {
 
@@ -17,7 +17,7 @@ constexpr size_t kWorkspaceAlignment = 1024;
 struct WorkspaceDemand {
   uint64_t bytes;
   // For a named variant, which is held only to the workspace cap, and may wait for another stream to get under it.
-  bool insists;
+  bool is_mandatory;
   bool can_share = false;  // For a captured call that can do with the block that all graphs share.
 };
 
@@ -44,7 +44,7 @@ class WorkspaceLease {
   struct Terms {
     Lender* lender = nullptr;
     cuda::StreamHandle stream = nullptr;
-    cuda::Chains* chains = nullptr;  // The stream's own, which the same lock guards. Null in a capture.
+    cuda::GraphCache* graphs = nullptr;  // The stream's own, which the same lock guards. Null in a capture.
   };
 
   WorkspaceLease() = default;
@@ -74,7 +74,7 @@ class WorkspaceLease {
   // Set if the demand was refused: how much the call could have had.
   [[nodiscard]] std::optional<uint64_t> room() const { return room_; }
   [[nodiscard]] void* address() const { return address_; }
-  [[nodiscard]] cuda::Chains* chains() const { return terms_.chains; }
+  [[nodiscard]] cuda::GraphCache* graphs() const { return terms_.graphs; }
 
   // Call when the last step is submitted.
   void end() {

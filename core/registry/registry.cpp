@@ -7,12 +7,20 @@
 #include "core/registry/library.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
+#include "core/support/hash.hpp"
 
 namespace gemmdock::core {
 
 namespace fs = std::filesystem;
 
 const char* backend_name(uint32_t backend) { return backend == GEMMDOCK_BACKEND_CUDA ? "cuda" : "cpu"; }
+
+std::string build_of(const Plugin& plugin) try {
+  if (plugin.file_hash == 0) plugin.file_hash = hash_text(read_file(plugin.path, UINT32_MAX));
+  return fmt::format("{}+{:016x}", plugin.version, plugin.file_hash.load());
+} catch (const Error&) {
+  return plugin.version + "+unknown";  // The file has gone since it was loaded.
+}
 
 fs::path builtin_plugin_folder() {
   const fs::path binary = own_binary();

@@ -3,6 +3,7 @@
 
 #include <gemmdock/plugin.h>
 
+#include <atomic>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -34,8 +35,12 @@ struct Plugin {
   gemmdock_plugin descriptor{};  // A copy, like Variant::traits.
   std::vector<gemmdock_image> images;
   std::vector<Variant> variants;
-  std::shared_ptr<const void> owner;  // Keeps an in-memory descriptor alive.
+  std::shared_ptr<const void> owner;           // Keeps an in-memory descriptor alive.
+  mutable std::atomic<uint64_t> file_hash{0};  // Zero until build_of() needs it.
 };
+
+// The version and a hash of the file, as "1.0+9f86d081884c7d65": authors forget to change a version with the kernels.
+std::string build_of(const Plugin& plugin);
 
 struct Rejection {
   std::filesystem::path path;

@@ -38,6 +38,8 @@ std::string unsuitable(const Variant& variant, const gemmdock_problem& problem, 
   if (backend != device.backend) {
     return fmt::format("is for the {} backend, not {}", backend_name(backend), backend_name(device.backend));
   }
+  if (problem.type != GEMMDOCK_TYPE_FLOAT32 || problem.structure != GEMMDOCK_STRUCTURE_FULL)
+    return "takes only full FP32 products";
   std::string reason = missing_feature(problem.features & ~variant.traits.features);
   if (reason.empty() && backend == GEMMDOCK_BACKEND_CUDA)
     return missing_image(*variant.plugin, device.compute_capability);

@@ -20,7 +20,7 @@ struct Candidate {
   [[nodiscard]] bool accepts() const { return reason.empty(); }
 };
 
-// Checks backend, features and images, queries the plugin, and checks its answer. Ignores accuracy.
+// Checks backend, type, structure, features and images, queries the plugin, and checks its answer. Ignores accuracy.
 Candidate query(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device);
 
 // Whether the variant may serve a request for `accuracy` without being named.

@@ -173,24 +173,20 @@ bool Selector::apply_rules(const gemmdock_problem& problem, const gemmdock_devic
   return false;
 }
 
-bool Selector::apply_tuning(const gemmdock_problem& problem, std::string_view device_name, const Request& request,
-                            Selection& selection) const {
-  if (tuning_.records.empty()) return false;
-  const auto found = tuning_.records.find(tuning_key(device_name, request.accuracy, problem));
-  if (found == tuning_.records.end()) return false;
-  const TuningRecord& record = found->second;
+bool Selector::apply_tuning(const TuningKey& key, Selection& selection) const {
+  const TuningRecord* record = tuning_.find(key);
+  if (record == nullptr) return false;
 
   std::string objection = "is missing";
   for (const Candidate& candidate : selection.candidates) {
-    if (candidate.variant->name != record.variant) continue;
-    objection =
-        candidate.variant->plugin->version == record.plugin_version ? candidate.reason : "has changed its version";
+    if (candidate.variant->name != record->variant) continue;
+    objection = record->is_for(*candidate.variant->plugin) ? candidate.reason : "has changed its version or its code";
     if (objection.empty()) {
       choose(selection, candidate, Source::kTuning, "a tuning record");
       return true;
     }
   }
-  selection.explanation += fmt::format("; passed over a tuning record ({} {})", quote(record.variant), objection);
+  selection.explanation += fmt::format("; passed over a tuning record ({} {})", quote(record->variant), objection);
   return false;
 }
 
@@ -202,7 +198,8 @@ Selection Selector::select(const gemmdock_problem& problem, const gemmdock_devic
     choose_explicitly(problem, selection);
   } else {
     selection.candidates = rank(variants_, problem, device, request, true);
-    if (!apply_rules(problem, device, request, selection) && !apply_tuning(problem, device_name, request, selection)) {
+    if (!apply_rules(problem, device, request, selection) &&
+        !apply_tuning(tuning_key(device_name, device.cpu_threads, request.accuracy, problem), selection)) {
       choose_by_estimate(problem, device, request, selection);
     }
   }

@@ -46,8 +46,7 @@ class Selector {
 
   bool apply_rules(const gemmdock_problem& problem, const gemmdock_device& device, const Request& request,
                    Selection& selection) const;
-  bool apply_tuning(const gemmdock_problem& problem, std::string_view device_name, const Request& request,
-                    Selection& selection) const;
+  bool apply_tuning(const TuningKey& key, Selection& selection) const;
 
   std::vector<const Variant*> variants_;
   std::vector<ResolvedRule> rules_;

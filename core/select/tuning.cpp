@@ -1,7 +1,8 @@
 #include "core/select/tuning.hpp"
 
-#include <nlohmann/json.hpp>
+#include <span>
 
+#include "core/problem/key_json.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/text.hpp"
@@ -9,7 +10,7 @@
 namespace gemmdock::core {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 using Records = std::map<TuningKey, TuningRecord>;
 namespace fs = std::filesystem;
 
@@ -29,23 +30,31 @@ std::string text_field(const Json& object, const char* name) {
   return field(object, name, &Json::is_string).get<std::string>();
 }
 
-int64_t size_field(const Json& object, const char* name) {
+int64_t size_field(const Json& object, const char* name, int64_t least = 1) {
   const auto value = field(object, name, &Json::is_number_integer).get<int64_t>();
-  if (value < 1) fail(GEMMDOCK_INVALID_CONFIG, "\"{}\" is {}", name, value);
+  if (value < least) fail(GEMMDOCK_INVALID_CONFIG, "\"{}\" is {}", name, value);
   return value;
 }
 
-bool transpose_field(const Json& object, const char* name) {
+uint16_t choice_field(const Json& object, const char* name, std::span<const char* const> choices) {
   const std::string text = text_field(object, name);
-  if (text != "N" && text != "T") fail(GEMMDOCK_INVALID_CONFIG, "\"{}\" is {}", name, quote(text));
-  return text == "T";
+  const auto found = std::ranges::find(choices, text);
+  if (found == choices.end()) fail(GEMMDOCK_INVALID_CONFIG, "\"{}\" is {}", name, quote(text));
+  return static_cast<uint16_t>(found - choices.begin());
 }
 
 void add_record(const Json& object, Records& records) {
-  const TuningKey key{text_field(object, "device"),      parse_accuracy(text_field(object, "accuracy")),
-                      size_field(object, "m"),           size_field(object, "n"),
-                      size_field(object, "k"),           size_field(object, "batch"),
-                      transpose_field(object, "transa"), transpose_field(object, "transb")};
+  constexpr std::array kTransposes{"N", "T"};
+  TuningKey key{text_field(object, "device"),
+                parse_accuracy(text_field(object, "accuracy")),
+                {size_field(object, "m"), size_field(object, "n"), size_field(object, "k"), size_field(object, "batch"),
+                 choice_field(object, "transa", kTransposes) != 0, choice_field(object, "transb", kTransposes) != 0}};
+  if (object.contains("type")) key.problem.type = choice_field(object, "type", kTypeNames);
+  if (object.contains("uplo")) key.problem.structure = choice_field(object, "uplo", kStructureNames);
+  if (object.contains("alignment")) {
+    key.conditions = {size_field(object, "alignment"), field(object, "beta_is_zero", &Json::is_boolean).get<bool>(),
+                      size_field(object, "threads", 0)};
+  }
   records[key] = {text_field(object, "variant"), text_field(object, "plugin_version"),
                   field(object, "seconds", &Json::is_number).get<double>()};
 }
@@ -78,18 +87,18 @@ Records parse_records(const std::string& text) {
   return records;
 }
 
-std::string json_text(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 std::string format_records(const Records& records) {
   std::vector<std::string> lines;
   for (const auto& [key, record] : records) {
-    lines.push_back(fmt::format(
-        R"(  {{"device": {}, "accuracy": "{}", "m": {}, "n": {}, "k": {}, "batch": {}, "transa": "{}", "transb": "{}", )"
-        R"("variant": {}, "plugin_version": {}, "seconds": {:.6g}}})",
-        json_text(key.device), to_string(key.accuracy), key.m, key.n, key.k, key.batch, key.transpose_a ? 'T' : 'N',
-        key.transpose_b ? 'T' : 'N', json_text(record.variant), json_text(record.plugin_version), record.seconds));
+    Json json{{"device", key.device}, {"accuracy", to_string(key.accuracy)}};
+    json.update(Json(key.problem));
+    if (const auto& given = key.conditions) {
+      json.update(
+          {{"alignment", given->alignment}, {"beta_is_zero", given->beta_is_zero}, {"threads", given->threads}});
+    }
+    json.update({{"variant", record.variant}, {"plugin_version", record.plugin_version}, {"seconds", record.seconds}});
+    std::string& line = lines.emplace_back("  " + json.dump(0, ' ', false, Json::error_handler_t::replace));
+    std::ranges::replace(line, '\n', ' ');
   }
   return fmt::format("{{\"format\": \"{}\", \"version\": {}, \"records\": [\n{}\n]}}\n", kFormat, kVersion,
                      join(lines, ",\n"));
@@ -108,9 +117,17 @@ fs::path copy_aside(const fs::path& file) {
 
 }  // namespace
 
-TuningKey tuning_key(std::string_view device_name, Accuracy accuracy, const gemmdock_problem& problem) {
-  return {std::string(device_name), accuracy, problem.m, problem.n, problem.k, problem.batch, problem.transpose_a != 0,
-          problem.transpose_b != 0};
+TuningKey tuning_key(std::string_view device_name, uint32_t cpu_threads, Accuracy accuracy, const gemmdock_problem& p) {
+  constexpr int64_t kWidestAccess = 16;
+  const int64_t steps = (p.lda | p.ldb | p.ldc | p.stride_a | p.stride_b | p.stride_c) & (kWidestAccess - 1);
+  const int64_t bits = steps * element_bytes(p.type) | p.alignment_a | p.alignment_b | p.alignment_c | kWidestAccess;
+  return {std::string(device_name), accuracy, key_of(p), {{bits & -bits, p.beta_is_zero != 0, cpu_threads}}};
+}
+
+const TuningRecord* TuningTable::find(TuningKey key) const {
+  if (!records.contains(key)) key.conditions.reset();
+  const auto found = records.find(key);
+  return found != records.end() ? &found->second : nullptr;
 }
 
 TuningTable read_tuning(const fs::path& file) {
@@ -127,7 +144,8 @@ TuningTable read_tuning(const fs::path& file) {
 
 std::string store_tuning(const fs::path& file, const TuningKey& key, const TuningRecord& record) {
   if (file.empty()) fail(GEMMDOCK_INVALID_ARGUMENT, "no tuning file is set; name one with GEMMDOCK_TUNING_FILE");
-  if (!std::isfinite(record.seconds) || std::min({key.m, key.n, key.k, key.batch}) < 1) {
+  if (!std::isfinite(record.seconds) ||
+      std::min({key.problem.m, key.problem.n, key.problem.k, key.problem.batch}) < 1) {
     fail(GEMMDOCK_INVALID_ARGUMENT, "a tuning record needs a finite time and sizes of at least 1");
   }
   std::error_code ignored;  // Taking the lock reports a missing folder.

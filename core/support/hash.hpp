@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 #include <type_traits>
 
 namespace gemmdock::core {
@@ -21,6 +23,17 @@ uint64_t hash_bytes(const Key& key) {
   for (size_t offset = 0; offset < sizeof(Key); offset += sizeof(uint64_t)) {
     uint64_t word = 0;
     std::memcpy(&word, reinterpret_cast<const char*>(&key) + offset, sizeof(word));
+    hash = mix(hash ^ word);
+  }
+  return mix(hash);
+}
+
+// Unlike std::hash, the same in every build, so it may be stored.
+inline uint64_t hash_text(std::string_view text) {
+  uint64_t hash = text.size();
+  for (size_t offset = 0; offset < text.size(); offset += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, &text[offset], std::min(sizeof(word), text.size() - offset));
     hash = mix(hash ^ word);
   }
   return mix(hash);

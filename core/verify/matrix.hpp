@@ -18,8 +18,9 @@ struct Matrix {
   Matrix only(int64_t matrix) const {
     return {data + matrix * batch_stride, rows, columns, 1, row_stride, column_stride, 0};
   }
-  Matrix with_data(float* other) const {
-    return {other, rows, columns, batch, row_stride, column_stride, batch_stride};
+  Matrix with_data(const void* other) const {
+    return {
+        static_cast<float*>(const_cast<void*>(other)), rows, columns, batch, row_stride, column_stride, batch_stride};
   }
   int64_t elements() const { return rows * columns * batch; }
 };

@@ -137,18 +137,17 @@ std::string ordinal(int64_t number) {
 }  // namespace
 
 Tolerance tolerance_for(FamilyKind kind, uint32_t accuracy_class, const Product& product) {
-  const bool reduced = accuracy_class == GEMMDOCK_CLASS_TF32;
+  const AccuracyClass& allowed = accuracy_of(accuracy_class);
   const auto k = static_cast<double>(product.a.columns);
   // The integer families keep |A||B| within max(2^22, k), and C within 2^10.
   const bool exact_integers = is_small_integer(product.alpha, 2) && is_small_integer(product.beta, 1024) && k <= 0x1p22;
   if (kind == FamilyKind::kIntegers && exact_integers) return {};
-  if (kind == FamilyKind::kCopy && !reduced && product.alpha == 1 && product.beta == 0) return {};
+  if (kind == FamilyKind::kCopy && allowed.input_error == 0 && product.alpha == 1 && product.beta == 0) return {};
 
   const double terms = kind == FamilyKind::kOneTerm ? 1 : k;
   const double underflow = (k + 2) * std::max(1.0, std::fabs(static_cast<double>(product.alpha)));
-  // TF32 may cut each input to 11 bits, cut its sums, and flush subnormal products.
-  if (reduced) return {0x1p-9 + 0x1p-20 + (2 * terms + 32) * kUnitRoundoff, underflow * 0x1p-126};
-  return {(terms + 32) * kUnitRoundoff, underflow * 0x1p-149};
+  return {allowed.input_error + (allowed.roundings_per_term * terms + kFixedRoundings) * kUnitRoundoff,
+          underflow * allowed.underflow};
 }
 
 Coverage coverage_for(FamilyKind kind, const Product& product) {
@@ -226,8 +225,8 @@ std::vector<Panel> Validator::suspect_rows(const Matrix& result) const {
   return panels;
 }
 
-Verdict Validator::judge(const float* result, Tolerance tolerance) const {
-  const Matrix c = product_.c.with_data(const_cast<float*>(result));
+Verdict Validator::judge(const void* result, Tolerance tolerance) const {
+  const Matrix c = product_.c.with_data(result);
   if (c.elements() == 0) return {};
   Tally tally;
   Marks marks{std::vector<uint8_t>(c.rows), std::vector<uint8_t>(c.columns), std::vector<uint8_t>(c.batch)};

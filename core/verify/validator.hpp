@@ -4,18 +4,15 @@
 // is loose at large k; the integer and one-term families, whose bounds are not, close the gap.
 #pragma once
 
-#include <gemmdock/plugin.h>
-
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "core/verify/accuracy.hpp"
 #include "core/verify/matrix.hpp"
 #include "core/verify/reference.hpp"
 
 namespace gemmdock::verify {
-
-constexpr double kUnitRoundoff = 0x1p-24;
 
 // Fills C before a call with beta = 0, and all padding. A signalling NaN, so that any arithmetic on it changes it.
 constexpr uint32_t kPoison = 0x7fa5a5a5;
@@ -68,8 +65,8 @@ class Validator {
  public:
   Validator(const Product& product, Coverage coverage, uint64_t seed);
 
-  // `result` has the layout of the product's C.
-  Verdict judge(const float* result, Tolerance tolerance) const;
+  // `result` has the type and layout of the product's C.
+  Verdict judge(const void* result, Tolerance tolerance) const;
 
  private:
   std::vector<Panel> suspect_rows(const Matrix& result) const;

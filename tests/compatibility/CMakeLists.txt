@@ -15,4 +15,6 @@ add_test(NAME Version1.PluginAndClient COMMAND v1_client ${CMAKE_CURRENT_BINARY_
 foreach(sample calls.csv tuning.json)
   configure_file(v1/${sample} ${sample} COPYONLY)
 endforeach()
-gemmdock_add_test(compatibility_test SOURCES formats_test.cpp LIBRARIES gemmdock_io gemmdock_select)
+configure_file(v2/tuning.json v2/tuning.json COPYONLY)
+gemmdock_add_test(compatibility_test SOURCES formats_test.cpp later_formats_test.cpp
+                  LIBRARIES gemmdock_io gemmdock_select)

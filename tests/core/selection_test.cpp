@@ -99,7 +99,7 @@ TEST_F(Selection, TheFirstRuleThatMatchesAndAcceptsWins) {
 
 TEST_F(Selection, ATuningRecordComesAfterRulesAndOnlyWhileItHolds) {
   const auto tune = [&](int64_t m, const char* variant, const char* version = "1", const char* gpu = "H100") {
-    tuning.records[core::tuning_key(gpu, Accuracy::kFp32, dense_problem(m, 8, 8))] = {variant, version, 1};
+    tuning.records[core::tuning_key(gpu, 0, Accuracy::kFp32, dense_problem(m, 8, 8))] = {variant, version, 1};
   };
   tune(1, "menu/both");
   tune(2, "menu/gone");
@@ -111,6 +111,40 @@ TEST_F(Selection, ATuningRecordComesAfterRulesAndOnlyWhileItHolds) {
   for (const int64_t m : {2, 3, 4, 5}) EXPECT_EQ(chosen(m), "split") << m;
   config = "select: {use: menu/vendor}";
   EXPECT_EQ(chosen(1), "vendor");
+}
+
+TEST_F(Selection, ATuningRecordHoldsOnlyUnderItsConditionsUnlessItStatesNone) {
+  const gemmdock_problem measured = dense_problem(8, 8, 8);
+  core::TuningKey key = core::tuning_key("H100", 0, Accuracy::kFp32, measured);
+  tuning.records[key] = {"menu/both", core::build_of(*registry.plugins().front()), 1};
+  const auto choices = [&] {
+    std::array<gemmdock_problem, 6> problems{};
+    problems.fill(measured);
+    problems[1].lda = 12, problems[1].alignment_b = 16;
+    problems[2].ldb = 9;
+    problems[3].alignment_c = 8;
+    problems[4].beta_is_zero = 0;
+    std::string names;
+    for (const gemmdock_problem& problem : problems) {
+      device.cpu_threads = &problem == &problems.back() ? 2 : 0;
+      names += select(problem).chosen.variant->traits.name + std::string(" ");
+    }
+    return names;
+  };
+  EXPECT_EQ(choices(), "both both split split split split ");
+  key.conditions.reset();
+  tuning.records[key] = {"menu/vendor", "1", 1};
+  EXPECT_EQ(choices(), "both both vendor vendor vendor vendor ");
+}
+
+TEST_F(Selection, APluginIsOfferedOnlyFullFp32Problems) {
+  for (const auto field : {&gemmdock_problem::type, &gemmdock_problem::structure}) {
+    gemmdock_problem problem = dense_problem(8, 8, 8);
+    problem.*field = 1;
+    EXPECT_EQ(select(problem).chosen.variant, nullptr);
+    EXPECT_THAT(select(problem, Accuracy::kFp32, "menu/both").explanation, HasSubstr("takes only full FP32 products"));
+    EXPECT_NE(core::key_of(problem), core::key_of(dense_problem(8, 8, 8)));
+  }
 }
 
 TEST_F(Selection, ADropInIsServedOnlyWithAGain) {
@@ -143,8 +177,8 @@ TEST(Images, FollowCudasRulesOfCompatibility) {
   EXPECT_EQ(order(120), "compute_80 ");
 }
 
-core::TuningKey key_of(int64_t m) {
-  return core::tuning_key("GPU \"0\"", Accuracy::kStrict, dense_problem(m, 2, 3, true, false, 4));
+core::TuningKey tuned(int64_t m) {
+  return core::tuning_key("GPU \"0\"", 0, Accuracy::kStrict, dense_problem(m, 2, 3, true, false, 4));
 }
 
 TEST(Tuning, WritersAtOnceLoseNothing) {
@@ -154,7 +188,7 @@ TEST(Tuning, WritersAtOnceLoseNothing) {
   for (int64_t writer = 0; writer < 4; ++writer) {
     writers.emplace_back([&, writer] {
       for (int64_t i = 1; i <= 5; ++i) {
-        EXPECT_EQ(core::store_tuning(file, key_of(5 * writer + i), {"a/b", "1.0", 2.5e-6}), "");
+        EXPECT_EQ(core::store_tuning(file, tuned(5 * writer + i), {"a/b", "1.0", 2.5e-6}), "");
         EXPECT_EQ(core::read_tuning(file).warning, "");
       }
     });
@@ -162,14 +196,14 @@ TEST(Tuning, WritersAtOnceLoseNothing) {
   writers.clear();
   const core::TuningTable table = core::read_tuning(file);
   ASSERT_EQ(table.records.size(), 20);
-  const auto& [variant, version, seconds] = table.records.at(key_of(20));
+  const auto& [variant, version, seconds] = table.records.at(tuned(20));
   EXPECT_EQ(std::tuple(variant, version, seconds), std::tuple("a/b", "1.0", 2.5e-6));
 }
 
 TEST(Tuning, ADamagedFileIsReportedIgnoredAndKept) {
   const ScratchFolder folder;
   const auto file = folder.path() / "tuning.json";
-  core::store_tuning(file, key_of(1), {"a/b", "1", 1});
+  core::store_tuning(file, tuned(1), {"a/b", "1", 1});
   const std::string good = core::read_file(file, UINT32_MAX);
   const auto with = [&](const std::string& from, const char* to) {
     return std::string(good).replace(good.find(from), from.size(), to);
@@ -189,7 +223,7 @@ TEST(Tuning, ADamagedFileIsReportedIgnoredAndKept) {
     EXPECT_TRUE(table.records.empty());
     EXPECT_THAT(table.warning, HasSubstr(cause));
     const std::string copy = fmt::format("{}.old{}", file.string(), ++copies);
-    EXPECT_THAT(core::store_tuning(file, key_of(1), {"a/b", "1", 1}), HasSubstr("kept a copy as " + copy));
+    EXPECT_THAT(core::store_tuning(file, tuned(1), {"a/b", "1", 1}), HasSubstr("kept a copy as " + copy));
     EXPECT_EQ(core::read_file(copy, UINT32_MAX), text);
     EXPECT_EQ(core::read_file(file, UINT32_MAX), good);
   }
@@ -198,13 +232,13 @@ TEST(Tuning, ADamagedFileIsReportedIgnoredAndKept) {
 TEST(Tuning, AFailedWriteKeepsTheOldFileAndLeavesNoOther) {
   const ScratchFolder folder;
   const auto file = folder.path() / "tuning.json";
-  core::store_tuning(file, key_of(1), {"a/b", "1", 1});
+  core::store_tuning(file, tuned(1), {"a/b", "1", 1});
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit full_disk{std::filesystem::file_size(file), usual.rlim_max};
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &full_disk);
-  const Failure failure = failure_of([&] { core::store_tuning(file, key_of(2), {"a/b", "1", 1}); });
+  const Failure failure = failure_of([&] { core::store_tuning(file, tuned(2), {"a/b", "1", 1}); });
   setrlimit(RLIMIT_FSIZE, &usual);
   std::signal(SIGXFSZ, handler);
   EXPECT_THAT(failure, FailsWith(GEMMDOCK_SYSTEM_ERROR, "tuning.json: cannot write"));

@@ -17,6 +17,15 @@ std::string utf16(const std::string& text, bool big_endian) {
   return wide;
 }
 
+TEST(Settings, TheLibraryPassesOverTheProgramsKeysButNamesAMistypedOne) {
+  const ScratchFolder folder;
+  folder.write("good.yaml", "problems: [64]\ntiming: {mode: warm}\ncpu_threads: 3");
+  folder.write("bad.yaml", "cpu_threads: 3\nproblem: [64]");
+  EXPECT_EQ(core::load_settings(folder.path() / "good.yaml").cpu_threads, 3);
+  EXPECT_THAT(failure_of([&] { core::load_settings(folder.path() / "bad.yaml"); }),
+              FailsWith(GEMMDOCK_INVALID_CONFIG, R"(bad.yaml:2: unknown key "problem"; did you mean "problems"?)"));
+}
+
 TEST(Settings, FilesAsPeopleSaveThemMeanTheSame) {
   const std::string clean =
       "accuracy: strict\nselect:\n- when: {n: {max: 1000}, k: 4096, transa: N, transb: T}\n  use: skinny\n";

@@ -3,15 +3,15 @@
 
 #include <cstddef>
 
+#if CUDA_VERSION >= 12040
+#include "tests/toolkit/same_abi.hpp"
+// After the check is defined.
 #include "core/cuda/driver.hpp"
 
 namespace gemmdock::cuda {
 namespace {
 
-template <class Ours, class Theirs>
-constexpr bool same(Ours ours, Theirs theirs) {
-  return static_cast<int>(ours) == static_cast<int>(theirs);
-}
+using testing::same;
 
 static_assert(same(kInvalidValue, CUDA_ERROR_INVALID_VALUE) && same(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY) &&
               same(kNotInitialized, CUDA_ERROR_NOT_INITIALIZED) && same(kStubLibrary, CUDA_ERROR_STUB_LIBRARY) &&
@@ -56,3 +56,4 @@ static_assert(sizeof(Copy2d) == sizeof(CUDA_MEMCPY2D));
 
 }  // namespace
 }  // namespace gemmdock::cuda
+#endif

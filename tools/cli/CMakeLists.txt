@@ -25,6 +25,7 @@ target_include_directories(gemmdock_cli SYSTEM PRIVATE ${GEMMDOCK_CLI11_INCLUDE_
 target_compile_definitions(gemmdock_cli PRIVATE GEMMDOCK_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and optimising it would triple the time to compile.
 target_compile_options(gemmdock_cli PRIVATE -O0)
+target_precompile_headers(gemmdock_cli PRIVATE <CLI/App.hpp> <CLI/Config.hpp> <CLI/Formatter.hpp> <nlohmann/json.hpp>)
 target_link_libraries(gemmdock_cli PRIVATE gemmdock_kernel_file gemmdock_conformance)
 
 # The templates become the entries of a map, so that the program needs no file beside it.

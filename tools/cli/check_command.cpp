@@ -10,8 +10,6 @@ namespace {
 
 using bench::Contender;
 using bench::Status;
-using io::Json;
-
 constexpr int64_t kMostFailuresEach = 5;
 
 struct CheckPlan {
@@ -50,18 +48,19 @@ std::vector<Contender> variants_to_check(const Job& job, Session& session) {
 
 Json describe_failure(const CheckPlan& plan, bench::Bench& bench, const conformance::Case& test,
                       const Contender& contender, const bench::Finding& finding, bool crashed) {
-  Json failure;
-  failure.set("group", test.group).set("shape", to_string(test.workload)).set("cause", finding.cause);
+  Json failure{{"group", test.group}, {"shape", to_string(test.workload)}, {"cause", finding.cause}};
   const std::string device = "--device " + core::to_string(bench.device().id);
   if (test.method != conformance::Method::kValidate && test.method != conformance::Method::kProbe) {
-    return failure.set("command", fmt::format("gemmdock check {} {} --only {} --seed {}{}", shell_word(contender.name),
-                                              device, test.group, plan.suite.seed, plan.suite.quick ? " --quick" : ""));
+    failure["command"] = fmt::format("gemmdock check {} {} --only {} --seed {}{}", shell_word(contender.name), device,
+                                     test.group, plan.suite.seed, plan.suite.quick ? " --quick" : "");
+    return failure;
   }
   const std::string smallest =
       to_string(crashed ? test.workload : conformance::shrink(bench, test, contender, finding));
-  failure.set("smallest_shape", smallest);
-  return failure.set("command", fmt::format("gemmdock run --plugin {} {} --shape {} --validate whole",
-                                            shell_word(contender.name), device, shell_word(smallest)));
+  failure["smallest_shape"] = smallest;
+  failure["command"] = fmt::format("gemmdock run --plugin {} {} --shape {} --validate whole",
+                                   shell_word(contender.name), device, shell_word(smallest));
+  return failure;
 }
 
 void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
@@ -83,10 +82,10 @@ void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
   if (!link.is_resumed()) {
     Json names;
     for (const Contender& contender : contenders) {
-      names.push(Json().set("name", contender.name).set("file", contender.owner()->path.string()));
+      names.push_back({{"name", contender.name}, {"file", contender.owner()->path.string()}});
     }
-    for (const std::string& note : session.new_notes()) link.send(Json().set("note", note));
-    link.send(Json().set("device", describe(session.device())).set("variants", names).set("cases", cases.size()));
+    for (const std::string& note : session.new_notes()) link.send({{"note", note}});
+    link.send({{"device", describe(session.device())}, {"variants", names}, {"cases", cases.size()}});
   }
 
   std::vector<int64_t> failures(contenders.size());
@@ -108,15 +107,14 @@ void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
     for (size_t i = 0; i < contenders.size(); ++i) {
       const Status status = findings[i].status;
       if (status != Status::kWrong && status != Status::kFailed) {
-        outcomes.push(
-            Json().set("status", skipped[i] ? "skipped" : to_string(status)).set("reason", findings[i].cause));
+        outcomes.push_back({{"status", skipped[i] ? "skipped" : to_string(status)}, {"reason", findings[i].cause}});
         continue;
       }
       ++failures[i];
-      const bool crashed = link.casualty(contenders[i].name).has_value();
-      outcomes.push(describe_failure(plan, bench, cases[item], contenders[i], findings[i], crashed));
+      const bool crashed = link.crash(contenders[i].name).has_value();
+      outcomes.push_back(describe_failure(plan, bench, cases[item], contenders[i], findings[i], crashed));
     }
-    link.send(Json().set("item", item).set("outcomes", outcomes));
+    link.send({{"item", item}, {"outcomes", outcomes}});
   }
 }
 
@@ -128,9 +126,9 @@ struct Score {
   bool is_excused = false;  // It may decline everything here, since a variant beside it does not.
 
   void add(const Json& outcome) {
-    const std::string& status = outcome["status"].text();
-    if (outcome.has("cause") && failures.size() < kMostFailuresEach) return failures.push_back(outcome);
-    if (status == "declined" && declined == 0) first_refusal = outcome["reason"].text();
+    const std::string status = text_at(outcome, "status");
+    if (has(outcome, "cause") && failures.size() < kMostFailuresEach) return failures.push_back(outcome);
+    if (status == "declined" && declined == 0) first_refusal = text_at(outcome, "reason");
     ++(status == "ok" ? passed
                       : (status == "declined" ? declined : (status == "out_of_memory" ? out_of_memory : skipped)));
   }
@@ -149,9 +147,8 @@ struct Score {
   }
 
   Json json() const {
-    Json json;
-    json.set("plugin", variant).set("conforms", conforms()).set("passed", passed).set("declined", declined);
-    return json.set("skipped", skipped).set("out_of_memory", out_of_memory).set("failures", failures);
+    return {{"plugin", variant},  {"conforms", conforms()},         {"passed", passed},    {"declined", declined},
+            {"skipped", skipped}, {"out_of_memory", out_of_memory}, {"failures", failures}};
   }
 };
 
@@ -163,12 +160,12 @@ std::string score_text(const std::vector<Score>& scores) {
                      std::to_string(score.declined), std::to_string(score.skipped), score.verdict()});
     std::set<std::string> commands;
     for (const Json& failure : score.failures) {
-      if (!commands.insert(failure["command"].text()).second) continue;
-      text += fmt::format("{} fails {} ({})\n  {}\n", printable(score.variant), failure["shape"].text(),
-                          failure["group"].text(), failure["cause"].text());
-      if (failure.has("smallest_shape"))
-        text += "  smallest failing problem: " + failure["smallest_shape"].text() + "\n";
-      text += "  to repeat: " + printable(failure["command"].text()) + "\n\n";
+      if (!commands.insert(text_at(failure, "command")).second) continue;
+      text += fmt::format("{} fails {} ({})\n  {}\n", printable(score.variant), text_at(failure, "shape"),
+                          text_at(failure, "group"), text_at(failure, "cause"));
+      if (has(failure, "smallest_shape"))
+        text += "  smallest failing problem: " + text_at(failure, "smallest_shape") + "\n";
+      text += "  to repeat: " + printable(text_at(failure, "command")) + "\n\n";
     }
   }
   return text + Table::whole({{"variant"},
@@ -182,15 +179,16 @@ std::string score_text(const std::vector<Score>& scores) {
 
 class CheckCommand final : public Command {
  public:
-  Options options() override {
-    Options list{{"PLUGIN", &plugins_, "", "Names, variants, .so, .cu or .ptx files, or all", true},
-                 {"--quick", &quick_, "", "Only a few small problems"},
-                 {"--exact-buffers", &exact_buffers_, "", "Leave no padding round the matrices, for memory checkers"},
-                 {"--only", &groups_, "GROUP", "Run only these: " + core::join(conformance::group_names(), ", ")},
-                 {"--random", &random_, "COUNT", "The number of random problems (default 200; with --quick, 24)"},
-                 {"--seed", &seed_, "N", "For the data and the random problems"}};
-    for (Option& option : flags_.options(Flags::kDevice | Flags::kWorker)) list.push_back(std::move(option));
-    return list;
+  void add_options(CLI::App& app) override {
+    app.add_option("PLUGIN", plugins_, "Names, variants, .so, .cu or .ptx files, or all")->type_name("")->required();
+    app.add_flag("--quick", quick_, "Only a few small problems");
+    app.add_flag("--exact-buffers", exact_buffers_, "Leave no padding round the matrices, for memory checkers");
+    app.add_option("--only", groups_, "Run only these: " + core::join(conformance::group_names(), ", "))
+        ->type_name("GROUP");
+    app.add_option("--random", random_, "The number of random problems (default 200; with --quick, 24)")
+        ->type_name("COUNT");
+    app.add_option("--seed", seed_, "For the data and the random problems")->type_name("N");
+    flags_.add_options(app, Flags::kDevice | Flags::kWorker);
   }
 
   std::string examples() const override {
@@ -204,24 +202,26 @@ class CheckCommand final : public Command {
     Json document;
     std::vector<Score> scores;
     const auto receive = [&](const Json& message) {
-      if (message.has("note")) return say(message["note"].text());
-      if (message.has("device")) document.set("device", message["device"]).set("cases", message["cases"]);
-      for (const Json& name : message["variants"].items()) scores.push_back({name["name"].text(), name["file"].text()});
-      for (size_t i = 0; i < message["outcomes"].items().size(); ++i) scores[i].add(message["outcomes"].items()[i]);
-      show_progress(message["item"].integer() + 1, document["cases"].integer());
+      if (has(message, "note")) return say(text_at(message, "note"));
+      if (has(message, "device"))
+        document.update({{"device", field(message, "device")}, {"cases", field(message, "cases")}});
+      for (const Json& name : field(message, "variants"))
+        scores.push_back({text_at(name, "name"), text_at(name, "file")});
+      const Json& outcomes = field(message, "outcomes");
+      for (size_t i = 0; i < outcomes.size(); ++i) scores[i].add(outcomes[i]);
+      show_progress(integer_at(message, "item") + 1, integer_at(document, "cases"));
     };
     bench::supervise(
         plan.job.isolate, [&](bench::WorkerLink& link) { check_in_worker(plan, link); }, receive);
 
-    Json results;
     const bool checks_all = plugins_ == std::vector<std::string>{"all"};
     for (Score& score : scores) {
       score.is_excused = std::any_of(scores.begin(), scores.end(), [&](const Score& other) {
         return other.passed > 0 && (checks_all || other.file == score.file);
       });
-      results.push(score.json());
+      document["results"].push_back(score.json());
     }
-    print(flags_.json() ? document.set("results", results).dump(1) + "\n" : score_text(scores));
+    print(flags_.json() ? io::to_text(document) : score_text(scores));
     const auto conforms = [](const Score& score) { return score.conforms(); };
     return std::all_of(scores.begin(), scores.end(), conforms) ? kSuccess : kWrongResult;
   }

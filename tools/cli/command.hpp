@@ -1,32 +1,26 @@
 // A subcommand of the gemmdock program. To add one, write its file and list its factory here and in main.cpp.
 #pragma once
 
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
 #include <memory>
 #include <string>
-#include <variant>
 #include <vector>
+
+#include "tools/workbench/io/json.hpp"
 
 namespace gemmdock::cli {
 
+using io::field, io::has, io::integer_at, io::is_true, io::Json, io::number_at, io::text_at, io::text_of;
+
 enum ExitStatus { kSuccess = 0, kWrongResult = 1, kBadInput = 2, kSystemFailure = 3 };
-
-// A name that starts with '-' makes an option ("-o,--output"); any other makes a positional argument. A bool is a flag,
-// and a list may be given many times or, if positional, takes the rest.
-struct Option {
-  std::string names;
-  std::variant<bool*, std::string*, std::vector<std::string>*> target;
-  std::string value_name;
-  std::string help;
-  bool required = false;
-};
-
-using Options = std::vector<Option>;
 
 class Command {
  public:
   virtual ~Command() = default;
 
-  virtual Options options() = 0;
+  virtual void add_options(CLI::App& app) = 0;
   // Where the words after "--" go, untouched by the parser. If the first word is no option, all of them go there.
   virtual std::vector<std::string>* verbatim_words() { return nullptr; }
   virtual std::string examples() const = 0;

@@ -11,13 +11,11 @@
 namespace gemmdock::cli {
 namespace {
 
-using io::Json;
-
 constexpr uint64_t kMostSavedBytes = 32 << 20;
 constexpr int64_t kLeastSamples = 9;  // Enough for an interval.
 
 // One side of the comparison: its rows, and the header that says how they were measured.
-struct Side {
+struct Side {  // NOLINT(bugprone-exception-escape): a null Json allocates nothing.
   std::string name;
   bool is_saved = false;
   Json header{};
@@ -33,12 +31,12 @@ struct Side {
 // With no name given: the file's only plugin, or the only one that was not its baseline.
 std::string saved_plugin(const Json& document, const std::string& file, const std::string& wanted) {
   std::vector<std::string> names;
-  for (const Json& name : document["plugins"].items()) names.push_back(name.text());
+  for (const Json& name : field(document, "plugins")) names.push_back(text_of(name));
   if (std::find(names.begin(), names.end(), wanted) != names.end()) return wanted;
   if (!wanted.empty())
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "{}: {}", file, core::unknown_name("plugin", wanted, names));
-  if (names.size() == 1 || (names.size() == 2 && document.has("baseline"))) {
-    return names.front() == document["baseline"].text() ? names.back() : names.front();
+  if (names.size() == 1 || (names.size() == 2 && has(document, "baseline"))) {
+    return names.front() == text_at(document, "baseline") ? names.back() : names.front();
   }
   core::fail(GEMMDOCK_INVALID_ARGUMENT, "{0} holds the plugins {1}; name one as {0}/PLUGIN", file,
              core::join(names, ", "));
@@ -50,26 +48,26 @@ Side read_side(const std::string& name) {
   const size_t at = (name + "/").find(kEnding);
   if (at == std::string::npos) return {name};
   const std::string file = name.substr(0, at + kEnding.size() - 1);
-  Side side{name, true, Json::parse(core::read_file(file, kMostSavedBytes), file)};
+  Side side{name, true, io::parse_json(core::read_file(file, kMostSavedBytes), file)};
   const Json& document = side.header;
-  if (document["format"].text() != kResultsFormat) {
+  if (text_at(document, "format") != kResultsFormat) {
     core::fail(GEMMDOCK_INVALID_CONFIG, "{}: not the results of `gemmdock run` or `compare`", file);
   }
-  if (document["version"].integer() != kResultsVersion) {
+  if (integer_at(document, "version") != kResultsVersion) {
     core::fail(GEMMDOCK_INVALID_CONFIG, "{}: its format has version {}, but this gemmdock reads version {}", file,
-               document["version"].dump(), kResultsVersion);
+               field(document, "version").dump(), kResultsVersion);
   }
   const std::string plugin = saved_plugin(document, file, name.substr(std::min(file.size() + 1, name.size())));
-  for (const Json& row : document[document.has("measurements") ? "measurements" : "results"].items()) {
-    if (row["plugin"].text() != plugin) continue;
-    if (row["valid"].is_true() &&
-        !(row["seconds_low"].number() > 0 && row["seconds"].number() >= row["seconds_low"].number() &&
-          row["seconds_high"].number() >= row["seconds"].number())) {
+  for (const Json& row : field(document, has(document, "measurements") ? "measurements" : "results")) {
+    if (text_at(row, "plugin") != plugin) continue;
+    if (is_true(row, "valid") &&
+        !(number_at(row, "seconds_low") > 0 && number_at(row, "seconds") >= number_at(row, "seconds_low") &&
+          number_at(row, "seconds_high") >= number_at(row, "seconds"))) {
       core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the times of {} are missing or damaged", file,
-                 core::quote(row["shape"].text()));
+                 core::quote(text_at(row, "shape")));
     }
     // Where a plugin was compared with itself, the later row is B's.
-    const auto [place, is_new] = side.row_of_shape.try_emplace(row["shape"].text(), side.rows.size());
+    const auto [place, is_new] = side.row_of_shape.try_emplace(text_at(row, "shape"), side.rows.size());
     (is_new ? side.rows.emplace_back() : side.rows[place->second]) = row;
   }
   if (side.rows.empty()) core::fail(GEMMDOCK_INVALID_CONFIG, "{}: no results for {}", file, core::quote(plugin));
@@ -79,62 +77,70 @@ Side read_side(const std::string& name) {
 std::vector<std::string> differing_conditions(const Side& a, const Side& b) {
   std::vector<std::string> warnings;
   const auto contrast = [&](const char* what, const Json& first, const Json& second) {
-    if (first.dump() == second.dump()) return;
-    warnings.push_back(
-        fmt::format("the sides were measured with another {}: {} and {}", what, first.dump(), second.dump()));
+    if (first == second) return;
+    warnings.push_back(fmt::format("the sides were measured with another {}: {} and {}", what,
+                                   core::trim(io::to_text(first, -1)), core::trim(io::to_text(second, -1))));
   };
-  contrast("device", a.header["device"]["name"], b.header["device"]["name"]);
-  contrast("number of threads", a.header["device"]["threads"], b.header["device"]["threads"]);
-  contrast("mode", a.header["mode"], b.header["mode"]);
+  contrast("device", field(field(a.header, "device"), "name"), field(field(b.header, "device"), "name"));
+  contrast("number of threads", field(field(a.header, "device"), "threads"),
+           field(field(b.header, "device"), "threads"));
+  contrast("mode", field(a.header, "mode"), field(b.header, "mode"));
   return warnings;
 }
 
 bench::Estimate saved_time(const Json& row) {
-  return {row["seconds"].number(), row["seconds_low"].number(), row["seconds_high"].number(),
-          bench::is_enough_for_confidence(row["samples"].integer())};
+  return {number_at(row, "seconds"), number_at(row, "seconds_low"), number_at(row, "seconds_high"),
+          bench::is_enough_for_confidence(integer_at(row, "samples"))};
 }
 
 Json compare_rows(const verify::Workload& workload, const Json& a, const Json& b, bool interleaved) {
   Json result = describe(workload);
-  const bool valid = a["valid"].is_true() && b["valid"].is_true();
-  result.set("valid", valid);
+  const bool valid = is_true(a, "valid") && is_true(b, "valid");
+  result["valid"] = valid;
   if (valid && !interleaved) {
     const bench::Estimate speedup = bench::unpaired_ratio(saved_time(a), saved_time(b));
-    result.set("speedup", speedup.value).set("speedup_low", speedup.low).set("speedup_high", speedup.high);
-    result.set("verdict", bench::verdict_of(speedup));
+    result["speedup"] = speedup.value;
+    result["speedup_low"] = speedup.low;
+    result["speedup_high"] = speedup.high;
+    result["verdict"] = bench::verdict_of(speedup);
   } else {
-    for (const char* key : {"speedup", "speedup_low", "speedup_high"}) result.set(key, valid ? b[key] : Json());
-    result.set("verdict", valid ? b["verdict"] : "unclear");
+    for (const char* key : {"speedup", "speedup_low", "speedup_high"}) result[key] = valid ? field(b, key) : Json();
+    result["verdict"] = valid ? field(b, "verdict") : "unclear";
   }
   for (const std::string key :
        {"variant", "seconds", "error", "worst_error", "samples", "throttled_samples", "cause"}) {
-    result.set(key + "_a", a[key]).set(key + "_b", b[key]);
+    result[key + "_a"] = field(a, key);
+    result[key + "_b"] = field(b, key);
   }
-  return result.set("throttling", a.has("throttling") ? a["throttling"] : b["throttling"]);
+  result["throttling"] = has(a, "throttling") ? field(a, "throttling") : field(b, "throttling");
+  return result;
 }
 
 std::string compare_line(const Table& table, const Json& result) {
-  std::string verdict = result["valid"].is_true() ? result["verdict"].text() : "";
-  if (result.has("cause_a")) verdict += "A FAILS: " + result["cause_a"].text() + "  ";
-  if (result.has("cause_b")) verdict += "B FAILS: " + result["cause_b"].text();
-  if (result.has("throttling")) verdict += ", under " + result["throttling"].text();
-  const std::string interval = result.has("speedup") ? fmt::format("{:.3f} to {:.3f}", result["speedup_low"].number(),
-                                                                   result["speedup_high"].number())
-                                                     : "";
-  return table.row({result["class"].text(), result["shape"].text(), format_time(result["seconds_a"]),
-                    format_time(result["seconds_b"]), format_number(result["speedup"], "{:.3f}x"), interval,
-                    format_number(result["error_a"], "{:.1e}"), format_number(result["error_b"], "{:.1e}"), verdict});
+  std::string verdict = is_true(result, "valid") ? text_at(result, "verdict") : "";
+  if (has(result, "cause_a")) verdict += "A FAILS: " + text_at(result, "cause_a") + "  ";
+  if (has(result, "cause_b")) verdict += "B FAILS: " + text_at(result, "cause_b");
+  if (has(result, "throttling")) verdict += ", under " + text_at(result, "throttling");
+  const std::string interval =
+      has(result, "speedup")
+          ? fmt::format("{:.3f} to {:.3f}", number_at(result, "speedup_low"), number_at(result, "speedup_high"))
+          : "";
+  return table.row({text_at(result, "class"), text_at(result, "shape"), format_time(field(result, "seconds_a")),
+                    format_time(field(result, "seconds_b")), format_number(field(result, "speedup"), "{:.3f}x"),
+                    interval, format_number(field(result, "error_a"), "{:.1e}"),
+                    format_number(field(result, "error_b"), "{:.1e}"), verdict});
 }
 
 class CompareCommand final : public Command {
  public:
-  Options options() override {
-    Options list{{"A", &name_a_, "", "A plugin, a variant, a .so, .cu or .ptx file, or saved results (.json)", true},
-                 {"B", &name_b_, "", "Likewise; the speed-up is A's time over B's", true},
-                 {"--fail-if-slower", &limit_, "PERCENT", "Exit with 1 if B is surely slower, and by more than this"}};
-    const unsigned groups = Flags::kDevice | Flags::kProblems | Flags::kTiming | Flags::kWorker | Flags::kReports;
-    for (Option& option : flags_.options(groups)) list.push_back(std::move(option));
-    return list;
+  void add_options(CLI::App& app) override {
+    app.add_option("A", name_a_, "A plugin, a variant, a .so, .cu or .ptx file, or saved results (.json)")
+        ->type_name("")
+        ->required();
+    app.add_option("B", name_b_, "Likewise; the speed-up is A's time over B's")->type_name("")->required();
+    app.add_option("--fail-if-slower", limit_, "Exit with 1 if B is surely slower, and by more than this")
+        ->type_name("PERCENT");
+    flags_.add_options(app, Flags::kDevice | Flags::kProblems | Flags::kTiming | Flags::kWorker | Flags::kReports);
   }
 
   std::string examples() const override {
@@ -160,9 +166,9 @@ class CompareCommand final : public Command {
 
     int status = exit_status_of(measurements_);
     for (const Json& result : results_) {
-      const double excess = 100 * (1 / result["speedup"].number() - 1);
-      if (limit_.empty() || result["verdict"].text() != "slower" || excess <= limit) continue;
-      say(fmt::format("B takes {:.1f}% longer on {}, past the limit of {}%", excess, result["shape"].text(), limit));
+      const double excess = 100 * (1 / number_at(result, "speedup") - 1);
+      if (limit_.empty() || text_at(result, "verdict") != "slower" || excess <= limit) continue;
+      say(fmt::format("B takes {:.1f}% longer on {}, past the limit of {}%", excess, text_at(result, "shape"), limit));
       status = kWrongResult;
     }
     return status;
@@ -187,7 +193,7 @@ class CompareCommand final : public Command {
                    side.name);
       }
       for (const Json& row : side.rows) {
-        config.problems.push_back(verify::parse_workload(row["shape"].text(), {.label = row["class"].text()}));
+        config.problems.push_back(verify::parse_workload(text_at(row, "shape"), {.label = text_at(row, "class")}));
       }
     }
     add_default_problems(config);
@@ -202,7 +208,7 @@ class CompareCommand final : public Command {
       const std::string shape = to_string(workload);
       const Json* row = side.row_for(shape);
       if (row == nullptr) core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} has no result for {}", side.name, shape);
-      if ((*row)["valid"].is_true() && !bench::is_enough_for_confidence((*row)["samples"].integer())) thin = shape;
+      if (is_true(*row, "valid") && !bench::is_enough_for_confidence(integer_at(*row, "samples"))) thin = shape;
     }
     if (thin.empty()) return;
     const std::string cause = fmt::format("{} has too few samples of {} for a verdict; save it with --min-samples {}",
@@ -216,13 +222,13 @@ class CompareCommand final : public Command {
     for (Side& side : sides_) {
       if (!side.is_saved) side.header = header;
     }
-    for (const std::string& key : header.keys()) {
-      if (key != "results" && key != "measurements" && key != "summary") document_.set(key, header[key]);
-    }
+    document_ = header;
+    for (const char* key : {"results", "measurements", "summary"}) document_.erase(key);
     for (std::string& warning : differing_conditions(sides_[0], sides_[1])) warnings_.push_back(std::move(warning));
     for (const std::string& warning : warnings_) say("warning: " + warning);
-    document_.set("plugins", std::vector<Json>{name_a_, name_b_}).set("baseline", name_a_);
-    document_.set("warnings", std::vector<Json>(warnings_.begin(), warnings_.end()));
+    document_["plugins"] = Json::array({name_a_, name_b_});
+    document_["baseline"] = name_a_;
+    document_["warnings"] = warnings_;
 
     std::vector<Table::Column> columns = problem_columns(job_);
     columns.insert(columns.end(), {{"time A", 9, true},
@@ -243,8 +249,9 @@ class CompareCommand final : public Command {
     Json a = sides_[0].is_saved ? *sides_[0].row_for(to_string(workload)) : live.front();
     Json b = sides_[1].is_saved ? *sides_[1].row_for(to_string(workload)) : live.back();
     const Json& result = results_.emplace_back(compare_rows(workload, a, b, live.size() == 2));
-    measurements_.push_back(a.set("plugin", name_a_).set("speedup", a["valid"].is_true() ? Json(1.0) : Json()));
-    measurements_.push_back(b.set("plugin", name_b_).set("speedup", result["speedup"]));
+    a.update({{"plugin", name_a_}, {"speedup", is_true(a, "valid") ? Json(1.0) : Json()}});
+    b.update({{"plugin", name_b_}, {"speedup", field(result, "speedup")}});
+    measurements_.insert(measurements_.end(), {a, b});
     if (!flags_.json()) {
       return print(compare_line(table_, result) + (prints_details_ ? describe_details(a) + describe_details(b) : ""));
     }
@@ -255,13 +262,15 @@ class CompareCommand final : public Command {
     if (results_.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "every problem needs a GPU");
     std::vector<double> speedups;
     for (const Json& result : results_) {
-      if (result.has("speedup")) speedups.push_back(result["speedup"].number());
+      if (has(result, "speedup")) speedups.push_back(number_at(result, "speedup"));
     }
     const Json mean = speedups.size() == results_.size() ? bench::geometric_mean(speedups) : Json();
-    document_.set("geometric_mean", mean).set("results", results_).set("measurements", measurements_);
+    document_["geometric_mean"] = mean;
+    document_["results"] = results_;
+    document_["measurements"] = measurements_;
     write_outputs(job_.config.outputs, document_, measurements_);
-    if (flags_.json()) return print(document_.dump(1) + "\n");
-    if (speedups.size() == results_.size()) print(fmt::format("Geometric mean: {:.3f}x\n", mean.number()));
+    if (flags_.json()) return print(io::to_text(document_));
+    if (speedups.size() == results_.size()) print(fmt::format("Geometric mean: {:.3f}x\n", mean.get<double>()));
   }
 
   Flags flags_;

@@ -53,14 +53,15 @@ void preload_drop_ins() {
 
 class ExecCommand final : public Command {
  public:
-  Options options() override {
-    return {{"--log", &log_, "FILE", "Append each shape, its count and who served it; or `stderr`"},
-            {"--verify", &verify_, "", "Check a sample of the GPU's calls against FP64, beside cuBLAS"},
-            {"--config", &config_, "FILE", "A YAML config"},
-            {"--accuracy", &accuracy_, "CLASS", "strict, fp32 or tf32"},
-            {"--plugin", &plugin_, "NAME", "Use only this plugin or variant"},
-            {"--device", &device_, "DEVICE", "Where BLAS calls on host matrices run: cpu or cuda:N"},
-            {"--workspace-cap", &workspace_cap_, "SIZE", "The most GPU memory that gemmdock may take, such as 512MiB"}};
+  void add_options(CLI::App& app) override {
+    app.add_option("--log", log_, "Append each shape, its count and who served it; or `stderr`")->type_name("FILE");
+    app.add_flag("--verify", verify_, "Check a sample of the GPU's calls against FP64, beside cuBLAS");
+    app.add_option("--config", config_, "A YAML config")->type_name("FILE");
+    app.add_option("--accuracy", accuracy_, "strict, fp32 or tf32")->type_name("CLASS");
+    app.add_option("--plugin", plugin_, "Use only this plugin or variant")->type_name("NAME");
+    app.add_option("--device", device_, "Where BLAS calls on host matrices run: cpu or cuda:N")->type_name("DEVICE");
+    app.add_option("--workspace-cap", workspace_cap_, "The most GPU memory that gemmdock may take, such as 512MiB")
+        ->type_name("SIZE");
   }
 
   std::vector<std::string>* verbatim_words() override { return &program_; }

@@ -6,13 +6,12 @@
 namespace gemmdock::cli {
 namespace {
 
-using io::Json;
-
 Json explain(Session& session, const bench::Contender& contender, const verify::Workload& workload) {
   Json json = describe(workload);
-  json.set("plugin", contender.name);
+  json["plugin"] = contender.name;
   if (workload.flops() == 0 || (workload.alpha == 0 && !workload.device_scalars)) {
-    return json.set("variant", "none").set("reason", "no product is needed, so the host at most scales C");
+    json.update({{"variant", "none"}, {"reason", "no product is needed, so the host at most scales C"}});
+    return json;
   }
   const core::Device& device = session.device();
   const gemmdock_problem problem = problem_of(workload);
@@ -24,11 +23,11 @@ Json explain(Session& session, const bench::Contender& contender, const verify::
   std::vector<Json> candidates;
   for (const core::Candidate& candidate : selection.candidates) {
     if (contender.is_automatic() && candidate.variant->plugin->descriptor.backend != device.traits.backend) continue;
-    Json& entry = candidates.emplace_back();
-    entry.set("variant", candidate.variant->name).set("baseline", candidate.variant->is_baseline());
-    entry.set("estimated_seconds", candidate.accepts() ? candidate.seconds : Json());
-    entry.set("workspace_bytes", candidate.accepts() ? candidate.workspace_bytes : Json());
-    entry.set("declines", candidate.accepts() ? Json() : candidate.reason);
+    candidates.push_back({{"variant", candidate.variant->name},
+                          {"baseline", candidate.variant->is_baseline()},
+                          {"estimated_seconds", candidate.accepts() ? candidate.seconds : Json()},
+                          {"workspace_bytes", candidate.accepts() ? candidate.workspace_bytes : Json()},
+                          {"declines", candidate.accepts() ? Json() : candidate.reason}});
   }
   std::vector<Json> steps;
   const core::Variant* chosen = selection.chosen.variant;
@@ -36,23 +35,27 @@ Json explain(Session& session, const bench::Contender& contender, const verify::
     const core::Plan plan = core::dry_plan(*chosen, problem, device.traits);
     for (const core::Step& step : plan.steps()) steps.emplace_back(to_string(step));
   }
-  json.set("variant", chosen != nullptr ? chosen->name : Json()).set("reason", selection.explanation);
-  return json.set("plan", steps).set("candidates", candidates);
+  json.update({{"variant", chosen != nullptr ? chosen->name : Json()},
+               {"reason", selection.explanation},
+               {"plan", steps},
+               {"candidates", candidates}});
+  return json;
 }
 
 std::string explanation_text(const Json& json) {
   std::string text =
-      printable(fmt::format("{} gets {}: {}", json["shape"].text(),
-                            json.has("variant") ? json["variant"].text() : "no variant", json["reason"].text())) +
+      printable(fmt::format("{} gets {}: {}", text_at(json, "shape"),
+                            has(json, "variant") ? text_at(json, "variant") : "no variant", text_at(json, "reason"))) +
       "\n";
-  for (const Json& step : json["plan"].items()) text += "  " + printable(step.text()) + "\n";
+  for (const Json& step : field(json, "plan")) text += "  " + printable(text_of(step)) + "\n";
   std::vector<std::vector<std::string>> lines;
-  for (const Json& candidate : json["candidates"].items()) {
+  for (const Json& candidate : field(json, "candidates")) {
     const std::string note =
-        candidate["baseline"].is_true() ? "a baseline: only by name, or if nothing else accepts" : "";
-    lines.push_back({candidate["variant"].text(), format_time(candidate["estimated_seconds"]),
-                     candidate.has("workspace_bytes") ? core::format_bytes(candidate["workspace_bytes"].integer()) : "",
-                     candidate.has("declines") ? "declines: " + candidate["declines"].text() : note});
+        is_true(candidate, "baseline") ? "a baseline: only by name, or if nothing else accepts" : "";
+    lines.push_back(
+        {text_at(candidate, "variant"), format_time(field(candidate, "estimated_seconds")),
+         has(candidate, "workspace_bytes") ? core::format_bytes(integer_at(candidate, "workspace_bytes")) : "",
+         has(candidate, "declines") ? "declines: " + text_at(candidate, "declines") : note});
   }
   if (lines.empty()) return text;
   return text + "\n" + Table::whole({{"candidate"}, {"estimate", 0, true}, {"workspace", 0, true}, {""}}, lines);
@@ -60,8 +63,8 @@ std::string explanation_text(const Json& json) {
 
 class ExplainCommand final : public Command {
  public:
-  Options options() override {
-    return flags_.options(Flags::kConfigArgument | Flags::kDevice | Flags::kProblems | Flags::kPlugins);
+  void add_options(CLI::App& app) override {
+    flags_.add_options(app, Flags::kConfigArgument | Flags::kDevice | Flags::kProblems | Flags::kPlugins);
   }
 
   std::string examples() const override {
@@ -85,13 +88,13 @@ class ExplainCommand final : public Command {
       bool is_served = false;
       for (const bench::Contender& contender : contenders) {
         const Json& json = results.emplace_back(explain(session, contender, workload));
-        is_served |= json.has("variant");
-        if (!json.has("variant") && !contender.may_decline) status = kBadInput;
+        is_served |= has(json, "variant");
+        if (!has(json, "variant") && !contender.may_decline) status = kBadInput;
         if (!flags_.json()) print((results.size() > 1 ? "\n" : "") + explanation_text(json));
       }
       if (!is_served) status = kBadInput;
     }
-    if (flags_.json()) print(Json().set("device", describe(session.device())).set("results", results).dump(1) + "\n");
+    if (flags_.json()) print(io::to_text({{"device", describe(session.device())}, {"results", results}}));
     return status;
   }
 

@@ -66,42 +66,56 @@ void check_writable(const std::filesystem::path& file) {
   }
 }
 
-Options Flags::options(unsigned groups) {
-  Options list;
-  const auto add = [&](unsigned group, const Options& more) {
-    if ((groups & group) == group) list.insert(list.end(), more.begin(), more.end());
-  };
-  add(0,
-      {{(groups & kConfigArgument) != 0 ? "CONFIG" : "--config", &config_, "FILE", "A YAML config; flags override it"},
-       {"--json", &json_, "", "Print one JSON object"},
-       {"--plugin-folder", &folders_, "DIR", "Search this folder for plugins first"}});
-  add(kDevice, {{"--device", &device_, "DEVICE", "auto, cpu or cuda:N"},
-                {"--accuracy", &accuracy_, "CLASS", "strict, fp32 or tf32"},
-                {"--threads", &threads_, "N", "Threads for CPU plugins"},
-                {"--workspace-cap", &workspace_cap_, "BYTES", "The most workspace that a call may use, such as 512MiB"},
-                {"--tuning-file", &tuning_file_, "FILE", "The tuning records, or none"},
-                {"--jit-log", &jit_log_, "", "Compile the plugins' PTX, and show the compiler's log"}});
-  add(kPlugins, {{"--plugin", &plugins_, "CHOICE",
-                  "auto, auto:CLASS, all, baseline, NAME, NAME/VARIANT, NAME/*, or a .so, .cu or .ptx file"}});
-  add(kProblems, {{"--shape", &shapes_, "SHAPE", "MxNxK or MxNxKxBATCH, then perhaps ,TN and ,key=value"},
-                  {"--shapes", &shape_lists_, "FILE", "A list of shapes, with the columns m, n and k"},
-                  {"--random", &random_, "COUNT", "Random shapes, each size log-uniform from 1 to 16384"},
-                  {"--data", &data_, "FAMILY", "The data, such as normal (default), softmax, ordinary or hard"},
-                  {"--seed", &seed_, "N", "For the data and the random shapes"}});
-  add(kPlugins | kReports, {{"--baseline", &baseline_, "CHOICE", "The plugin that speed-ups refer to"}});
-  add(kTiming, {{"--mode", &mode_, "MODE", "cold (buffers rotated past the cache; default), warm or graph"},
-                {"--time", &seconds_, "SECONDS", "The most time for timing each plugin on each problem"},
-                {"--min-samples", &samples_, "N", "Samples to take even when the time is up"},
-                {"--validate", &validation_, "LEVEL", "standard, quick (no exact probes) or whole (every element)"}});
-  add(kWorker,
-      {{"--timeout", &timeout_, "SECONDS", "Give up on a call after this long, plus an allowance for its size"},
-       {"--in-process", &in_process_, "", "Use no worker process, for debuggers and profilers"}});
-  add(kReports, {{"--details", &details_, "", "Show each kernel's registers, occupancy, waves and share of the roofs"},
-                 {"--save", &save_, "FILE", "Write the results as JSON"},
-                 {"--csv", &csv_, "FILE", "Write the results as CSV"},
-                 {"--html", &html_, "FILE", "Write a report with plots"},
-                 {"--svg", &svg_, "FILE", "Write the plot of speed against size"}});
-  return list;
+void Flags::add_options(CLI::App& app, unsigned groups) {
+  const auto wants = [&](unsigned group) { return (groups & group) == group; };
+  app.add_option(wants(kConfigArgument) ? "CONFIG" : "--config", config_, "A YAML config; flags override it")
+      ->type_name("FILE");
+  app.add_flag("--json", json_, "Print one JSON object");
+  app.add_option("--plugin-folder", folders_, "Search this folder for plugins first")->type_name("DIR");
+  if (wants(kDevice)) {
+    app.add_option("--device", device_, "auto, cpu or cuda:N")->type_name("DEVICE");
+    app.add_option("--accuracy", accuracy_, "strict, fp32 or tf32")->type_name("CLASS");
+    app.add_option("--threads", threads_, "Threads for CPU plugins")->type_name("N");
+    app.add_option("--workspace-cap", workspace_cap_, "The most workspace that a call may use, such as 512MiB")
+        ->type_name("BYTES");
+    app.add_option("--tuning-file", tuning_file_, "The tuning records, or none")->type_name("FILE");
+    app.add_flag("--jit-log", jit_log_, "Compile the plugins' PTX, and show the compiler's log");
+  }
+  if (wants(kPlugins)) {
+    app.add_option("--plugin", plugins_,
+                   "auto, auto:CLASS, all, baseline, NAME, NAME/VARIANT, NAME/*, or a .so, .cu or .ptx file")
+        ->type_name("CHOICE");
+  }
+  if (wants(kProblems)) {
+    app.add_option("--shape", shapes_, "MxNxK or MxNxKxBATCH, then perhaps ,TN and ,key=value")->type_name("SHAPE");
+    app.add_option("--shapes", shape_lists_, "A list of shapes, with the columns m, n and k")->type_name("FILE");
+    app.add_option("--random", random_, "Random shapes, each size log-uniform from 1 to 16384")->type_name("COUNT");
+    app.add_option("--data", data_, "The data, such as normal (default), softmax, ordinary or hard")
+        ->type_name("FAMILY");
+    app.add_option("--seed", seed_, "For the data and the random shapes")->type_name("N");
+  }
+  if (wants(kPlugins | kReports)) {
+    app.add_option("--baseline", baseline_, "The plugin that speed-ups refer to")->type_name("CHOICE");
+  }
+  if (wants(kTiming)) {
+    app.add_option("--mode", mode_, "cold (buffers rotated past the cache; default), warm or graph")->type_name("MODE");
+    app.add_option("--time", seconds_, "The most time for timing each plugin on each problem")->type_name("SECONDS");
+    app.add_option("--min-samples", samples_, "Samples to take even when the time is up")->type_name("N");
+    app.add_option("--validate", validation_, "standard, quick (no exact probes) or whole (every element)")
+        ->type_name("LEVEL");
+  }
+  if (wants(kWorker)) {
+    app.add_option("--timeout", timeout_, "Give up on a call after this long, plus an allowance for its size")
+        ->type_name("SECONDS");
+    app.add_flag("--in-process", in_process_, "Use no worker process, for debuggers and profilers");
+  }
+  if (wants(kReports)) {
+    app.add_flag("--details", details_, "Show each kernel's registers, occupancy, waves and share of the roofline");
+    app.add_option("--save", save_, "Write the results as JSON")->type_name("FILE");
+    app.add_option("--csv", csv_, "Write the results as CSV")->type_name("FILE");
+    app.add_option("--html", html_, "Write a report with plots")->type_name("FILE");
+    app.add_option("--svg", svg_, "Write the plot of speed against size")->type_name("FILE");
+  }
 }
 
 void Flags::apply_problems(io::RunConfig& config) const {
@@ -123,7 +137,11 @@ std::vector<io::Choice> Flags::serving_choices(const Job& job) const {
 Job Flags::job() const {
   const std::string file = config_.empty() ? core::environment("GEMMDOCK_CONFIG").value_or("") : config_;
   const auto root = file.empty() ? std::nullopt : std::optional(core::yaml::load(file));
-  Job job{core::make_settings(root), {}, !in_process_, details_, {shape_lists_.begin(), shape_lists_.end()}};
+  Job job{core::make_settings(root, io::kRunConfigKeys),
+          {},
+          !in_process_,
+          details_,
+          {shape_lists_.begin(), shape_lists_.end()}};
   if (root) job.inputs.emplace_back(file);
 
   core::Settings& settings = job.settings;

@@ -16,6 +16,7 @@ struct Job {
   bool isolate = true;
   bool with_details = false;
   std::vector<std::filesystem::path> inputs{};  // The config and the shape lists.
+  bool with_builds = false;                     // Rows name the build of their plugin, for a tuning record.
 };
 
 class Flags {
@@ -30,7 +31,7 @@ class Flags {
     kReports = 64
   };
 
-  Options options(unsigned groups);
+  void add_options(CLI::App& app, unsigned groups);
   // Reads files, but starts neither CUDA nor a plugin.
   Job job() const;
   bool json() const { return json_; }

@@ -6,51 +6,52 @@
 namespace gemmdock::cli {
 namespace {
 
-using io::Json;
-
 Json describe_plugin(const core::Plugin& plugin) {
   std::vector<Json> images;
   images.reserve(plugin.images.size());
   for (const gemmdock_image& image : plugin.images) images.emplace_back(core::target_name(image));
   std::vector<Json> variants;
   for (const core::Variant& variant : plugin.variants) {
-    Json& json = variants.emplace_back();
-    json.set("name", variant.name).set("accuracy", core::class_names(variant.traits.accuracy_classes));
-    json.set("repeatable", variant.is_repeatable()).set("baseline", variant.is_baseline());
-    json.set("parameters", variant.traits.parameters);
+    const char* parameters = variant.traits.parameters;
+    variants.push_back({{"name", variant.name},
+                        {"accuracy", core::class_names(variant.traits.accuracy_classes)},
+                        {"repeatable", variant.is_repeatable()},
+                        {"baseline", variant.is_baseline()},
+                        {"parameters", parameters != nullptr ? parameters : Json()}});
   }
-  Json json;
-  json.set("name", plugin.name).set("version", plugin.version).set("path", plugin.path.string());
-  return json.set("backend", core::backend_name(plugin.descriptor.backend))
-      .set("images", images)
-      .set("variants", variants);
+  return {{"name", plugin.name},
+          {"version", plugin.version},
+          {"path", plugin.path.string()},
+          {"backend", core::backend_name(plugin.descriptor.backend)},
+          {"images", images},
+          {"variants", variants}};
 }
 
 std::string plugin_listing(const Json& document) {
   std::string text;
-  for (const Json& plugin : document["plugins"].items()) {
-    std::string backend = plugin["backend"].text();
-    for (const Json& image : plugin["images"].items()) backend += " " + image.text();
-    text += printable(fmt::format("{} {} ({})  {}", plugin["name"].text(), plugin["version"].text(), backend,
-                                  plugin["path"].text())) +
+  for (const Json& plugin : field(document, "plugins")) {
+    std::string backend = text_at(plugin, "backend");
+    for (const Json& image : field(plugin, "images")) backend += " " + text_of(image);
+    text += printable(fmt::format("{} {} ({})  {}", text_at(plugin, "name"), text_at(plugin, "version"), backend,
+                                  text_at(plugin, "path"))) +
             "\n";
     const Table table({{"", 1}, {"", 34}, {"", 24}, {"", 1}});
-    for (const Json& variant : plugin["variants"].items()) {
-      text += table.row({"", variant["name"].text(),
-                         variant["accuracy"].text() + (variant["baseline"].is_true() ? "; baseline" : ""),
-                         variant["parameters"].text()});
+    for (const Json& variant : field(plugin, "variants")) {
+      text += table.row({"", text_at(variant, "name"),
+                         text_at(variant, "accuracy") + (is_true(variant, "baseline") ? "; baseline" : ""),
+                         text_at(variant, "parameters")});
     }
   }
   if (text.empty()) text = "No plugin was found.\n";
-  for (const Json& rejected : document["rejected"].items()) {
-    text += printable(fmt::format("Rejected {}: {}", rejected["path"].text(), rejected["reason"].text())) + "\n";
+  for (const Json& rejected : field(document, "rejected")) {
+    text += printable(fmt::format("Rejected {}: {}", text_at(rejected, "path"), text_at(rejected, "reason"))) + "\n";
   }
   return text;
 }
 
 class PluginsCommand final : public Command {
  public:
-  Options options() override { return flags_.options(0); }
+  void add_options(CLI::App& app) override { flags_.add_options(app, 0); }
   std::string examples() const override {
     return "  gemmdock plugins\n  gemmdock plugins --plugin-folder build --json";
   }
@@ -61,10 +62,10 @@ class PluginsCommand final : public Command {
     std::vector<Json> rejected;
     for (const core::Plugin* plugin : engine.registry().plugins()) plugins.push_back(describe_plugin(*plugin));
     for (const auto& [path, reason] : engine.registry().rejected()) {
-      rejected.push_back(Json().set("path", path.string()).set("reason", reason));
+      rejected.push_back({{"path", path.string()}, {"reason", reason}});
     }
-    const Json document = Json().set("plugins", plugins).set("rejected", rejected);
-    print(flags_.json() ? document.dump(1) + "\n" : plugin_listing(document));
+    const Json document{{"plugins", plugins}, {"rejected", rejected}};
+    print(flags_.json() ? io::to_text(document) : plugin_listing(document));
     return kSuccess;
   }
 
@@ -74,7 +75,7 @@ class PluginsCommand final : public Command {
 
 class DevicesCommand final : public Command {
  public:
-  Options options() override { return flags_.options(0); }
+  void add_options(CLI::App& app) override { flags_.add_options(app, 0); }
   std::string examples() const override { return "  gemmdock devices\n  gemmdock devices --json"; }
 
   int run() override {
@@ -84,17 +85,17 @@ class DevicesCommand final : public Command {
       const Json& json = devices.emplace_back(describe(device));
       const gemmdock_device& traits = device.traits;
       lines.push_back(
-          {json["id"].text(), device.name, core::format_bytes(device.memory_bytes),
+          {text_at(json, "id"), device.name, core::format_bytes(device.memory_bytes),
            device.is_gpu()
                ? fmt::format(
                      "compute capability {}, {} multiprocessors; at peak {:.0f} TFLOP/s in FP32 and {:.2f} TB/s",
-                     json["compute_capability"].text(), traits.multiprocessors, traits.fp32_flops / 1e12,
+                     text_at(json, "compute_capability"), traits.multiprocessors, traits.fp32_flops / 1e12,
                      traits.memory_bytes_per_second / 1e12)
                : fmt::format("{} threads", traits.cpu_threads)});
     }
     const std::string no_gpu = core::why_no_gpu();
     if (flags_.json()) {
-      print(Json().set("devices", devices).set("no_gpu_reason", no_gpu.empty() ? Json() : no_gpu).dump(1) + "\n");
+      print(io::to_text({{"devices", devices}, {"no_gpu_reason", no_gpu.empty() ? Json() : no_gpu}}));
     } else {
       print(Table::whole({{"device"}, {"name"}, {"memory", 0, true}, {"details"}}, lines));
       if (!no_gpu.empty()) print("No GPU: " + no_gpu + "\n");
@@ -108,7 +109,7 @@ class DevicesCommand final : public Command {
 
 class FamiliesCommand final : public Command {
  public:
-  Options options() override { return {{"--json", &json_, "", "Print one JSON object"}}; }
+  void add_options(CLI::App& app) override { app.add_flag("--json", json_, "Print one JSON object"); }
   std::string examples() const override { return "  gemmdock families\n  gemmdock run --data softmax,triangular"; }
 
   int run() override {
@@ -118,9 +119,9 @@ class FamiliesCommand final : public Command {
     for (const verify::Family& family : verify::families()) {
       const auto& line = lines.emplace_back(std::vector<std::string>{
           std::string(family.name), kKindNames[static_cast<size_t>(family.kind)], std::string(family.description)});
-      list.push(Json().set("name", line[0]).set("kind", line[1]).set("description", line[2]));
+      list.push_back({{"name", line[0]}, {"kind", line[1]}, {"description", line[2]}});
     }
-    print(json_ ? Json().set("families", list).dump(1) + "\n" : Table::whole({{"family"}, {"kind"}, {"data"}}, lines));
+    print(json_ ? io::to_text({{"families", list}}) : Table::whole({{"family"}, {"kind"}, {"data"}}, lines));
     return kSuccess;
   }
 

@@ -1,7 +1,3 @@
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 #include "tools/cli/command.hpp"
@@ -52,37 +48,16 @@ const Entry& find_command(const std::string& name) {
   throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name("command", name, names));
 }
 
-void declare(CLI::App& parser, const Option& option) {
-  CLI::Option* added = nullptr;
-  if (auto* const* flag = std::get_if<bool*>(&option.target)) {
-    added = parser.add_flag_callback(option.names, [flag = *flag] { *flag = true; });
-  } else {
-    const auto store = [target = option.target, names = option.names](const CLI::results_t& values) {
-      // Commands take an empty value for an absent flag, so a script's unset variable would pass unseen.
-      if (std::find(values.begin(), values.end(), "") != values.end()) {
-        core::fail(GEMMDOCK_INVALID_ARGUMENT, "the value of {} is empty", names);
-      }
-      if (auto* const* list = std::get_if<std::vector<std::string>*>(&target)) {
-        **list = values;
-      } else {
-        *std::get<std::string*>(target) = values.back();
-      }
-      return true;
-    };
-    added = parser.add_option(option.names, CLI::callback_t(store))->type_name(option.value_name);
-    if (!std::holds_alternative<std::string*>(option.target)) {
-      added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-      if (option.names.front() != '-') added->expected(1, -1)->allow_extra_args();
-    }
-  }
-  added->description(option.help)->required(option.required);
-}
-
 int run_command(const Entry& entry, std::vector<std::string> arguments) {
   const std::unique_ptr<Command> command = entry.make();
   CLI::App parser(entry.summary, std::string("gemmdock ") + entry.name);
   parser.footer("Examples:\n" + command->examples());
-  for (const Option& option : command->options()) declare(parser, option);
+  command->add_options(parser);
+  // Each use of a list's option gives one value, so that the word after it may be positional.
+  for (CLI::Option* option : parser.get_options()) {
+    if (option->get_allow_extra_args() && option->nonpositional())
+      option->expected(1)->allow_extra_args(false)->take_all();
+  }
   if (std::vector<std::string>* words = command->verbatim_words(); words != nullptr && !arguments.empty()) {
     const bool has_options = arguments.front().starts_with('-');
     const auto end = has_options ? std::find(arguments.begin(), arguments.end(), "--") : arguments.begin();
@@ -96,6 +71,11 @@ int run_command(const Entry& entry, std::vector<std::string> arguments) {
     return kSuccess;
   } catch (const CLI::ParseError& error) {
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "{}; see `gemmdock {} --help`", error.what(), entry.name);
+  }
+  // Commands take an empty value for an absent flag, so a script's unset variable would pass unseen.
+  for (const CLI::Option* option : parser.get_options()) {
+    if (std::ranges::count(option->results(), "") > 0)
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "the value of {} is empty", option->get_name(false, true));
   }
   return command->run();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/problem/key_json.hpp"
 #include "tools/cli/session.hpp"
 #include "tools/cli/terminal.hpp"
 #include "tools/workbench/bench/resources.hpp"
@@ -13,10 +14,9 @@ namespace {
 
 using bench::Contender;
 using bench::Finding;
-using io::Json;
 using verify::Workload;
 
-struct Field {
+struct Lineup {
   std::vector<Contender> contenders;
   std::optional<size_t> baseline;
 };
@@ -36,9 +36,9 @@ void drop_other_backend(const Job& job, Session& session, std::vector<Contender>
   std::erase_if(contenders, is_foreign);
 }
 
-Field gather_field(const Job& job, Session& session, bool first_is_baseline) {
-  Field field;
-  std::vector<Contender>& contenders = field.contenders;
+Lineup gather_lineup(const Job& job, Session& session, bool first_is_baseline) {
+  Lineup lineup;
+  std::vector<Contender>& contenders = lineup.contenders;
   for (const io::Choice& choice : job.config.plugins) {
     const auto more = first_is_baseline ? std::vector{session.resolve_one(choice)} : session.resolve(choice);
     contenders.insert(contenders.end(), more.begin(), more.end());
@@ -50,22 +50,24 @@ Field gather_field(const Job& job, Session& session, bool first_is_baseline) {
   const auto found = std::find_if(contenders.begin(), contenders.end(), [&](const Contender& contender) {
     return named ? contender.name == named->name : contender.is_baseline();
   });
-  if (named || found != contenders.end()) field.baseline = found - contenders.begin();
+  if (named || found != contenders.end()) lineup.baseline = found - contenders.begin();
   if (named && found == contenders.end()) contenders.push_back(*named);
-  return field;
+  return lineup;
 }
 
-Json header_of(const Job& job, const Session& session, const Field& field, const bench::Clocks& clocks) {
-  Json header;
-  header.set("format", kResultsFormat).set("version", kResultsVersion).set("gemmdock", GEMMDOCK_VERSION);
-  header.set("device", describe(session.device()));
-  if (!clocks.driver_version().empty()) header.set("driver", clocks.driver_version());
-  header.set("reference", verify::reference_library()).set("accuracy", core::to_string(job.settings.accuracy));
-  header.set("mode", bench::kModeNames[static_cast<size_t>(job.config.timing.mode)]);
-  header.set("validation", io::kValidationNames[static_cast<size_t>(job.config.validation)]);
-  Json names;
-  for (const Contender& contender : field.contenders) names.push(contender.name);
-  return header.set("plugins", names).set("baseline", field.baseline ? field.contenders[*field.baseline].name : Json());
+Json header_of(const Job& job, const Session& session, const Lineup& lineup, const bench::Clocks& clocks) {
+  Json header{{"format", kResultsFormat},
+              {"version", kResultsVersion},
+              {"gemmdock", GEMMDOCK_VERSION},
+              {"device", describe(session.device())}};
+  if (!clocks.driver_version().empty()) header["driver"] = clocks.driver_version();
+  header["reference"] = verify::reference_library();
+  header["accuracy"] = core::to_string(job.settings.accuracy);
+  header["mode"] = bench::kModeNames[static_cast<size_t>(job.config.timing.mode)];
+  header["validation"] = io::kValidationNames[static_cast<size_t>(job.config.validation)];
+  for (const Contender& contender : lineup.contenders) header["plugins"].push_back(contender.name);
+  header["baseline"] = lineup.baseline ? lineup.contenders[*lineup.baseline].name : Json();
+  return header;
 }
 
 // The shortest decimal that reads back as the float.
@@ -73,44 +75,48 @@ double as_written(float value) { return core::parse_number(fmt::format("{}", val
 
 class RowMaker {
  public:
-  RowMaker(const Job& job, bench::Bench& bench, const Field& field, const Workload& workload, bench::Timing timing)
-      : job_(job), bench_(bench), field_(field), workload_(workload), timing_(std::move(timing)) {}
+  RowMaker(const Job& job, bench::Bench& bench, const Lineup& lineup, const Workload& workload, bench::Timing timing)
+      : job_(job), bench_(bench), lineup_(lineup), workload_(workload), timing_(std::move(timing)) {}
 
   Json row(size_t index, const Finding& finding) const {
     const core::Variant* variant = finding.outcome.variant;
     const bool ok = finding.ok();
     const auto when = [](bool known, auto value) { return known ? Json(value) : Json(); };
-    Json row = Json().set("plugin", field_.contenders[index].name);
-    row.set("variant", variant != nullptr ? variant->name : Json());
-    const Json problem = describe(workload_);
-    for (const std::string& key : problem.keys()) row.set(key, problem[key]);
-    row.set("valid", ok).set("status", to_string(finding.status)).set("cause", when(!ok, finding.cause));
+    Json row{{"plugin", lineup_.contenders[index].name}, {"variant", variant != nullptr ? variant->name : Json()}};
+    row.update(describe(workload_));
+    row["valid"] = ok;
+    row["status"] = to_string(finding.status);
+    row["cause"] = when(!ok, finding.cause);
 
     const bench::Estimate time = bench::median_of(timing_.seconds[index]);
-    const bool compared = ok && field_.baseline && !timing_.seconds[*field_.baseline].empty();
+    const bool compared = ok && lineup_.baseline && !timing_.seconds[*lineup_.baseline].empty();
     const bench::Estimate speedup =
-        compared ? bench::paired_ratio(timing_.seconds[*field_.baseline], timing_.seconds[index]) : bench::Estimate{};
-    row.set("seconds", when(ok, time.value)).set("tflops", when(ok, workload_.flops() / time.value / 1e12));
-    row.set("speedup", when(compared, speedup.value));
-    row.set("error", when(ok, finding.verdict.normwise_error))
-        .set("worst_error", when(ok, finding.verdict.worst_error));
-    row.set("recomputed", when(ok, finding.recomputed_share));
-    row.set("estimated_seconds", when(variant != nullptr, finding.outcome.estimated_seconds));
+        compared ? bench::paired_ratio(timing_.seconds[*lineup_.baseline], timing_.seconds[index]) : bench::Estimate{};
+    row["seconds"] = when(ok, time.value);
+    row["tflops"] = when(ok, workload_.flops() / time.value / 1e12);
+    row["speedup"] = when(compared, speedup.value);
+    row["error"] = when(ok, finding.verdict.normwise_error);
+    row["worst_error"] = when(ok, finding.verdict.worst_error);
+    row["recomputed"] = when(ok, finding.recomputed_share);
+    row["estimated_seconds"] = when(variant != nullptr, finding.outcome.estimated_seconds);
     const gemmdock_device& device = bench_.device().traits;
-    row.set("floor_seconds", bench::floor_seconds(workload_, device, static_cast<uint32_t>(job_.settings.accuracy)));
-    row.set("workspace_bytes", finding.outcome.workspace_bytes);
-    row.set("seconds_low", when(ok, time.low)).set("seconds_high", when(ok, time.high));
-    row.set("speedup_low", when(compared, speedup.low)).set("speedup_high", when(compared, speedup.high));
-    row.set("verdict", when(compared, bench::verdict_of(speedup)));
-    row.set("samples", timing_.seconds[index].size())
-        .set("calls_per_sample", when(ok, timing_.calls_per_sample[index]));
-    row.set("throttled_samples", ok ? timing_.throttled_rounds : 0);
-    row.set("throttling", when(ok && timing_.throttled_rounds > 0, timing_.throttling));
-    row.set("lowest_megahertz", when(timing_.lowest_megahertz > 0, timing_.lowest_megahertz));
-    row.set("bytes", workload_.bytes());
-    row.set("accuracy", variant != nullptr ? core::class_names(variant->traits.accuracy_classes) : Json());
-    row.set("plugin_version", variant != nullptr ? variant->plugin->version : Json());
-    row.set("vendor", variant != nullptr ? variant->is_baseline() : field_.contenders[index].is_baseline());
+    row["floor_seconds"] = bench::floor_seconds(workload_, device, static_cast<uint32_t>(job_.settings.accuracy));
+    row["workspace_bytes"] = finding.outcome.workspace_bytes;
+    row["seconds_low"] = when(ok, time.low);
+    row["seconds_high"] = when(ok, time.high);
+    row["speedup_low"] = when(compared, speedup.low);
+    row["speedup_high"] = when(compared, speedup.high);
+    row["verdict"] = when(compared, bench::verdict_of(speedup));
+    row["samples"] = timing_.seconds[index].size();
+    row["calls_per_sample"] = when(ok, timing_.calls_per_sample[index]);
+    row["throttled_samples"] = ok ? timing_.throttled_rounds : 0;
+    row["throttling"] = when(ok && timing_.throttled_rounds > 0, timing_.throttling);
+    row["lowest_megahertz"] = when(timing_.lowest_megahertz > 0, timing_.lowest_megahertz);
+    row["bytes"] = workload_.bytes();
+    row["accuracy"] = variant != nullptr ? core::class_names(variant->traits.accuracy_classes) : Json();
+    row["plugin_version"] = variant != nullptr ? variant->plugin->version : Json();
+    row["vendor"] = variant != nullptr ? variant->is_baseline() : lineup_.contenders[index].is_baseline();
+    if (job_.with_builds && variant != nullptr) row["plugin_build"] = core::build_of(*variant->plugin);
     if (job_.with_details && ok && variant != nullptr) add_details(*variant, time.value, row);
     return row;
   }
@@ -121,27 +127,27 @@ class RowMaker {
     const uint32_t units = (variant.traits.accuracy_classes & GEMMDOCK_CLASS_FP32) != 0 && variant.is_baseline()
                                ? uint32_t{GEMMDOCK_CLASS_STRICT}
                                : bench::class_of(&variant);
-    row.set("compute_share", workload_.flops() / bench::peak_flops(device, units) / seconds);
-    row.set("memory_share", workload_.bytes() / device.memory_bytes_per_second / seconds);
-    row.set("kernels", bench::describe_kernels(bench_.engine(), bench_.device(), variant, problem_of(workload_)));
+    row["compute_share"] = workload_.flops() / bench::peak_flops(device, units) / seconds;
+    row["memory_share"] = workload_.bytes() / device.memory_bytes_per_second / seconds;
+    row["kernels"] = bench::describe_kernels(bench_.engine(), bench_.device(), variant, problem_of(workload_));
   }
 
   const Job& job_;
   bench::Bench& bench_;
-  const Field& field_;
+  const Lineup& lineup_;
   const Workload& workload_;
   bench::Timing timing_;
 };
 
-Json measure_problem(const Job& job, bench::Bench& bench, bench::Clocks& clocks, const Field& field,
+Json measure_problem(const Job& job, bench::Bench& bench, bench::Clocks& clocks, const Lineup& lineup,
                      const Workload& workload, std::vector<Finding> findings) {
   const io::Validation level = job.config.validation;
-  const size_t count = field.contenders.size();
+  const size_t count = lineup.contenders.size();
   bench::Timing timing;
   try {
-    bench::validate(bench, workload, field.contenders, findings,
+    bench::validate(bench, workload, lineup.contenders, findings,
                     {level != io::Validation::kQuick, level == io::Validation::kWhole});
-    timing = bench::time_in_turns(bench, clocks, field.contenders, findings, job.config.timing);
+    timing = bench::time_interleaved(bench, clocks, lineup.contenders, findings, job.config.timing);
   } catch (const core::Error& error) {
     if (error.status() != GEMMDOCK_OUT_OF_MEMORY) throw;
     for (Finding& finding : findings) {
@@ -150,9 +156,9 @@ Json measure_problem(const Job& job, bench::Bench& bench, bench::Clocks& clocks,
     timing.seconds.resize(count);
     timing.calls_per_sample.resize(count);
   }
-  const RowMaker maker(job, bench, field, workload, std::move(timing));
+  const RowMaker maker(job, bench, lineup, workload, std::move(timing));
   const auto is_excused = [&](size_t i) {
-    return findings[i].status == bench::Status::kDeclined && field.contenders[i].may_decline;
+    return findings[i].status == bench::Status::kDeclined && lineup.contenders[i].may_decline;
   };
   size_t excused = 0;
   for (size_t i = 0; i < count; ++i) excused += is_excused(i) ? 1 : 0;
@@ -166,11 +172,11 @@ Json measure_problem(const Job& job, bench::Bench& bench, bench::Clocks& clocks,
 void work(const Job& job, const Observer& observer, bool first_is_baseline, bench::WorkerLink& link) {
   Session session(job);
   const auto send_notes = [&] {
-    for (const std::string& note : session.new_notes()) link.send(Json().set("note", note));
+    for (const std::string& note : session.new_notes()) link.send({{"note", note}});
   };
   if (!link.is_resumed()) send_notes();
-  const Field field = gather_field(job, session, first_is_baseline);
-  session.require_backend(field.contenders);
+  const Lineup lineup = gather_lineup(job, session, first_is_baseline);
+  session.require_backend(lineup.contenders);
   if (job.config.timing.mode == bench::Mode::kGraph && !session.device().is_gpu()) {
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "the graph mode needs a GPU");
   }
@@ -181,16 +187,16 @@ void work(const Job& job, const Observer& observer, bool first_is_baseline, benc
     session.new_notes();
   } else {
     send_notes();
-    link.send(Json().set("header", header_of(job, session, field, clocks)));
+    link.send({{"header", header_of(job, session, lineup, clocks)}});
   }
   for (size_t i = link.first_item(); i < job.config.problems.size(); ++i) {
     const Workload& workload = job.config.problems[i];
     if (workload.gpu_only && !session.device().is_gpu()) continue;
     if (observer.should_skip && observer.should_skip(session, workload)) continue;
     link.begin_item(i);
-    const Json rows = measure_problem(job, bench, clocks, field, workload, first_findings(link, field.contenders));
+    const Json rows = measure_problem(job, bench, clocks, lineup, workload, first_findings(link, lineup.contenders));
     send_notes();
-    link.send(Json().set("problem", i).set("rows", rows));
+    link.send({{"problem", i}, {"rows", rows}});
   }
 }
 
@@ -201,30 +207,33 @@ void measure_job(const Job& job, const Observer& observer, bool first_is_baselin
   setenv("OPENBLAS_THREAD_TIMEOUT", "20", 0);
   const size_t total = job.config.problems.size();
   const auto receive = [&](const Json& message) {
-    if (message.has("note")) return say(message["note"].text());
-    if (message.has("header")) {
-      observer.begin(message["header"]);
+    if (has(message, "note")) return say(text_at(message, "note"));
+    if (has(message, "header")) {
+      observer.begin(field(message, "header"));
       return show_progress(0, total);
     }
-    observer.rows(message["problem"].integer(), message["rows"].items());
-    show_progress(message["problem"].integer() + 1, total);
+    observer.rows(integer_at(message, "problem"), field(message, "rows").get_ref<const Json::array_t&>());
+    show_progress(integer_at(message, "problem") + 1, total);
   };
   bench::supervise(
       job.isolate, [&](bench::WorkerLink& link) { work(job, observer, first_is_baseline, link); }, receive);
 }
 
 Json describe(const Workload& w) {
-  Json json;
-  json.set("class", w.label).set("m", w.m).set("n", w.n).set("k", w.k).set("batch", w.batch);
-  json.set("transa", w.transpose_a ? "T" : "N").set("transb", w.transpose_b ? "T" : "N");
-  json.set("layout", w.row_major ? "row" : "column").set("alpha", as_written(w.alpha)).set("beta", as_written(w.beta));
-  return json.set("data", w.data).set("shape", to_string(w));
+  Json json{{"class", w.label}};
+  json.update(Json(w.key()));
+  json.update({{"layout", w.row_major ? "row" : "column"},
+               {"alpha", as_written(w.alpha)},
+               {"beta", as_written(w.beta)},
+               {"data", w.data},
+               {"shape", to_string(w)}});
+  return json;
 }
 
 int exit_status_of(const std::vector<Json>& rows) {
   const auto any = [&](std::string_view status, bool counts_vendor = true) {
     return std::any_of(rows.begin(), rows.end(), [&](const Json& row) {
-      return row["status"].text() == status && (counts_vendor || !row["vendor"].is_true());
+      return text_at(row, "status") == status && (counts_vendor || !is_true(row, "vendor"));
     });
   };
   // A vendor's library that fails is usually one that is not installed.

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "tools/cli/job.hpp"
-#include "tools/workbench/io/json.hpp"
 
 namespace gemmdock::cli {
 
@@ -16,9 +15,9 @@ constexpr int kResultsVersion = 1;
 
 struct Observer {
   // The device, the versions and the contenders' names. Called once, before any row.
-  std::function<void(const io::Json& header)> begin;
+  std::function<void(const Json& header)> begin;
   // One row for each contender, in their order, but for those of a pattern that decline.
-  std::function<void(size_t problem, const std::vector<io::Json>& rows)> rows;
+  std::function<void(size_t problem, const std::vector<Json>& rows)> rows;
   // Runs in the worker.
   std::function<bool(Session&, const verify::Workload&)> should_skip{};
 };
@@ -28,9 +27,9 @@ struct Observer {
 void measure_job(const Job& job, const Observer& observer, bool first_is_baseline = false);
 
 // The fields that name a problem.
-io::Json describe(const verify::Workload& workload);
+Json describe(const verify::Workload& workload);
 
 // The worst of the rows' statuses.
-int exit_status_of(const std::vector<io::Json>& rows);
+int exit_status_of(const std::vector<Json>& rows);
 
 }  // namespace gemmdock::cli

@@ -10,7 +10,6 @@
 namespace gemmdock::cli {
 namespace {
 
-using io::Json;
 using io::NpyArray;
 using verify::Matrix;
 using Shape = std::vector<int64_t>;
@@ -72,33 +71,33 @@ Shape result_shape(const Input& a, const Input& b) {
 }
 
 // Some matrices of a batch, or some rows of one.
-struct Piece {
+struct Chunk {
   int64_t first_matrix, matrices, first_row, rows;
 };
 
-Matrix part_of(Matrix matrix, const Piece& piece, bool takes_rows) {
-  matrix.data += piece.first_matrix * matrix.batch_stride + (takes_rows ? piece.first_row * matrix.row_stride : 0);
-  matrix.batch = piece.matrices;
-  if (takes_rows) matrix.rows = piece.rows;
+Matrix part_of(Matrix matrix, const Chunk& chunk, bool takes_rows) {
+  matrix.data += chunk.first_matrix * matrix.batch_stride + (takes_rows ? chunk.first_row * matrix.row_stride : 0);
+  matrix.batch = chunk.matrices;
+  if (takes_rows) matrix.rows = chunk.rows;
   return matrix;
 }
 
-// Pieces bound the memory that C takes, and are still large enough to run at full speed.
-std::vector<Piece> cut(int64_t batch, int64_t m, int64_t n) {
-  constexpr int64_t kFloatsPerPiece = 1 << 28, kLeastRows = 4096;
-  std::vector<Piece> pieces;
-  if (m == 0 || n == 0) return pieces;
-  const int64_t rows = std::min(m, std::max(kLeastRows, kFloatsPerPiece / n));
-  const int64_t matrices = std::max<int64_t>(1, kFloatsPerPiece / (m * n));
+// Chunks bound the memory that C takes, and are still large enough to run at full speed.
+std::vector<Chunk> cut(int64_t batch, int64_t m, int64_t n) {
+  constexpr int64_t kFloatsPerChunk = 1 << 28, kLeastRows = 4096;
+  std::vector<Chunk> chunks;
+  if (m == 0 || n == 0) return chunks;
+  const int64_t rows = std::min(m, std::max(kLeastRows, kFloatsPerChunk / n));
+  const int64_t matrices = std::max<int64_t>(1, kFloatsPerChunk / (m * n));
   for (int64_t matrix = 0; matrix < batch; matrix += matrices) {
     for (int64_t row = 0; row < m; row += rows) {
-      pieces.push_back({matrix, std::min(matrices, batch - matrix), row, std::min(rows, m - row)});
+      chunks.push_back({matrix, std::min(matrices, batch - matrix), row, std::min(rows, m - row)});
     }
   }
-  return pieces;
+  return chunks;
 }
 
-gemmdock_call row_major_call(const verify::Product& product, float* c) {
+gemmdock_call row_major_call(const verify::Product& product, void* c) {
   gemmdock_call call = verify::call_of({.m = product.c.rows,
                                         .n = product.c.columns,
                                         .k = product.a.columns,
@@ -115,26 +114,27 @@ gemmdock_call row_major_call(const verify::Product& product, float* c) {
   };
   call.a = pass(product.a, call.transpose_a, call.lda, call.stride_a);
   call.b = pass(product.b, call.transpose_b, call.ldb, call.stride_b);
-  call.c = c;
+  call.c = static_cast<float*>(c);
   call.memory = GEMMDOCK_MEMORY_HOST;
   return call;
 }
 
 class MultiplyCommand final : public Command {
  public:
-  Options options() override {
-    Options list{{"A", &file_a_, "FILE", "A .npy file: a matrix, a batch of matrices or a vector", true},
-                 {"B", &file_b_, "FILE", "Likewise", true},
-                 {"-o,--output", &output_, "FILE", "Where to write alpha A B + beta C, as .npy", true},
-                 {"--transa", &transpose_a_, "", "Transpose A"},
-                 {"--transb", &transpose_b_, "", "Transpose B"},
-                 {"--alpha", &alpha_, "X", "Default 1"},
-                 {"--add", &file_c_, "FILE", "The C to add; it may be the output file"},
-                 {"--beta", &beta_, "X", "Default 1 with --add"},
-                 {"--convert", &convert_, "", "Round elements of another type to float32"},
-                 {"--no-validate", &unchecked_, "", "Do not check the result against OpenBLAS"}};
-    for (Option& option : flags_.options(Flags::kDevice | Flags::kPlugins)) list.push_back(std::move(option));
-    return list;
+  void add_options(CLI::App& app) override {
+    app.add_option("A", file_a_, "A .npy file: a matrix, a batch of matrices or a vector")
+        ->type_name("FILE")
+        ->required();
+    app.add_option("B", file_b_, "Likewise")->type_name("FILE")->required();
+    app.add_option("-o,--output", output_, "Where to write alpha A B + beta C, as .npy")->type_name("FILE")->required();
+    app.add_flag("--transa", transpose_a_, "Transpose A");
+    app.add_flag("--transb", transpose_b_, "Transpose B");
+    app.add_option("--alpha", alpha_, "Default 1")->type_name("X");
+    app.add_option("--add", file_c_, "The C to add; it may be the output file")->type_name("FILE");
+    app.add_option("--beta", beta_, "Default 1 with --add")->type_name("X");
+    app.add_flag("--convert", convert_, "Round elements of another type to float32");
+    app.add_flag("--no-validate", unchecked_, "Do not check the result against OpenBLAS");
+    flags_.add_options(app, Flags::kDevice | Flags::kPlugins);
   }
 
   std::string examples() const override {
@@ -156,13 +156,13 @@ class MultiplyCommand final : public Command {
     for (const std::string& note : session.new_notes()) say(note);
 
     const Matrix& c = product_.c;
-    const std::vector<Piece> pieces = cut(c.batch, c.rows, c.columns);
+    const std::vector<Chunk> chunks = cut(c.batch, c.rows, c.columns);
     try {
       core::write_file_atomically(output_, [&](const core::WriteBytes& write) {
         write(io::npy_preamble(shape));
-        for (size_t i = 0; i < pieces.size(); ++i) {
-          show_progress(i, pieces.size());
-          write_piece(session, contender, pieces[i], write);
+        for (size_t i = 0; i < chunks.size(); ++i) {
+          show_progress(i, chunks.size());
+          write_chunk(session, contender, chunks[i], write);
         }
       });
     } catch (const WrongResult& wrong) {
@@ -170,10 +170,12 @@ class MultiplyCommand final : public Command {
       return kWrongResult;
     }
 
-    Json json = Json().set("output", output_).set("shape", std::vector<Json>(shape.begin(), shape.end()));
-    json.set("variant", variant_ != nullptr ? variant_->name : Json()).set("seconds", seconds_);
-    json.set("error", unchecked_ ? Json() : error_);
-    print(flags_.json() ? json.dump(1) + "\n"
+    const Json json{{"output", output_},
+                    {"shape", shape},
+                    {"variant", variant_ != nullptr ? variant_->name : Json()},
+                    {"seconds", seconds_},
+                    {"error", unchecked_ ? Json() : error_}};
+    print(flags_.json() ? io::to_text(json)
                         : fmt::format("Wrote {} {} in {}{}{}\n", printable(output_), io::shape_text(shape),
                                       format_seconds(seconds_), variant_ != nullptr ? " with " + variant_->name : "",
                                       unchecked_ ? "" : fmt::format("; error {:.1e} against OpenBLAS", error_)));
@@ -213,29 +215,29 @@ class MultiplyCommand final : public Command {
     return shape;
   }
 
-  void write_piece(Session& session, const bench::Contender& contender, const Piece& piece,
+  void write_chunk(Session& session, const bench::Contender& contender, const Chunk& chunk,
                    const core::WriteBytes& write) {
     const int64_t n = product_.c.columns;
-    const Matrix packed{nullptr, piece.rows, n, piece.matrices, n, 1, piece.rows * n};
-    std::vector<float> before(product_.beta != 0 ? packed.elements() : 0);
-    const verify::Product product{part_of(product_.a, piece, true), part_of(product_.b, piece, false),
+    const Matrix packed{nullptr, chunk.rows, n, chunk.matrices, n, 1, chunk.rows * n};
+    const int64_t bytes = packed.elements() * core::element_bytes(GEMMDOCK_TYPE_FLOAT32);
+    std::vector<std::byte> before(product_.beta != 0 ? bytes : 0);
+    const verify::Product product{part_of(product_.a, chunk, true), part_of(product_.b, chunk, false),
                                   packed.with_data(before.data()), product_.alpha, product_.beta};
-    for (size_t i = 0; i < before.size(); ++i) {
-      const auto index = static_cast<int64_t>(i);
-      before[i] = product_.c.at(piece.first_matrix + index / n / piece.rows, piece.first_row + index / n % piece.rows,
-                                index % n);
+    for (int64_t i = 0; !before.empty() && i < packed.elements(); ++i) {
+      product.c.data[i] =
+          product_.c.at(chunk.first_matrix + i / n / chunk.rows, chunk.first_row + i / n % chunk.rows, i % n);
     }
-    std::vector<float> result = before;
-    result.resize(packed.elements());
+    std::vector<std::byte> result = before;
+    result.resize(bytes);
 
     const auto start = std::chrono::steady_clock::now();
     variant_ = multiply(session.engine(), contender, row_major_call(product, result.data())).variant;
     seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (!unchecked_) validate(product, result.data(), piece);
-    write({reinterpret_cast<const char*>(result.data()), result.size() * sizeof(float)});
+    if (!unchecked_) validate(product, result.data(), chunk);
+    write({reinterpret_cast<const char*>(result.data()), result.size()});
   }
 
-  void validate(const verify::Product& product, const float* result, const Piece& piece) {
+  void validate(const verify::Product& product, const void* result, const Chunk& chunk) {
     constexpr auto kAnyData = verify::FamilyKind::kHard;
     const verify::Verdict verdict =
         verify::Validator(product, verify::coverage_for(kAnyData, product), 0)
@@ -244,7 +246,7 @@ class MultiplyCommand final : public Command {
     if (verdict.right()) return;
     const verify::WrongElement& first = verdict.first;
     throw WrongResult(fmt::format("{} gave a wrong result, so nothing was written: C({}, {}) is {}, not {:.9g}",
-                                  variant_ != nullptr ? variant_->name : "the host", piece.first_row + first.row,
+                                  variant_ != nullptr ? variant_->name : "the host", chunk.first_row + first.row,
                                   first.column, first.value, first.expected));
   }
 

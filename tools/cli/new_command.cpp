@@ -38,10 +38,10 @@ void check_among(const char* kind, const std::string& value, const std::vector<s
 
 class NewCommand final : public Command {
  public:
-  Options options() override {
-    return {{"NAME", &name_, "", "The plugin's name, and that of the folder to make", true},
-            {"--backend", &backend_, "BACKEND", "cuda (default) or cpu"},
-            {"--language", &language_, "LANGUAGE", "Of the launch policy: c++ (default) or c"}};
+  void add_options(CLI::App& app) override {
+    app.add_option("NAME", name_, "The plugin's name, and that of the folder to make")->type_name("")->required();
+    app.add_option("--backend", backend_, "cuda (default) or cpu")->type_name("BACKEND");
+    app.add_option("--language", language_, "Of the launch policy: c++ (default) or c")->type_name("LANGUAGE");
   }
 
   std::string examples() const override {

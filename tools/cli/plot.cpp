@@ -179,9 +179,9 @@ std::string draw_bars(const std::string& title, const std::vector<Series>& serie
 
 std::string escape_markup(std::string_view text) {
   // A trip through JSON replaces the bytes that are not UTF-8, which XML forbids.
-  const io::Json valid = io::Json::parse(io::Json(printable(text)).dump(), "text");
+  const io::Json valid = io::Json::parse(io::to_text(printable(text)));
   std::string escaped;
-  for (const char letter : valid.text()) {
+  for (const char letter : io::text_of(valid)) {
     const bool is_special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
     escaped += is_special ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
   }

@@ -13,26 +13,26 @@
 namespace gemmdock::cli {
 namespace {
 
-using io::Json;
 using Rows = std::vector<Json>;
 
 double flops_of(const Json& row) {
-  return 2 * row["m"].number() * row["n"].number() * row["k"].number() * row["batch"].number();
+  return 2 * number_at(row, "m") * number_at(row, "n") * number_at(row, "k") * number_at(row, "batch");
 }
 
-double intensity_of(const Json& row) { return flops_of(row) / row["bytes"].number(); }
+double intensity_of(const Json& row) { return flops_of(row) / number_at(row, "bytes"); }
 
 // A series for each plugin. A wrong result has no speed, and so no point.
 std::vector<Series> series_of(const Json& document, const Rows& rows, const std::function<Point(const Json&)>& place) {
   std::vector<Series> all;
-  for (const Json& name : document["plugins"].items()) {
-    if (std::any_of(all.begin(), all.end(), [&](const Series& known) { return known.name == name.text(); })) continue;
-    all.push_back({name.text()});
+  for (const Json& name : field(document, "plugins")) {
+    if (std::any_of(all.begin(), all.end(), [&](const Series& known) { return known.name == text_of(name); })) continue;
+    all.push_back({text_of(name)});
     for (const Json& row : rows) {
-      if (row["plugin"].text() != name.text() || !row["valid"].is_true()) continue;
+      if (text_at(row, "plugin") != text_of(name) || !is_true(row, "valid")) continue;
       Point& point = all.back().points.emplace_back(place(row));
       if (point.note.empty())
-        point.note = fmt::format("{} on {}: {:.3g} TFLOP/s", name.text(), row["shape"].text(), row["tflops"].number());
+        point.note =
+            fmt::format("{} on {}: {:.3g} TFLOP/s", text_of(name), text_at(row, "shape"), number_at(row, "tflops"));
     }
   }
   return all;
@@ -40,13 +40,14 @@ std::vector<Series> series_of(const Json& document, const Rows& rows, const std:
 
 std::string ladder(const Json& document, Rows rows) {
   const auto has_less_work = [](const Json& a, const Json& b) { return flops_of(a) < flops_of(b); };
-  const std::string largest = (*std::max_element(rows.begin(), rows.end(), has_less_work))["shape"].text();
-  std::erase_if(rows, [&](const Json& row) { return row["shape"].text() != largest; });
-  return draw_bars(
-      "Each plugin on " + largest, series_of(document, rows, [](const Json& row) {
-        const double speed = row["tflops"].number();
-        return Point{speed, 0, fmt::format("{:.3g} TFLOP/s{}", speed, format_number(row["speedup"], ", {:.2f}x"))};
-      }));
+  const std::string largest = text_at(*std::max_element(rows.begin(), rows.end(), has_less_work), "shape");
+  std::erase_if(rows, [&](const Json& row) { return text_at(row, "shape") != largest; });
+  return draw_bars("Each plugin on " + largest, series_of(document, rows, [](const Json& row) {
+                     const double speed = number_at(row, "tflops");
+                     return Point{
+                         speed, 0,
+                         fmt::format("{:.3g} TFLOP/s{}", speed, format_number(field(row, "speedup"), ", {:.2f}x"))};
+                   }));
 }
 
 std::string roofline(const Json& document, const Rows& rows) {
@@ -54,10 +55,10 @@ std::string roofline(const Json& document, const Rows& rows) {
             {"FLOP for each byte that must move", 10},
             {"TFLOP/s", 10},
             series_of(document, rows, [](const Json& row) {
-              return Point{intensity_of(row), row["tflops"].number()};
+              return Point{intensity_of(row), number_at(row, "tflops")};
             })};
-  const Json& device = document["device"];
-  const double bandwidth = device["memory_bytes_per_second"].number();
+  const Json& device = field(document, "device");
+  const double bandwidth = number_at(device, "memory_bytes_per_second");
   double least = 1;
   double most = 1000;
   for (const Series& series : plot.series) {
@@ -73,8 +74,8 @@ std::string roofline(const Json& document, const Rows& rows) {
                             {std::clamp(flops / bandwidth, least, most), flops / 1e12},
                             {std::pow(10, std::ceil(std::log10(most))), flops / 1e12}}});
   };
-  add_roof(device.has("threads") ? "nominal peak" : "FP32 units", device["fp32_flops"].number());
-  add_roof("a third of the FP16 tensor rate", device["fp16_tensor_flops"].number() / 3);
+  add_roof(has(device, "threads") ? "nominal peak" : "FP32 units", number_at(device, "fp32_flops"));
+  add_roof("a third of the FP16 tensor rate", number_at(device, "fp16_tensor_flops") / 3);
   return draw(std::move(plot));
 }
 
@@ -83,7 +84,7 @@ std::string error_against_speed(const Json& document, const Rows& rows) {
                {"TFLOP/s"},
                {"Normwise error against FP64", 10},
                series_of(document, rows, [](const Json& row) {
-                 return Point{row["tflops"].number(), row["error"].number()};
+                 return Point{number_at(row, "tflops"), number_at(row, "error")};
                })});
 }
 
@@ -94,21 +95,21 @@ struct HtmlColumn {
 };
 
 std::string html_cell(const HtmlColumn& column, const Json& value) {
-  if (column.format == nullptr) return "<td>" + escape_markup(value.text()) + "</td>";
-  if (value.kind() == Json::Kind::kNull) return "<td></td>";
+  if (column.format == nullptr) return "<td>" + escape_markup(text_of(value)) + "</td>";
+  if (!value.is_number()) return "<td></td>";
   const std::string_view format = column.format;
   const std::string text = format == "time"
                                ? format_time(value)
-                               : format_number(value.number() * (format.ends_with('%') ? 100 : 1), column.format);
-  return fmt::format(R"(<td class="number" data-value="{}">{}</td>)", value.number(), text);
+                               : format_number(value.get<double>() * (format.ends_with('%') ? 100 : 1), column.format);
+  return fmt::format(R"(<td class="number" data-value="{}">{}</td>)", value.get<double>(), text);
 }
 
 // Columns that are empty in every row are left out, and so is a table with no rows.
-std::string html_table(const char* id, const char* title, std::vector<HtmlColumn> columns, const Rows& rows) {
+std::string html_table(const char* id, const char* title, std::vector<HtmlColumn> columns, const Json& rows) {
   if (rows.empty()) return {};
   std::erase_if(columns, [&](const HtmlColumn& column) {
     return std::none_of(rows.begin(), rows.end(), [&](const Json& row) {
-      return column.format != nullptr ? row.has(column.key) : !row[column.key].text().empty();
+      return column.format != nullptr ? has(row, column.key) : !text_at(row, column.key).empty();
     });
   });
   std::string html = fmt::format(R"(<h2>{}</h2><div class="scroll"><table id="{}"><thead><tr>)", title, id);
@@ -118,8 +119,8 @@ std::string html_table(const char* id, const char* title, std::vector<HtmlColumn
   }
   html += "</tr></thead><tbody>\n";
   for (const Json& row : rows) {
-    html += row["valid"].kind() == Json::Kind::kBool && !row["valid"].is_true() ? R"(<tr class="failed">)" : "<tr>";
-    for (const HtmlColumn& column : columns) html += html_cell(column, row[column.key]);
+    html += field(row, "valid") == false ? R"(<tr class="failed">)" : "<tr>";
+    for (const HtmlColumn& column : columns) html += html_cell(column, field(row, column.key));
     html += "</tr>\n";
   }
   return html + "</tbody></table></div>\n";
@@ -128,11 +129,13 @@ std::string html_table(const char* id, const char* title, std::vector<HtmlColumn
 std::string html_tables(const Json& document, const Rows& measured) {
   Rows kernels;
   for (const Json& row : measured) {
-    for (Json kernel : row["kernels"].items())
-      kernels.push_back(kernel.set("shape", row["shape"]).set("plugin", row["plugin"]));
+    for (const Json& kernel : field(row, "kernels")) {
+      if (kernel.is_object())
+        kernels.emplace_back(kernel).update({{"shape", field(row, "shape")}, {"plugin", field(row, "plugin")}});
+    }
   }
-  Rows summary = document["summary"].items();
-  for (Json& entry : summary) entry.set("class", entry.has("class") ? entry["class"] : "all");
+  Json summary = field(document, "summary");
+  for (Json& entry : summary) entry["class"] = has(entry, "class") ? field(entry, "class") : "all";
   return html_table("verdicts", "B against A",
                     {{"Class", "class"},
                      {"Problem", "shape"},
@@ -142,7 +145,7 @@ std::string html_tables(const Json& document, const Rows& measured) {
                      {"At least", "speedup_low", "{:.3f}x"},
                      {"At most", "speedup_high", "{:.3f}x"},
                      {"B is", "verdict"}},
-                    document.has("measurements") ? document["results"].items() : Rows()) +
+                    has(document, "measurements") ? field(document, "results") : Json()) +
          html_table("summary", "Geometric means",
                     {{"Class", "class"},
                      {"Plugin", "plugin"},
@@ -187,11 +190,11 @@ std::string html_tables(const Json& document, const Rows& measured) {
 
 std::string speed_against_size(const Json& document, const Rows& measured) {
   const bool all_square = std::all_of(measured.begin(), measured.end(), [&](const Json& row) {
-    return row["m"].integer() == row["k"].integer() && row["n"].integer() == row["k"].integer() &&
-           row["batch"].integer() == 1 && row["data"].text() == measured.front()["data"].text();
+    return integer_at(row, "m") == integer_at(row, "k") && integer_at(row, "n") == integer_at(row, "k") &&
+           integer_at(row, "batch") == 1 && text_at(row, "data") == text_at(measured.front(), "data");
   });
-  const auto place = [](const Json& row) { return Point{std::cbrt(flops_of(row) / 2), row["tflops"].number()}; };
-  return draw({"Speed against size, on " + document["device"]["name"].text(),
+  const auto place = [](const Json& row) { return Point{std::cbrt(flops_of(row) / 2), number_at(row, "tflops")}; };
+  return draw({"Speed against size, on " + text_at(field(document, "device"), "name"),
                {all_square ? "m = n = k" : "Cube root of m x n x k x batch", 2},
                {"TFLOP/s"},
                series_of(document, measured, place),
@@ -204,13 +207,13 @@ std::string html_report(const Json& document, const Rows& measured) {
     return fmt::format("<p{}>{}</p>\n", is_warning ? R"( class="failed")" : "", escape_markup(text));
   };
   std::string body = paragraph(describe_conditions(document));
-  body += paragraph(
-      fmt::format("gemmdock {}{}. Validated against {}.{}", document["gemmdock"].text(),
-                  document.has("driver") ? ", driver " + document["driver"].text() : "", document["reference"].text(),
-                  document.has("baseline") ? " Speed-ups are over " + document["baseline"].text() + "." : ""));
-  for (const Json& warning : document["warnings"].items()) body += paragraph("Warning: " + warning.text(), true);
+  body += paragraph(fmt::format(
+      "gemmdock {}{}. Validated against {}.{}", text_at(document, "gemmdock"),
+      has(document, "driver") ? ", driver " + text_at(document, "driver") : "", text_at(document, "reference"),
+      has(document, "baseline") ? " Speed-ups are over " + text_at(document, "baseline") + "." : ""));
+  for (const Json& warning : field(document, "warnings")) body += paragraph("Warning: " + text_of(warning), true);
   const auto failed =
-      std::count_if(measured.begin(), measured.end(), [](const Json& row) { return !row["valid"].is_true(); });
+      std::count_if(measured.begin(), measured.end(), [](const Json& row) { return !is_true(row, "valid"); });
   if (failed > 0)
     body += paragraph(fmt::format("{} of {} results are not valid, and have no speed.", failed, measured.size()), true);
   body += R"(<div class="plots">)" + ladder(document, measured) + speed_against_size(document, measured) +

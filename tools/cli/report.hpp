@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "tools/workbench/io/json.hpp"
+#include "tools/cli/command.hpp"
 
 namespace gemmdock::cli {
 
 // `measured` holds one row for each plugin and problem.
-std::string html_report(const io::Json& document, const std::vector<io::Json>& measured);
-std::string speed_against_size(const io::Json& document, const std::vector<io::Json>& measured);
+std::string html_report(const Json& document, const std::vector<Json>& measured);
+std::string speed_against_size(const Json& document, const std::vector<Json>& measured);
 
 }  // namespace gemmdock::cli

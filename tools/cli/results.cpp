@@ -12,8 +12,6 @@
 namespace gemmdock::cli {
 namespace {
 
-using io::Json;
-
 struct Group {
   std::string label, plugin;
   std::vector<double> speedups{}, over_floor{}, over_best{};
@@ -26,9 +24,9 @@ Json mean_of(const std::vector<double>& values) { return values.empty() ? Json()
 std::map<std::string, double> best_times(const std::vector<Json>& rows) {
   std::map<std::string, double> best;
   for (const Json& row : rows) {
-    if (!row["valid"].is_true() || row["vendor"].is_true() || row["plugin"].text().starts_with("auto")) continue;
-    double& least = best.try_emplace(row["shape"].text(), row["seconds"].number()).first->second;
-    least = std::min(least, row["seconds"].number());
+    if (!is_true(row, "valid") || is_true(row, "vendor") || text_at(row, "plugin").starts_with("auto")) continue;
+    double& least = best.try_emplace(text_at(row, "shape"), number_at(row, "seconds")).first->second;
+    least = std::min(least, number_at(row, "seconds"));
   }
   return best;
 }
@@ -36,43 +34,43 @@ std::map<std::string, double> best_times(const std::vector<Json>& rows) {
 }  // namespace
 
 std::string describe_conditions(const Json& header) {
-  const Json& device = header["device"];
-  const std::string& mode = header["mode"].text();
+  const Json& device = field(header, "device");
+  const std::string mode = text_at(header, "mode");
   const char* meaning = mode == "cold" ? "buffers rotated past the cache" : "the same buffers on every call";
-  const std::string threads = device.has("threads") ? fmt::format(", {} threads", device["threads"].integer()) : "";
-  return fmt::format("{} ({}{}), accuracy {}, {} mode: {}", printable(device["name"].text()), device["id"].text(),
-                     threads, header["accuracy"].text(), mode, meaning);
+  const std::string threads = has(device, "threads") ? fmt::format(", {} threads", integer_at(device, "threads")) : "";
+  return fmt::format("{} ({}{}), accuracy {}, {} mode: {}", printable(text_at(device, "name")), text_at(device, "id"),
+                     threads, text_at(header, "accuracy"), mode, meaning);
 }
 
 std::string format_number(const Json& value, const char* format) {
-  return value.kind() == Json::Kind::kNull ? "" : fmt::format(fmt::runtime(format), value.number());
+  return !value.is_number() ? "" : fmt::format(fmt::runtime(format), value.get<double>());
 }
 
 std::string format_time(const Json& seconds) {
-  return seconds.kind() == Json::Kind::kNull ? "" : format_seconds(seconds.number());
+  return !seconds.is_number() ? "" : format_seconds(seconds.get<double>());
 }
 
 std::string describe_details(const Json& row) {
-  if (!row.has("compute_share")) return {};
+  if (!has(row, "compute_share")) return {};
   std::string text =
       fmt::format("    {}: {:.1f}% of the compute roof, {:.1f}% of the memory roof, {} of workspace\n",
-                  row["variant"].text(), 100 * row["compute_share"].number(), 100 * row["memory_share"].number(),
-                  core::format_bytes(row["workspace_bytes"].integer()));
-  for (const Json& kernel : row["kernels"].items()) {
+                  text_at(row, "variant"), 100 * number_at(row, "compute_share"), 100 * number_at(row, "memory_share"),
+                  core::format_bytes(integer_at(row, "workspace_bytes")));
+  for (const Json& kernel : field(row, "kernels")) {
     text += fmt::format(
         "      {}: {} blocks of {} threads, {} registers, {} bytes of spills and stack, {} shared, {:.0f}% occupancy "
         "(limited by {}), {:.2f} waves\n",
-        printable(kernel["name"].text()), kernel["blocks"].integer(), kernel["threads"].integer(),
-        kernel["registers"].integer(), kernel["local_bytes"].integer(),
-        core::format_bytes(kernel["shared_bytes"].integer()), 100 * kernel["occupancy"].number(),
-        kernel["limited_by"].text(), kernel["waves"].number());
+        printable(text_at(kernel, "name")), integer_at(kernel, "blocks"), integer_at(kernel, "threads"),
+        integer_at(kernel, "registers"), integer_at(kernel, "local_bytes"),
+        core::format_bytes(integer_at(kernel, "shared_bytes")), 100 * number_at(kernel, "occupancy"),
+        text_at(kernel, "limited_by"), number_at(kernel, "waves"));
   }
   return text;
 }
 
 void report_failure(const Json& row) {
-  if (!row["valid"].is_true())
-    say(fmt::format("{} on {}: {}", row["plugin"].text(), row["shape"].text(), row["cause"].text()));
+  if (!is_true(row, "valid"))
+    say(fmt::format("{} on {}: {}", text_at(row, "plugin"), text_at(row, "shape"), text_at(row, "cause")));
 }
 
 std::vector<Table::Column> problem_columns(const Job& job) {
@@ -92,37 +90,40 @@ Json summarize(const std::vector<Json>& rows) {
   std::vector<Group> totals;
   std::map<std::pair<std::string, std::string>, size_t> places;
   const auto add = [&](std::vector<Group>& groups, const std::string& label, const Json& row) {
-    const auto [place, is_new] = places.try_emplace({label, row["plugin"].text()}, groups.size());
-    if (is_new) groups.push_back({label, row["plugin"].text()});
+    const auto [place, is_new] = places.try_emplace({label, text_at(row, "plugin")}, groups.size());
+    if (is_new) groups.push_back({label, text_at(row, "plugin")});
     Group& group = groups[place->second];
     ++group.problems;
-    if (!row["valid"].is_true()) return;
+    if (!is_true(row, "valid")) return;
     ++group.valid;
-    group.by_vendor += row["vendor"].is_true() ? 1 : 0;
-    const double seconds = row["seconds"].number();
-    if (row.has("speedup")) group.speedups.push_back(row["speedup"].number());
-    if (row["floor_seconds"].number() > 0) group.over_floor.push_back(seconds / row["floor_seconds"].number());
-    if (const auto found = best.find(row["shape"].text()); found != best.end() && row["plugin"].text() == "auto") {
+    group.by_vendor += is_true(row, "vendor") ? 1 : 0;
+    const double seconds = number_at(row, "seconds");
+    if (has(row, "speedup")) group.speedups.push_back(number_at(row, "speedup"));
+    if (number_at(row, "floor_seconds") > 0) group.over_floor.push_back(seconds / number_at(row, "floor_seconds"));
+    if (const auto found = best.find(text_at(row, "shape")); found != best.end() && text_at(row, "plugin") == "auto") {
       group.over_best.push_back(seconds / found->second);
     }
   };
   for (const Json& row : rows) {
-    if (!row["class"].text().empty()) add(classes, row["class"].text(), row);
+    if (!text_at(row, "class").empty()) add(classes, text_at(row, "class"), row);
     add(totals, "", row);
   }
   classes.insert(classes.end(), totals.begin(), totals.end());
 
   std::vector<Json> summary;
   for (const Group& group : classes) {
-    Json& entry = summary.emplace_back();
-    entry.set("class", group.label.empty() ? Json() : group.label).set("plugin", group.plugin);
-    entry.set("problems", group.problems).set("valid", group.valid).set("served_by_vendor", group.by_vendor);
     // A mean over the problems that a plugin got right would flatter it.
     const bool whole = group.valid == group.problems && !group.speedups.empty();
-    entry.set("speedup", whole ? mean_of(group.speedups) : Json());
-    entry.set("least_speedup", whole ? *std::min_element(group.speedups.begin(), group.speedups.end()) : Json());
-    entry.set("time_over_floor", group.valid == group.problems ? mean_of(group.over_floor) : Json());
-    entry.set("time_over_best", mean_of(group.over_best));
+    summary.push_back(
+        {{"class", group.label.empty() ? Json() : group.label},
+         {"plugin", group.plugin},
+         {"problems", group.problems},
+         {"valid", group.valid},
+         {"served_by_vendor", group.by_vendor},
+         {"speedup", whole ? mean_of(group.speedups) : Json()},
+         {"least_speedup", whole ? *std::min_element(group.speedups.begin(), group.speedups.end()) : Json()},
+         {"time_over_floor", group.valid == group.problems ? mean_of(group.over_floor) : Json()},
+         {"time_over_best", mean_of(group.over_best)}});
   }
   return summary;
 }
@@ -130,14 +131,15 @@ Json summarize(const std::vector<Json>& rows) {
 std::string summary_table(const Json& summary, const std::string& baseline) {
   std::vector<std::vector<std::string>> lines;
   bool has_best = false;
-  for (const Json& entry : summary.items()) {
-    const int64_t by_vendor = entry["plugin"].text().starts_with("auto") ? entry["served_by_vendor"].integer() : 0;
-    has_best |= entry.has("time_over_best");
-    lines.push_back({entry.has("class") ? entry["class"].text() : "all", entry["plugin"].text(),
-                     fmt::format("{}/{}", entry["valid"].integer(), entry["problems"].integer()),
-                     format_number(entry["speedup"], "{:.2f}x"), format_number(entry["least_speedup"], "{:.2f}x"),
-                     format_number(entry["time_over_floor"], "{:.2f}"),
-                     format_number(entry["time_over_best"], "{:.3f}"),
+  for (const Json& entry : summary) {
+    const int64_t by_vendor = text_at(entry, "plugin").starts_with("auto") ? integer_at(entry, "served_by_vendor") : 0;
+    has_best |= has(entry, "time_over_best");
+    lines.push_back({has(entry, "class") ? text_at(entry, "class") : "all", text_at(entry, "plugin"),
+                     fmt::format("{}/{}", integer_at(entry, "valid"), integer_at(entry, "problems")),
+                     format_number(field(entry, "speedup"), "{:.2f}x"),
+                     format_number(field(entry, "least_speedup"), "{:.2f}x"),
+                     format_number(field(entry, "time_over_floor"), "{:.2f}"),
+                     format_number(field(entry, "time_over_best"), "{:.3f}"),
                      by_vendor > 0 ? fmt::format("{} served by the vendor's library", by_vendor) : ""});
   }
   const bool compared = !baseline.empty();
@@ -182,8 +184,8 @@ void check_outputs(const Job& job) {
 }
 
 void write_outputs(const io::Outputs& outputs, const Json& document, const std::vector<Json>& measured) {
-  if (!outputs.json.empty()) core::write_file_atomically(outputs.json, document.dump(1) + "\n");
-  if (!outputs.csv.empty()) core::write_file_atomically(outputs.csv, io::to_csv(document["results"].items()));
+  if (!outputs.json.empty()) core::write_file_atomically(outputs.json, io::to_text(document));
+  if (!outputs.csv.empty()) core::write_file_atomically(outputs.csv, io::to_csv(field(document, "results")));
   if (!outputs.html.empty()) core::write_file_atomically(outputs.html, html_report(document, measured));
   if (!outputs.svg.empty()) core::write_file_atomically(outputs.svg, speed_against_size(document, measured));
 }

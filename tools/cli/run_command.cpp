@@ -10,16 +10,14 @@
 namespace gemmdock::cli {
 namespace {
 
-using io::Json;
-
 Table run_table(const Job& job, const Json& header) {
   size_t plugin_width = 0;
-  for (const Json& name : header["plugins"].items()) plugin_width = std::max(plugin_width, name.text().size());
+  for (const Json& name : field(header, "plugins")) plugin_width = std::max(plugin_width, text_of(name).size());
   std::vector<Table::Column> columns = problem_columns(job);
   columns.insert(columns.end(), {{"plugin", plugin_width},
                                  {"time", 9, true},
                                  {"TFLOP/s", 0, true},
-                                 {header.has("baseline") ? "vs " + header["baseline"].text() : "", 0, true},
+                                 {has(header, "baseline") ? "vs " + text_at(header, "baseline") : "", 0, true},
                                  {"error", 7, true},
                                  {"worst", 7, true},
                                  {"recomputed", 0, true},
@@ -28,34 +26,35 @@ Table run_table(const Job& job, const Json& header) {
 }
 
 std::string run_result(const Json& row) {
-  if (!row["valid"].is_true()) {
-    const std::string& status = row["status"].text();
+  if (!is_true(row, "valid")) {
+    const std::string status = text_at(row, "status");
     return fmt::format("{}: {}", status == "declined" ? status : (status == "wrong" ? "WRONG" : "FAILED"),
-                       row["cause"].text());
+                       text_at(row, "cause"));
   }
   std::string text = "ok";
-  if (row.has("variant") && row["variant"].text() != row["plugin"].text()) text += ", " + row["variant"].text();
-  if (row.has("throttling")) {
-    text += fmt::format(", {} of {} samples under {}", row["throttled_samples"].integer(), row["samples"].integer(),
-                        row["throttling"].text());
+  if (has(row, "variant") && text_at(row, "variant") != text_at(row, "plugin")) text += ", " + text_at(row, "variant");
+  if (has(row, "throttling")) {
+    text += fmt::format(", {} of {} samples under {}", integer_at(row, "throttled_samples"), integer_at(row, "samples"),
+                        text_at(row, "throttling"));
   }
   return text;
 }
 
 std::string run_line(const Table& table, const Json& row, bool is_first) {
-  const double recomputed = row["recomputed"].number();
+  const double recomputed = number_at(row, "recomputed");
   return table.row(
-      {is_first ? row["class"].text() : "", is_first ? row["shape"].text() : "", row["plugin"].text(),
-       format_time(row["seconds"]), format_number(row["tflops"], row["tflops"].number() < 1 ? "{:.4f}" : "{:.2f}"),
-       format_number(row["speedup"], "{:.2f}x"), format_number(row["error"], "{:.1e}"),
-       format_number(row["worst_error"], "{:.1f}u"),
-       recomputed > 0 ? fmt::format("{:.3g}%", 100 * recomputed) : format_number(row["recomputed"], "{:.0f}"),
+      {is_first ? text_at(row, "class") : "", is_first ? text_at(row, "shape") : "", text_at(row, "plugin"),
+       format_time(field(row, "seconds")),
+       format_number(field(row, "tflops"), number_at(row, "tflops") < 1 ? "{:.4f}" : "{:.2f}"),
+       format_number(field(row, "speedup"), "{:.2f}x"), format_number(field(row, "error"), "{:.1e}"),
+       format_number(field(row, "worst_error"), "{:.1f}u"),
+       recomputed > 0 ? fmt::format("{:.3g}%", 100 * recomputed) : format_number(field(row, "recomputed"), "{:.0f}"),
        run_result(row)});
 }
 
 class RunCommand final : public Command {
  public:
-  Options options() override { return flags_.options(~0U); }
+  void add_options(CLI::App& app) override { flags_.add_options(app, ~0U); }
 
   std::string examples() const override {
     return "  gemmdock run --shape 4096x4096x4096\n"
@@ -97,12 +96,13 @@ class RunCommand final : public Command {
     measure_job(job, {begin, add_rows});
 
     if (rows.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "every problem needs a GPU");
-    document.set("summary", summarize(rows)).set("results", rows);
+    document["summary"] = summarize(rows);
+    document["results"] = rows;
     write_outputs(config.outputs, document, rows);
     if (flags_.json()) {
-      print(document.dump(1) + "\n");
-    } else if (rows.front()["shape"].text() != rows.back()["shape"].text()) {
-      print("\n" + summary_table(document["summary"], document["baseline"].text()));
+      print(io::to_text(document));
+    } else if (rows.front()["shape"] != rows.back()["shape"]) {
+      print("\n" + summary_table(field(document, "summary"), text_at(document, "baseline")));
     }
     return exit_status_of(rows);
   }

@@ -9,8 +9,6 @@ namespace gemmdock::cli {
 namespace {
 
 using bench::Contender;
-using io::Json;
-
 // Left to choose, a job that names CPU plugins and no others means the CPU.
 bool names_only_cpu_plugins(const Job& job) {
   core::Engine engine(job.settings);
@@ -105,20 +103,23 @@ std::vector<std::string> Session::new_notes() {
 
 Json describe(const core::Device& device) {
   const gemmdock_device& traits = device.traits;
-  Json json;
-  json.set("id", core::to_string(device.id))
-      .set("name", device.name)
-      .set("backend", core::backend_name(traits.backend));
-  json.set("memory_bytes", device.memory_bytes).set("l2_bytes", traits.l2_bytes);
+  Json json{{"id", core::to_string(device.id)},
+            {"name", device.name},
+            {"backend", core::backend_name(traits.backend)},
+            {"memory_bytes", device.memory_bytes},
+            {"l2_bytes", traits.l2_bytes}};
   if (device.is_gpu()) {
-    json.set("compute_capability",
-             fmt::format("{}.{}", traits.compute_capability / 10, traits.compute_capability % 10));
-    json.set("multiprocessors", traits.multiprocessors).set("clock_hz", traits.clock_hz);
+    json["compute_capability"] = fmt::format("{}.{}", traits.compute_capability / 10, traits.compute_capability % 10);
+    json["multiprocessors"] = traits.multiprocessors;
+    json["clock_hz"] = traits.clock_hz;
   } else {
-    json.set("threads", traits.cpu_threads);
+    json["threads"] = traits.cpu_threads;
   }
-  json.set("memory_bytes_per_second", traits.memory_bytes_per_second).set("fp32_flops", traits.fp32_flops);
-  return json.set("fp16_tensor_flops", traits.fp16_tensor_flops).set("workspace_cap", traits.workspace_cap);
+  json["memory_bytes_per_second"] = traits.memory_bytes_per_second;
+  json["fp32_flops"] = traits.fp32_flops;
+  json["fp16_tensor_flops"] = traits.fp16_tensor_flops;
+  json["workspace_cap"] = traits.workspace_cap;
+  return json;
 }
 
 void watch(bench::Bench& bench, bench::WorkerLink& link, double timeout_seconds) {
@@ -133,7 +134,7 @@ void watch(bench::Bench& bench, bench::WorkerLink& link, double timeout_seconds)
 std::vector<bench::Finding> first_findings(const bench::WorkerLink& link, const std::vector<Contender>& contenders) {
   std::vector<bench::Finding> findings(contenders.size());
   for (size_t i = 0; i < contenders.size(); ++i) {
-    if (const auto cause = link.casualty(contenders[i].name)) findings[i].set(bench::Status::kFailed, *cause);
+    if (const auto cause = link.crash(contenders[i].name)) findings[i].set(bench::Status::kFailed, *cause);
   }
   return findings;
 }

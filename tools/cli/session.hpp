@@ -7,7 +7,6 @@
 #include "tools/workbench/bench/bench.hpp"
 #include "tools/workbench/bench/validation.hpp"
 #include "tools/workbench/bench/worker.hpp"
-#include "tools/workbench/io/json.hpp"
 
 namespace gemmdock::cli {
 
@@ -39,7 +38,7 @@ class Session {
   std::vector<std::string> own_notes_, told_;
 };
 
-io::Json describe(const core::Device& device);
+Json describe(const core::Device& device);
 
 // Makes the bench's contenders answer to the supervisor for their crashes and their time.
 void watch(bench::Bench& bench, bench::WorkerLink& link, double timeout_seconds);

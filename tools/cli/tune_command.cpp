@@ -9,15 +9,13 @@
 namespace gemmdock::cli {
 namespace {
 
-using io::Json;
-
-// A record counts only while its variant is there, in the version that was measured.
+// A record counts only while its variant is there, in the build that was measured.
 bool has_current_record(Session& session, const core::TuningTable& table, const verify::Workload& workload) {
-  const core::Accuracy accuracy = session.engine().settings().accuracy;
-  const auto found = table.records.find(core::tuning_key(session.device().name, accuracy, problem_of(workload)));
-  if (found == table.records.end()) return false;
+  const core::Device& device = session.device();
+  const core::TuningRecord* record = table.find(core::tuning_key(
+      device.name, device.traits.cpu_threads, session.engine().settings().accuracy, problem_of(workload)));
   const auto is_winner = [&](const core::Variant& variant) {
-    return variant.name == found->second.variant && variant.plugin->version == found->second.plugin_version;
+    return record != nullptr && variant.name == record->variant && record->is_for(*variant.plugin);
   };
   return !bench::listed_variants(session.engine(), session.device(), is_winner).empty();
 }
@@ -26,12 +24,10 @@ bool names_a_file(const std::string& choice) { return choice.find('.') != std::s
 
 class TuneCommand final : public Command {
  public:
-  Options options() override {
-    Options list{{"--again", &again_, "", "Also measure the problems that already have a record"}};
-    const unsigned groups =
-        Flags::kConfigArgument | Flags::kDevice | Flags::kProblems | Flags::kPlugins | Flags::kTiming | Flags::kWorker;
-    for (Option& option : flags_.options(groups)) list.push_back(std::move(option));
-    return list;
+  void add_options(CLI::App& app) override {
+    app.add_flag("--again", again_, "Also measure the problems that already have a record");
+    flags_.add_options(app, Flags::kConfigArgument | Flags::kDevice | Flags::kProblems | Flags::kPlugins |
+                                Flags::kTiming | Flags::kWorker);
   }
 
   std::string examples() const override {
@@ -54,8 +50,8 @@ class TuneCommand final : public Command {
 
     const size_t skipped = job_.config.problems.size() - results_.size();
     if (flags_.json()) {
-      print(document_.set("tuning_file", file_.string()).set("skipped", skipped).set("results", results_).dump(1) +
-            "\n");
+      document_.update({{"tuning_file", file_.string()}, {"skipped", skipped}, {"results", results_}});
+      print(io::to_text(document_));
     } else {
       print(fmt::format("Stored {} records in {}{}\n", stored_, printable(file_.string()),
                         skipped > 0 ? fmt::format("; {} problems had one, or need none (see --again)", skipped) : ""));
@@ -66,6 +62,7 @@ class TuneCommand final : public Command {
  private:
   void prepare_job() {
     job_ = flags_.job();
+    job_.with_builds = true;
     io::RunConfig& config = job_.config;
     if (config.problems.empty()) {
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to tune; add --shape MxNxK or --shapes FILE");
@@ -73,7 +70,7 @@ class TuneCommand final : public Command {
     // A log of calls repeats its shapes, and one record serves them all.
     std::set<core::TuningKey> seen;
     std::erase_if(config.problems, [&](const verify::Workload& workload) {
-      return !seen.insert(core::tuning_key("", job_.settings.accuracy, problem_of(workload))).second;
+      return !seen.insert(core::tuning_key("", 0, job_.settings.accuracy, problem_of(workload))).second;
     });
     // A config for `run` lists the host's choice and the vendor's library, and those are no candidates.
     const auto is_automatic = [](const io::Choice& choice) {
@@ -95,9 +92,10 @@ class TuneCommand final : public Command {
   }
 
   void begin(const Json& header) {
-    document_.set("device", header["device"]).set("accuracy", header["accuracy"]);
+    document_["device"] = field(header, "device");
+    document_["accuracy"] = field(header, "accuracy");
     size_t width = 0;
-    for (const Json& name : header["plugins"].items()) width = std::max(width, name.text().size());
+    for (const Json& name : field(header, "plugins")) width = std::max(width, text_of(name).size());
     std::vector<Table::Column> columns = problem_columns(job_);
     columns.insert(columns.end(), {{"winner", width}, {"time", 9, true}, {"vs untuned", 0, true}, {"result"}});
     table_ = Table(std::move(columns));
@@ -107,38 +105,44 @@ class TuneCommand final : public Command {
   void add_rows(size_t problem, const std::vector<Json>& rows) {
     const Json* winner = nullptr;
     for (const Json& row : rows) {
-      if (row["plugin"].text() == "auto") continue;
-      if (!row["valid"].is_true()) {
+      if (text_at(row, "plugin") == "auto") continue;
+      if (!is_true(row, "valid")) {
         report_failure(row);
         failures_.push_back(row);
-      } else if (winner == nullptr || row["seconds"].number() < (*winner)["seconds"].number()) {
+      } else if (winner == nullptr || number_at(row, "seconds") < number_at(*winner, "seconds")) {
         winner = &row;
       }
     }
     const verify::Workload& workload = job_.config.problems[problem];
-    if (winner == nullptr && rows.size() == 1) failures_.push_back(Json().set("status", "declined"));
+    if (winner == nullptr && rows.size() == 1) failures_.push_back({{"status", "declined"}});
     const Json best = winner != nullptr ? *winner : Json();
     const std::string obstacle = winner != nullptr ? store(workload, best) : "no candidate accepts it and is right";
     Json& result = results_.emplace_back(describe(workload));
-    result.set("winner", best["plugin"]).set("seconds", best["seconds"]).set("speedup", best["speedup"]);
-    result.set("stored", obstacle.empty()).set("cause", obstacle.empty() ? Json() : obstacle);
+    result["winner"] = field(best, "plugin");
+    result["seconds"] = field(best, "seconds");
+    result["speedup"] = field(best, "speedup");
+    result["stored"] = obstacle.empty();
+    result["cause"] = obstacle.empty() ? Json() : obstacle;
     if (flags_.json()) return;
-    print(table_.row({workload.label, to_string(workload), best["plugin"].text(), format_time(best["seconds"]),
-                      format_number(best["speedup"], "{:.2f}x"),
+    print(table_.row({workload.label, to_string(workload), text_at(best, "plugin"), format_time(field(best, "seconds")),
+                      format_number(field(best, "speedup"), "{:.2f}x"),
                       obstacle.empty() ? "stored" : "not stored: " + obstacle}));
   }
 
   // Each record is stored at once, so that an interrupted run keeps it. Returns why not, if it cannot be.
   std::string store(const verify::Workload& workload, const Json& winner) {
-    if (file_.empty() || names_a_file(winner["plugin"].text()))
+    if (file_.empty() || names_a_file(text_at(winner, "plugin")))
       return "the library chooses only from its plugin folders";
     const core::Accuracy accuracy = job_.settings.accuracy;
-    if (accuracy != core::Accuracy::kTf32 && winner["accuracy"].text().find(to_string(accuracy)) == std::string::npos) {
+    if (accuracy != core::Accuracy::kTf32 &&
+        text_at(winner, "accuracy").find(to_string(accuracy)) == std::string::npos) {
       return fmt::format("it does not keep {}", to_string(accuracy));
     }
-    const std::string warning =
-        core::store_tuning(file_, core::tuning_key(document_["device"]["name"].text(), accuracy, problem_of(workload)),
-                           {winner["variant"].text(), winner["plugin_version"].text(), winner["seconds"].number()});
+    const Json& device = field(document_, "device");
+    const core::TuningKey key =
+        core::tuning_key(text_at(device, "name"), integer_at(device, "threads"), accuracy, problem_of(workload));
+    const std::string warning = core::store_tuning(
+        file_, key, {text_at(winner, "variant"), text_at(winner, "plugin_build"), number_at(winner, "seconds")});
     if (!warning.empty()) say(warning);
     ++stored_;
     return {};

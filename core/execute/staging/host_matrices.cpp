@@ -37,19 +37,19 @@ double transfer_seconds(const Canonical& call, double floats) {
 
 }  // namespace
 
-Outcome HostMatrices::multiply(const Canonical& call, const Wish& wish, bool always_finishes) {
+Outcome HostMatrices::multiply(const Canonical& call, const CallOptions& options, bool always_finishes) {
   if (settings_.device.kind == DeviceChoice::Kind::kCpu || call.work != Work::kProduct || call.problem.features != 0) {
-    return dispatcher_.run_on_cpu(call, wish);
+    return dispatcher_.run_on_cpu(call, options);
   }
-  const bool must_use_gpu = names_gpu_plugin(wish);
-  const std::optional<Route> route = must_use_gpu ? plan_route(call, wish) : faster_route(call, wish);
-  if (!route) return dispatcher_.run_on_cpu(call, wish);
-  if (wish.dry_run) return route->outcome;
+  const bool must_use_gpu = names_gpu_plugin(options);
+  const std::optional<Route> route = must_use_gpu ? plan_route(call, options) : faster_route(call, options);
+  if (!route) return dispatcher_.run_on_cpu(call, options);
+  if (options.dry_run) return route->outcome;
 
   std::vector<TileState> states(route->tiling.tile_count(), TileState::kUntouched);
   const int copy_threads =
-      std::min<int>(kMostCopyThreads, std::min(dispatcher_.cpu().traits.cpu_threads, wish.max_cpu_threads));
-  const StagedProduct product{dispatcher_, call, route->wish, route->tiling, copy_threads, states};
+      std::min<int>(kMostCopyThreads, std::min(dispatcher_.cpu().traits.cpu_threads, options.max_cpu_threads));
+  const StagedProduct product{dispatcher_, call, route->options, route->tiling, copy_threads, states};
   try {
     run_workers(*route, product);
     return route->outcome;
@@ -59,9 +59,9 @@ Outcome HostMatrices::multiply(const Canonical& call, const Wish& wish, bool alw
     if (!must_use_gpu || always_finishes) {
       try {
         dispatcher_.add_note("the GPU failed, so the CPU finished a product: " + cause);
-        return finish_on_cpu(
-            product,
-            {.accuracy = wish.accuracy, .no_fallback = wish.no_fallback, .max_cpu_threads = wish.max_cpu_threads});
+        return finish_on_cpu(product, {.accuracy = options.accuracy,
+                                       .no_fallback = options.no_fallback,
+                                       .max_cpu_threads = options.max_cpu_threads});
       } catch (const std::exception& cpu_failure) {
         cause += fmt::format("; then the CPU failed too: {}", cpu_failure.what());
       }
@@ -75,18 +75,19 @@ Outcome HostMatrices::multiply(const Canonical& call, const Wish& wish, bool alw
   }
 }
 
-bool HostMatrices::names_gpu_plugin(const Wish& wish) const {
-  if (!wish.is_explicit()) return false;
-  const std::vector<const Variant*> named = dispatcher_.named_by(wish);
+bool HostMatrices::names_gpu_plugin(const CallOptions& options) const {
+  if (!options.is_explicit()) return false;
+  const std::vector<const Variant*> named = dispatcher_.named_by(options);
   return !named.empty() && named.front()->plugin->descriptor.backend == GEMMDOCK_BACKEND_CUDA;
 }
 
 // The choice follows from estimates alone, so the same call always takes the same route and gives the same bits.
-std::optional<HostMatrices::Route> HostMatrices::faster_route(const Canonical& call, const Wish& wish) const {
-  if (wish.is_explicit() || plugin::flops(call.problem) < kLeastFlops || cuda::in_forked_child()) return std::nullopt;
+std::optional<HostMatrices::Route> HostMatrices::faster_route(const Canonical& call, const CallOptions& options) const {
+  if (options.is_explicit() || plugin::flops(call.problem) < kLeastFlops || cuda::in_forked_child())
+    return std::nullopt;
   const bool gpu_was_named = settings_.device.kind == DeviceChoice::Kind::kCuda;
 
-  Wish question = wish;
+  CallOptions question = options;
   question.dry_run = true;
   double cpu_seconds = std::numeric_limits<double>::infinity();
   try {
@@ -97,7 +98,7 @@ std::optional<HostMatrices::Route> HostMatrices::faster_route(const Canonical& c
   if (cpu_seconds < (gpu_was_named ? kRoundTripSeconds : kLeastSecondsToStartCuda)) return std::nullopt;
 
   try {
-    Route route = plan_route(call, wish);
+    Route route = plan_route(call, options);
     if (route.outcome.estimated_seconds < cpu_seconds) return route;
   } catch (const Error& error) {
     if (gpu_was_named && error.status() != GEMMDOCK_NOT_SUPPORTED) throw;
@@ -119,8 +120,8 @@ std::vector<int> HostMatrices::worker_gpus() const {
   return gpus;
 }
 
-HostMatrices::Route HostMatrices::plan_route(const Canonical& call, const Wish& wish) const {
-  Route route{worker_gpus(), {}, wish, {}};
+HostMatrices::Route HostMatrices::plan_route(const Canonical& call, const CallOptions& options) const {
+  Route route{worker_gpus(), {}, options, {}};
   if (settings_.host_gpus.empty()) {
     const double useful = std::max(1.0, plugin::flops(call.problem) / kLeastFlopsPerGpu);
     route.gpus.resize(static_cast<size_t>(std::min(useful, static_cast<double>(route.gpus.size()))));
@@ -131,11 +132,12 @@ HostMatrices::Route HostMatrices::plan_route(const Canonical& call, const Wish& 
   for (const int gpu : route.gpus) {
     const cuda::ContextScope context(gpu);
     const cuda::RelaxedCapture relaxed;
-    GpuSite& site = dispatcher_.site_of(context);
-    const uint64_t cap = std::min(site.device().traits.workspace_cap, cuda::free_memory_bytes() + site.staged_bytes());
+    GpuState& state = dispatcher_.state_of(context);
+    const uint64_t cap =
+        std::min(state.device().traits.workspace_cap, cuda::free_memory_bytes() + state.staged_bytes());
     const int64_t workers = std::ranges::count(route.gpus, gpu);
     panel_bytes = std::min(panel_bytes, share_of(cap, kShareForPanels, workers));
-    route.wish.workspace_cap = std::min(route.wish.workspace_cap, share_of(cap, kShareForKernels, workers));
+    route.options.workspace_cap = std::min(route.options.workspace_cap, share_of(cap, kShareForKernels, workers));
   }
   std::optional<Tiling> tiling = choose_tiling(call.problem, panel_bytes, std::ssize(route.gpus));
   if (!tiling) {
@@ -148,12 +150,12 @@ HostMatrices::Route HostMatrices::plan_route(const Canonical& call, const Wish& 
   route.tiling = *tiling;
   route.gpus.resize(std::min(std::ssize(route.gpus), tiling->block_count()));
 
-  Wish question = route.wish;
+  CallOptions question = route.options;
   question.dry_run = true;
   const Canonical first = on_dense_copies(product_of_slice(call, *tiling, {}, 0), nullptr, nullptr, nullptr, 0);
   const cuda::ContextScope context(route.gpus.front());
   route.outcome =
-      dispatcher_.run_on_gpu(first, question, context.gpu(), dispatcher_.site_of(context).stage(0).multiplying.get());
+      dispatcher_.run_on_gpu(first, question, context.gpu(), dispatcher_.state_of(context).stage(0).multiplying.get());
 
   const double multiplying =
       route.outcome.estimated_seconds * plugin::flops(call.problem) / plugin::flops(first.problem);
@@ -174,7 +176,7 @@ void HostMatrices::run_workers(const Route& route, const StagedProduct& product)
       const int gpu = route.gpus[worker];
       const cuda::ContextScope context(gpu);
       const cuda::RelaxedCapture relaxed;
-      Stage& stage = dispatcher_.site_of(context).stage(std::count(&route.gpus.front(), &route.gpus[worker], gpu));
+      Stage& stage = dispatcher_.state_of(context).stage(std::count(&route.gpus.front(), &route.gpus[worker], gpu));
       Pipeline(product, stage, gpu).run(worker, workers);
     } catch (...) {
       failures[worker] = std::current_exception();
@@ -190,13 +192,14 @@ void HostMatrices::run_workers(const Route& route, const StagedProduct& product)
   }
 }
 
-Outcome HostMatrices::finish_on_cpu(const StagedProduct& product, const Wish& wish) const {
+Outcome HostMatrices::finish_on_cpu(const StagedProduct& product, const CallOptions& options) const {
   Outcome outcome;
   for (int64_t index = 0; index < product.tiling.tile_count(); ++index) {
     TileState& state = product.states[index];
     if (state == TileState::kStored) continue;
     state = TileState::kOverwritten;
-    outcome = dispatcher_.run_on_cpu(product_of_tile(product.call, product.tiling, product.tiling.tile(index)), wish);
+    outcome =
+        dispatcher_.run_on_cpu(product_of_tile(product.call, product.tiling, product.tiling.tile(index)), options);
   }
   outcome.finished_on_cpu = true;
   return outcome;

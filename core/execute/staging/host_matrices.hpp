@@ -16,22 +16,22 @@ class HostMatrices {
 
   // Returns when C is complete. If a GPU fails, the CPU finishes the product, unless the caller named a GPU plugin and
   // did not ask for that.
-  Outcome multiply(const Canonical& call, const Wish& wish, bool always_finishes);
+  Outcome multiply(const Canonical& call, const CallOptions& options, bool always_finishes);
 
  private:
   struct Route {
     std::vector<int> gpus;  // One for each worker.
     Tiling tiling;
-    Wish wish;  // For each tile.
+    CallOptions options;  // For each tile.
     Outcome outcome;
   };
 
-  [[nodiscard]] bool names_gpu_plugin(const Wish& wish) const;
-  [[nodiscard]] std::optional<Route> faster_route(const Canonical& call, const Wish& wish) const;
+  [[nodiscard]] bool names_gpu_plugin(const CallOptions& options) const;
+  [[nodiscard]] std::optional<Route> faster_route(const Canonical& call, const CallOptions& options) const;
   [[nodiscard]] std::vector<int> worker_gpus() const;
-  [[nodiscard]] Route plan_route(const Canonical& call, const Wish& wish) const;
+  [[nodiscard]] Route plan_route(const Canonical& call, const CallOptions& options) const;
   void run_workers(const Route& route, const StagedProduct& product) const;
-  Outcome finish_on_cpu(const StagedProduct& product, const Wish& wish) const;
+  Outcome finish_on_cpu(const StagedProduct& product, const CallOptions& options) const;
 
   const Settings& settings_;
   Dispatcher& dispatcher_;

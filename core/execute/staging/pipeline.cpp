@@ -107,7 +107,7 @@ void Pipeline::multiply_tile(const Block& block, int64_t row, int64_t column, in
   }
   const Canonical part = product_of_slice(product_.call, tiling_, tile, slice);
   product_.dispatcher.run_on_gpu(on_dense_copies(part, a_panel(row), b_panel(column), c_tile(slot), slice == 0 ? 0 : 1),
-                                 product_.wish, gpu_, stream);
+                                 product_.options, gpu_, stream);
   if (slice + 1 == tiling_.depth.count()) fetch_tile({tile, slot});
 }
 

@@ -23,7 +23,7 @@ enum class TileState : char {
 struct StagedProduct {
   Dispatcher& dispatcher;
   const Canonical& call;
-  Wish wish;
+  CallOptions options;
   Tiling tiling;
   int copy_threads;
   std::span<TileState> states;

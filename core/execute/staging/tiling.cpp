@@ -11,10 +11,10 @@ using plugin::round_up;
 
 constexpr int64_t kAlignmentFloats = 64;
 // Kernels reach their full speed at 4096 x 4096 x 4096, and copies theirs at a few MiB.
-constexpr int64_t kLargestPiece = int64_t{1} << 24U;
-constexpr int64_t kSmallestUsefulPiece = int64_t{1} << 20U;
+constexpr int64_t kLargestChunk = int64_t{1} << 24U;
+constexpr int64_t kSmallestUsefulChunk = int64_t{1} << 20U;
 // Room for a block of two by two tiles with its panels.
-constexpr int64_t kLeastPiecesOnDevice = 12;
+constexpr int64_t kLeastChunksOnDevice = 12;
 
 // Equal steps of at most `limit`, which suit the kernels' tiles where the limit leaves room for that.
 Axis even_axis(int64_t extent, int64_t limit) {
@@ -23,17 +23,17 @@ Axis even_axis(int64_t extent, int64_t limit) {
   return {extent, round_up(ceil_div(extent, ceil_div(extent, limit / multiple * multiple)), multiple)};
 }
 
-// No panel or tile passes `piece` floats. They are square, unless a short side leaves room for a longer one.
-Tiling cut_into_pieces(const gemmdock_problem& problem, int64_t piece) {
-  const auto side = static_cast<int64_t>(std::sqrt(static_cast<double>(piece)));
+// No panel or tile passes `chunk` floats. They are square, unless a short side leaves room for a longer one.
+Tiling cut_into_chunks(const gemmdock_problem& problem, int64_t chunk) {
+  const auto side = static_cast<int64_t>(std::sqrt(static_cast<double>(chunk)));
   Tiling tiling;
-  tiling.depth = even_axis(problem.k, piece / std::min(side, std::max(problem.m, problem.n)));
+  tiling.depth = even_axis(problem.k, chunk / std::min(side, std::max(problem.m, problem.n)));
   const int64_t depth = tiling.depth.step;
-  tiling.rows = even_axis(problem.m, piece / std::max(depth, std::min(side, problem.n)));
+  tiling.rows = even_axis(problem.m, chunk / std::max(depth, std::min(side, problem.n)));
   const int64_t rows = tiling.rows.step;
-  tiling.columns = even_axis(problem.n, piece / std::max(depth, rows));
+  tiling.columns = even_axis(problem.n, chunk / std::max(depth, rows));
   const int64_t columns = tiling.columns.step;
-  tiling.groups = even_axis(problem.batch, piece / std::max({rows * depth, depth * columns, rows * columns}));
+  tiling.groups = even_axis(problem.batch, chunk / std::max({rows * depth, depth * columns, rows * columns}));
   return tiling;
 }
 
@@ -74,15 +74,15 @@ double Tiling::floats_returned() const { return static_cast<double>(groups.exten
 
 std::optional<Tiling> choose_tiling(const gemmdock_problem& problem, uint64_t device_bytes, int64_t workers) {
   const auto device_floats = static_cast<int64_t>(device_bytes / sizeof(float));
-  const int64_t fitting = device_floats / kLeastPiecesOnDevice / kAlignmentFloats * kAlignmentFloats;
+  const int64_t fitting = device_floats / kLeastChunksOnDevice / kAlignmentFloats * kAlignmentFloats;
   if (fitting == 0) return std::nullopt;
 
-  // The first piece to arrive and the last to leave overlap with nothing, so there should be a few dozen.
+  // The first chunk to arrive and the last to leave overlap with nothing, so there should be a few dozen.
   const auto [m, n, k] =
       std::array{static_cast<double>(problem.m), static_cast<double>(problem.n), static_cast<double>(problem.k)};
   const double share = static_cast<double>(problem.batch) * (m * k + k * n + m * n) / 24;
-  const auto wanted = static_cast<int64_t>(std::clamp<double>(share, kSmallestUsefulPiece, kLargestPiece));
-  Tiling tiling = cut_into_pieces(problem, std::min(wanted, fitting));
+  const auto wanted = static_cast<int64_t>(std::clamp<double>(share, kSmallestUsefulChunk, kLargestChunk));
+  Tiling tiling = cut_into_chunks(problem, std::min(wanted, fitting));
 
   // Square blocks send the least. Start from one block, and cut its longer side until it fits and all have work.
   constexpr int64_t kLongestBlock = 256;

@@ -1,4 +1,4 @@
-// The part of a caller's matrices that travels as one piece. On the GPU and in the pinned buffers it is dense.
+// The part of a caller's matrices that travels as one chunk. On the GPU and in the pinned buffers it is dense.
 #pragma once
 
 #include <cstdint>

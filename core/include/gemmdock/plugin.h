@@ -54,9 +54,14 @@ enum {
   GEMMDOCK_VARIANT_BASELINE = 2    /* A vendor library: chosen only by name, or when nothing else accepts. */
 };
 
+enum { GEMMDOCK_TYPE_FLOAT32 = 0, GEMMDOCK_TYPE_COMPLEX64 = 1 };
+
+/* The part of C that a problem computes. A triangle includes the diagonal. */
+enum { GEMMDOCK_STRUCTURE_FULL = 0, GEMMDOCK_STRUCTURE_LOWER = 1, GEMMDOCK_STRUCTURE_UPPER = 2 };
+
 /* C = alpha op(A) op(B) + beta C for each matrix of the batch, column-major; op(A) is m x k and op(B) is k x n.
  * The host has checked the arguments: m, n, k and batch are at least 1, and an alpha on the host is not zero.
- * Leading dimensions and strides count floats. */
+ * Leading dimensions and strides count elements. */
 typedef struct gemmdock_problem {
   uint32_t size;
   uint32_t features; /* GEMMDOCK_FEATURE_* */
@@ -68,6 +73,9 @@ typedef struct gemmdock_problem {
   /* The largest power of two, from 4 to 256, that divides the address of the first matrix. */
   uint32_t alignment_a, alignment_b, alignment_c;
   uint32_t beta_is_zero; /* 1 when the host knows it; C is then written and never read. */
+  /* A variant is offered only problems in which both are zero: full FP32 products. */
+  uint32_t type;      /* GEMMDOCK_TYPE_* */
+  uint32_t structure; /* GEMMDOCK_STRUCTURE_* */
 } gemmdock_problem;
 
 /* The device as plain data, and the limits of this call. Fields of the other backend are zero. */
@@ -227,7 +235,7 @@ typedef struct gemmdock_plugin {
   uint32_t size;
   uint32_t abi_version;
   const char* name;    /* Letters, digits and '_'. */
-  const char* version; /* Change it with the kernels: tuning records are tied to it. */
+  const char* version; /* Tuning records are tied to it, and to the bytes of the plugin's file. */
   uint32_t backend;    /* GEMMDOCK_BACKEND_* */
   uint32_t image_count;
   /* Both arrays are walked in steps of their first element's `size`. */

@@ -36,7 +36,7 @@ struct Launcher {
   }
 };
 
-class Chains : public ::testing::Test {
+class GraphCache : public ::testing::Test {
  protected:
   void SetUp() override {
     fake::reset_device();
@@ -90,14 +90,14 @@ class Chains : public ::testing::Test {
   const core::Plugin* plugin_ = nullptr;
 };
 
-TEST_F(Chains, OnlyThreeToSixteenLaunchesGoAsAGraph) {
+TEST_F(GraphCache, OnlyThreeToSixteenLaunchesGoAsAGraph) {
   EXPECT_EQ(graphs_launched(2, 1, 1), 0);
   EXPECT_EQ(graphs_launched(3, 1, 1), 1);
   EXPECT_EQ(graphs_launched(16, 1, 1), 1);
   EXPECT_EQ(graphs_launched(17, 1, 1), 0);
 }
 
-TEST_F(Chains, AGraphServesEveryGridButOnlyItsOwnClusters) {
+TEST_F(GraphCache, AGraphServesEveryGridButOnlyItsOwnClusters) {
   const int64_t before = graphs_built();
   const int64_t edges = fake::dependent_launches();
   for (const int64_t clusters : {1, 40, 7}) EXPECT_EQ(graphs_launched(4, 2, clusters), 1);
@@ -111,7 +111,7 @@ TEST_F(Chains, AGraphServesEveryGridButOnlyItsOwnClusters) {
   EXPECT_EQ(allocation_count(), allocations);
 }
 
-TEST_F(Chains, OnlyTheKernelsThatChangedAreSetAgain) {
+TEST_F(GraphCache, OnlyTheKernelsThatChangedAreSetAgain) {
   const auto kernels_set = [&](int64_t clusters) {
     const int64_t before = fake::calls_of("cuGraphExecKernelNodeSetParams_v2");
     graphs_launched(4, 1, clusters);
@@ -125,7 +125,7 @@ TEST_F(Chains, OnlyTheKernelsThatChangedAreSetAgain) {
 }
 
 // Building a graph may wait for the GPU.
-TEST_F(Chains, LaterStreamsNeitherShareAGraphNorBuildOne) {
+TEST_F(GraphCache, LaterStreamsNeitherShareAGraphNorBuildOne) {
   const cuda::ContextScope context;
   EXPECT_EQ(graphs_launched(3, 1, 60), 1);
   const int64_t built = graphs_built();
@@ -136,7 +136,7 @@ TEST_F(Chains, LaterStreamsNeitherShareAGraphNorBuildOne) {
   EXPECT_EQ(graphs_built(), built);
 }
 
-TEST_F(Chains, AContextKeepsSixtyFourKindsOfGraph) {
+TEST_F(GraphCache, AContextKeepsSixtyFourKindsOfGraph) {
   int64_t graphs = 0;
   for (int64_t launches = 3; launches <= 16; ++launches) {
     for (int64_t cluster = 1; cluster <= 8; ++cluster) graphs += graphs_launched(launches, cluster, 1);
@@ -150,7 +150,7 @@ TEST_F(Chains, AContextKeepsSixtyFourKindsOfGraph) {
   EXPECT_EQ(graphs_launched(3, 1, 1, stream.get()), 1);
 }
 
-TEST_F(Chains, ACaptureAndAGreenContextGetSingleLaunches) {
+TEST_F(GraphCache, ACaptureAndAGreenContextGetSingleLaunches) {
   const cuda::ContextScope context;
   const cuda::Stream stream;
   const int64_t dependents = fake::dependent_launches();
@@ -161,14 +161,14 @@ TEST_F(Chains, ACaptureAndAGreenContextGetSingleLaunches) {
   EXPECT_EQ(graphs_launched(3, 1, 1, stream.get()), 0);
 }
 
-TEST_F(Chains, ADeviceResetLeavesNoStaleGraph) {
+TEST_F(GraphCache, ADeviceResetLeavesNoStaleGraph) {
   for (int round = 0; round < 2; ++round) {
     EXPECT_EQ(graphs_launched(3, 1, 1), 1);
     fake::reset_device();
   }
 }
 
-TEST_F(Chains, AGraphThatCannotBeMadeOrSetCostsNoCall) {
+TEST_F(GraphCache, AGraphThatCannotBeMadeOrSetCostsNoCall) {
   std::set<std::string> survived;
   for (int64_t successes = 0;; ++successes) {
     start();

@@ -2,7 +2,7 @@ if(NOT GEMMDOCK_HAS_CUDA)
   return()
 endif()
 
-add_library(fake_cuda SHARED control.cpp declarations.cpp execution.cpp graphs.cpp memory.cpp queues.cpp)
+add_library(fake_cuda SHARED control.cpp execution.cpp graphs.cpp memory.cpp queues.cpp)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(fake_cuda PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(fake_cuda PRIVATE -O0)

@@ -38,6 +38,16 @@ def test_shape_lists_as_people_save_them(shapes_of, write):
         assert shapes_of("--shapes", write("my shapés.csv", form)) == expected, form
 
 
+def test_a_class_keeps_its_quotation_marks_and_letters_in_every_encoding(shapes_of, write):
+    cells = {'"say ""hi"", twice"': 'say "hi", twice', '27" wide': '27" wide', "a\\n\\": "a\\n\\", "é 行 🙂": "é 行 🙂"}
+    text = "m,n,k,class\n" + "".join(f"1,1,1,{cell}\n" for cell in cells)
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        for mark in ("", "\ufeff"):
+            shapes = shapes_of("--shapes", write("s.csv", (mark + text).encode(encoding)))
+            assert [label for label, _ in shapes] == list(cells.values())
+    assert shapes_of("--shapes", write("s.csv", "m,n,k,note\n1,2,3,é".encode("latin-1"))) == [("", "1x2x3")]
+
+
 def test_unclear_shape_lists_are_refused_with_their_line(gemmdock, write):
     for content, message in {
         "": "s.csv:1: no header",

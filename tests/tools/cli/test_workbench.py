@@ -108,6 +108,8 @@ def test_saved_results_serve_as_a_side(report, gemmdock, write, source):
     for content, message in (
         (sample.read_text()[:-50], "cannot be read as JSON"),
         ("[" * 100_000, "nested deeper"),
+        ("[" + "{}," * 1_000_001, "more than 1000000 values"),
+        (json.dumps(dict.fromkeys(range(1025))), "more than 1024 keys"),
         ("{}", "not the results"),
         (json.dumps(saved | {"version": 2}), "version 2"),
         (json.dumps(saved | {"results": [saved["results"][0] | {"seconds": 0}]}), "damaged"),
@@ -142,11 +144,28 @@ def test_tune_stores_the_fastest_right_variant_and_resumes(tune):
     (choice,) = tune("explain", "--shape=40")["results"]
     assert (choice["variant"], choice["reason"]) == ("broken/good", "a tuning record")
 
-    resumed = tune("tune", "--shape=40", "--shape=8", "--shape=8,beta=1", "--plugin=broken/slow", *timing)
+    resumed = tune("tune", "--shape=40", "--shape=8", "--shape=8,alpha=2", "--plugin=broken/slow", *timing)
     assert (resumed["skipped"], [result["m"] for result in resumed["results"]]) == (1, [8])
     assert (
         tune("tune", "--shape=40", "--plugin=broken/slow", "--again", *timing)["results"][0]["winner"] == "broken/slow"
     )
+
+
+def test_a_record_knows_its_conditions_and_expires_with_the_plugins_code(tune, tmp_path):
+    def is_tuned(shape, threads=1):
+        return tune("explain", f"--shape={shape}", f"--threads={threads}")["results"][0]["reason"] == "a tuning record"
+
+    measure = ("tune", "--shape=8", "--shape=8,beta=1", "--threads=1", "--plugin=broken/good", "--time=0")
+    assert [result["stored"] for result in tune(*measure)["results"]] == [True, True]
+    assert all(map(is_tuned, ("8", "8,beta=2", "8,lda=12")))
+    assert not any((is_tuned("8,lda=9"), is_tuned("8,offset_c=1"), is_tuned("8", threads=2)))
+    assert tune(*measure)["skipped"] == 2
+
+    with (tmp_path / "broken.so").open("ab") as plugin:
+        plugin.write(b"rebuilt")
+    assert not is_tuned("8")
+    assert tune(*measure)["skipped"] == 0
+    assert is_tuned("8")
 
 
 def test_tune_stores_no_wrong_variant_and_keeps_a_damaged_file(tune, write, tmp_path):

@@ -30,7 +30,7 @@ std::string as_file(const std::string& bytes) {
 
 void config(const std::string& bytes) {
   const core::yaml::Node root = core::yaml::parse(bytes, "input.yaml");
-  core::make_settings(root);
+  core::make_settings(root, io::kRunConfigKeys);
   // A problem may name a shape list, and the fuzzer must not open paths that it invents.
   if (const auto problems = root.find("problems")) {
     for (const core::yaml::Node& problem : problems->items()) {
@@ -42,7 +42,7 @@ void config(const std::string& bytes) {
 
 void shapes(const std::string& bytes) { io::parse_shape_list(bytes, "input.csv"); }
 void npy(const std::string& bytes) { io::decode_npy(bytes, nullptr, "input.npy", true); }
-void json(const std::string& bytes) { io::Json::parse(bytes, "input.json"); }
+void json(const std::string& bytes) { io::parse_json(bytes, "input.json"); }
 void tuning(const std::string& bytes) { core::read_tuning(as_file(bytes)); }
 void elf(const std::string& bytes) { core::check_elf_file(as_file(bytes)); }
 

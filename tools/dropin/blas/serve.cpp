@@ -19,7 +19,8 @@
 #include "core/calllog/call_log.hpp"
 #include "core/support/fork_guard.hpp"
 #include "core/support/waiting.hpp"
-#include "tools/dropin/common/library_opener.hpp"
+#include "tools/dropin/common/library.hpp"
+#include "tools/dropin/common/switches.hpp"
 
 namespace gemmdock::blas {
 namespace {
@@ -87,15 +88,13 @@ struct Service {
 class Server {
  public:
   explicit Server(bool is_forked) {
-    const char* disable = std::getenv("GEMMDOCK_DISABLE");
-    is_disabled_ = disable != nullptr && *disable != '\0' && std::strcmp(disable, "0") != 0;
     if (is_disabled_) return;
-    library_ = core::open_library();
-    if (library_ == nullptr) {
+    const auto library = dropin::Library::open();
+    if (!library) {
       warn("leaving every call to the program's BLAS", dlerror());
       return;
     }
-    multiply_ = core::function_of<decltype(gemmdock_sgemm_ex)>(library_, "gemmdock_sgemm_ex");
+    library_ = *library;
     is_on_cpu_ = is_forked;
     handle_ = create(is_forked);
     may_meet_other_plugins_ = handle_ != nullptr && may_meet_other_plugins();
@@ -108,18 +107,18 @@ class Server {
     report.size = sizeof(report);
     const gemmdock_call call = call_of(arguments, blas, &report);
     const SavedOutput saved(arguments, arguments.beta != 0 && may_fail_half_way(handle, call));
-    const gemmdock_status status = multiply_(handle, &call);
+    const gemmdock_status status = library_.multiply(handle, &call);
     if (status == GEMMDOCK_SUCCESS) {
-      if (report.finished_on_cpu != 0) leave_gpu(notes(handle));
+      if (report.finished_on_cpu != 0) leave_gpu(library_.notes_of(handle));
       return {report.variant, ""};
     }
     saved.restore();
     if (status == GEMMDOCK_INVALID_ARGUMENT) return {nullptr, "invalid arguments"};
     if (status == GEMMDOCK_NO_DEVICE || status == GEMMDOCK_DEVICE_ERROR) {
-      leave_gpu(last_error());
+      leave_gpu(library_.last_error());
       if (handle_ != handle) return serve(arguments, blas);
     }
-    if (!has_warned_.exchange(true)) warn("leaving some calls to the program's BLAS", last_error());
+    if (!has_warned_.exchange(true)) warn("leaving some calls to the program's BLAS", library_.last_error());
     return {nullptr, status == GEMMDOCK_NOT_SUPPORTED ? "declined" : "failed"};
   }
 
@@ -128,7 +127,7 @@ class Server {
   [[nodiscard]] bool may_fail_half_way(gemmdock_handle handle, gemmdock_call call) const {
     if (!may_meet_other_plugins_) return false;
     call.flags |= GEMMDOCK_CALL_DRY_RUN;
-    return multiply_(handle, &call) == GEMMDOCK_SUCCESS && call.report->device < 0 &&
+    return library_.multiply(handle, &call) == GEMMDOCK_SUCCESS && call.report->device < 0 &&
            !is_infallible(call.report->variant);
   }
 
@@ -137,23 +136,12 @@ class Server {
   }
 
   [[nodiscard]] bool may_meet_other_plugins() const {
-    auto* const variant_at = core::function_of<decltype(gemmdock_variant_at)>(library_, "gemmdock_variant_at");
-    gemmdock_variant_info info{};
-    info.size = sizeof(info);
-    for (size_t index = 0; variant_at(handle_, index, &info) == GEMMDOCK_SUCCESS; ++index) {
-      if (info.backend == std::string_view("cpu") && !is_infallible(info.name)) return true;
-    }
-    return std::getenv("GEMMDOCK_PLUGIN") != nullptr || std::getenv("GEMMDOCK_CONFIG") != nullptr;  // By a path.
-  }
-
-  [[nodiscard]] const char* last_error() const {
-    return core::function_of<decltype(gemmdock_last_error)>(library_, "gemmdock_last_error")();
-  }
-
-  const char* notes(gemmdock_handle handle) const {
-    const char* text = "";
-    core::function_of<decltype(gemmdock_notes)>(library_, "gemmdock_notes")(handle, &text);
-    return text;
+    const auto is_other = [](const gemmdock_variant_info& info) {
+      return info.backend == std::string_view("cpu") && !is_infallible(info.name);
+    };
+    // Either variable may name one by its path.
+    return library_.has_variant(handle_, is_other) || std::getenv("GEMMDOCK_PLUGIN") != nullptr ||
+           std::getenv("GEMMDOCK_CONFIG") != nullptr;
   }
 
   [[nodiscard]] gemmdock_handle create(bool is_cpu_only) const {
@@ -161,9 +149,8 @@ class Server {
     options.size = sizeof(options);
     (is_cpu_only ? options.device : options.default_device) = "cpu";
     gemmdock_handle handle = nullptr;
-    const auto create_handle = core::function_of<decltype(gemmdock_create)>(library_, "gemmdock_create");
-    if (create_handle(&options, &handle) != GEMMDOCK_SUCCESS)
-      warn("leaving every call to the program's BLAS", last_error());
+    if (library_.create(&options, &handle) != GEMMDOCK_SUCCESS)
+      warn("leaving every call to the program's BLAS", library_.last_error());
     return handle;
   }
 
@@ -175,11 +162,10 @@ class Server {
     handle_ = create(true);
   }
 
-  void* library_ = nullptr;
-  decltype(&gemmdock_sgemm_ex) multiply_ = nullptr;
+  dropin::Library library_{};
   std::atomic<gemmdock_handle> handle_{nullptr};
   std::atomic<bool> has_warned_{false};
-  bool is_disabled_ = false;
+  bool is_disabled_ = dropin::is_switched_on("GEMMDOCK_DISABLE");
   bool is_on_cpu_ = false;
   bool may_meet_other_plugins_ = false;
   std::mutex mutex_;
@@ -235,8 +221,9 @@ bool serve(const Arguments& call, const char* function, const ProgramBlas& blas)
     const char* served_by = service.variant == nullptr ? "blas"
                             : *service.variant == '\0' ? "host/scale"
                                                        : service.variant;
-    call_log->add({function, call.m, call.n, call.k, 1, call.operation_a == Operation::kTranspose,
-                   call.operation_b == Operation::kTranspose},
+    call_log->add({function,
+                   {call.m, call.n, call.k, 1, call.operation_a == Operation::kTranspose,
+                    call.operation_b == Operation::kTranspose}},
                   served_by, service.reason);
   }
   errno = programs_errno;

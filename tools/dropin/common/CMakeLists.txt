@@ -1,3 +1,4 @@
-add_library(gemmdock_opener STATIC library_opener.cpp)
-target_include_directories(gemmdock_opener PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(gemmdock_opener PUBLIC ${CMAKE_DL_LIBS})
+add_library(gemmdock_dropin STATIC library.cpp)
+target_link_libraries(gemmdock_dropin PUBLIC gemmdock_calllog ${CMAKE_DL_LIBS})
+# A program that never multiplies does not even get libgcc_s.
+target_link_options(gemmdock_dropin INTERFACE -static-libgcc LINKER:-z,nodelete)

@@ -1,11 +1,11 @@
-#include "tools/dropin/common/library_opener.hpp"
+#include "tools/dropin/common/library.hpp"
 
 #include <array>
 #include <climits>
 #include <cstdlib>
 #include <string>
 
-namespace gemmdock::core {
+namespace gemmdock::dropin {
 namespace {
 
 std::array<char, PATH_MAX> own_path{};
@@ -18,13 +18,24 @@ std::array<char, PATH_MAX> own_path{};
 
 }  // namespace
 
-void* open_library() {
+std::optional<Library> Library::open() {
   constexpr const char* kName = "libgemmdock.so.1";
   // Another library's constructor may multiply before ours has run.
   if (own_path[0] == '\0') remember_own_path();
   const std::string path = own_path.data();
-  void* beside = dlopen((path.substr(0, path.rfind('/') + 1) + kName).c_str(), RTLD_NOW | RTLD_LOCAL);
-  return beside != nullptr ? beside : dlopen(kName, RTLD_NOW | RTLD_LOCAL);
+  void* file = dlopen((path.substr(0, path.rfind('/') + 1) + kName).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (file == nullptr) file = dlopen(kName, RTLD_NOW | RTLD_LOCAL);
+  if (file == nullptr) return std::nullopt;
+  Library library{};
+  const auto find = [&]<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(dlsym(file, name));
+  };
+  find(library.create, "gemmdock_create");
+  find(library.multiply, "gemmdock_sgemm_ex");
+  find(library.last_error, "gemmdock_last_error");
+  find(library.notes, "gemmdock_notes");
+  find(library.variant_at, "gemmdock_variant_at");
+  return library;
 }
 
-}  // namespace gemmdock::core
+}  // namespace gemmdock::dropin

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
-namespace gemmdock::cublas {
+namespace gemmdock::dropin {
 
 // Whether an environment variable is set to something other than "" or "0".
 inline bool is_switched_on(const char* variable) {
@@ -16,4 +16,4 @@ inline bool is_set_to(const char* variable, std::string_view wanted) {
   return value != nullptr && value == wanted;
 }
 
-}  // namespace gemmdock::cublas
+}  // namespace gemmdock::dropin

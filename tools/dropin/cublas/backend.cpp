@@ -6,21 +6,11 @@
 #include <cstdio>
 #include <cstring>
 
-#include "tools/dropin/common/library_opener.hpp"
-
 namespace gemmdock::cublas {
 namespace {
 
-using core::function_of;
-
-bool has_own_gpu_variant(void* library, gemmdock_handle handle) {
-  auto* const variant_at = function_of<decltype(gemmdock_variant_at)>(library, "gemmdock_variant_at");
-  gemmdock_variant_info info{};
-  info.size = sizeof(info);
-  for (size_t index = 0; variant_at(handle, index, &info) == GEMMDOCK_SUCCESS; ++index) {
-    if (info.is_baseline == 0 && std::strcmp(info.backend, "cuda") == 0) return true;
-  }
-  return false;
+bool is_own_gpu_variant(const gemmdock_variant_info& info) {
+  return info.is_baseline == 0 && std::strcmp(info.backend, "cuda") == 0;
 }
 
 const Backend* give_up(const char* cause) {
@@ -31,23 +21,19 @@ const Backend* give_up(const char* cause) {
 }  // namespace
 
 const Backend* Backend::open() {
-  void* library = core::open_library();
-  if (library == nullptr) return give_up(dlerror());
+  const auto library = dropin::Library::open();
+  if (!library) return give_up(dlerror());
   static Backend backend;
-  backend.multiply_ = function_of<decltype(gemmdock_sgemm_ex)>(library, "gemmdock_sgemm_ex");
-  backend.last_error_ = function_of<decltype(gemmdock_last_error)>(library, "gemmdock_last_error");
+  backend.library_ = *library;
 
   gemmdock_options options{};
   options.size = sizeof(options);
   options.device = "auto";  // The program has chosen its GPU; the settings' device is for host matrices.
-  if (function_of<decltype(gemmdock_create)>(library, "gemmdock_create")(&options, &backend.handle_) !=
-      GEMMDOCK_SUCCESS) {
-    return give_up(backend.last_error_());
-  }
-  if (!has_own_gpu_variant(library, backend.handle_)) return give_up("no GPU plugin was found; see `gemmdock plugins`");
+  if (library->create(&options, &backend.handle_) != GEMMDOCK_SUCCESS) return give_up(library->last_error());
+  if (!library->has_variant(backend.handle_, is_own_gpu_variant))
+    return give_up("no GPU plugin was found; see `gemmdock plugins`");
 
-  const char* notes = "";
-  function_of<decltype(gemmdock_notes)>(library, "gemmdock_notes")(backend.handle_, &notes);
+  const char* notes = library->notes_of(backend.handle_);
   if (*notes != '\0') std::fprintf(stderr, "gemmdock: %s", notes);
   return &backend;
 }
@@ -60,7 +46,7 @@ const Backend* Backend::instance() {
 void Backend::warn_of_failure() const {
   static std::atomic<bool> warned{false};
   if (!warned.exchange(true))
-    std::fprintf(stderr, "gemmdock: a call failed (later failures are silent): %s\n", last_error_());
+    std::fprintf(stderr, "gemmdock: a call failed (later failures are silent): %s\n", library_.last_error());
 }
 
 const cuda::Driver* program_driver() {

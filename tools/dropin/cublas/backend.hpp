@@ -1,9 +1,8 @@
 // The drop-in's handle to gemmdock, made at the first FP32 call, and its few uses of the driver.
 #pragma once
 
-#include <gemmdock/gemmdock.h>
-
 #include "core/cuda/driver.hpp"
+#include "tools/dropin/common/library.hpp"
 
 namespace gemmdock::cublas {
 
@@ -12,7 +11,7 @@ class Backend {
   // Null if gemmdock cannot serve this process, which the first call says on standard error.
   static const Backend* instance();
 
-  [[nodiscard]] gemmdock_status multiply(const gemmdock_call& call) const { return multiply_(handle_, &call); }
+  [[nodiscard]] gemmdock_status multiply(const gemmdock_call& call) const { return library_.multiply(handle_, &call); }
 
   // Prints the latest failure's cause, the first time only.
   void warn_of_failure() const;
@@ -21,8 +20,7 @@ class Backend {
   static const Backend* open();
 
   gemmdock_handle handle_ = nullptr;
-  decltype(&gemmdock_sgemm_ex) multiply_ = nullptr;
-  decltype(&gemmdock_last_error) last_error_ = nullptr;
+  dropin::Library library_{};
 };
 
 // The driver, if the program has loaded it. Only its functions' attempt() may be used here.

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "tools/dropin/cublas/switches.hpp"
+#include "tools/dropin/common/switches.hpp"
 #include "tools/dropin/cublas/vendor.hpp"
 
 #ifdef __x86_64__
@@ -43,7 +43,7 @@ void* find_nothing(void* /*handle*/, const char* name) {
 
 Lookup look_up_cublas(void* handle, const char* name, const void* caller) {
   const auto* const listed = std::find(kEntryNames.begin(), kEntryNames.end(), name);
-  if (listed == kEntryNames.end() || is_switched_on("GEMMDOCK_DISABLE_DLSYM")) return {nullptr, next_dlsym()};
+  if (listed == kEntryNames.end() || dropin::is_switched_on("GEMMDOCK_DISABLE_DLSYM")) return {nullptr, next_dlsym()};
   void* const drop_in = library_at(reinterpret_cast<void*>(&look_up_cublas));
   void* const own = real_dlsym()(drop_in, name);
   void* found = real_dlsym()(handle, name);
@@ -52,7 +52,7 @@ Lookup look_up_cublas(void* handle, const char* name, const void* caller) {
   if (found == nullptr) return {nullptr, find_nothing};
 
   // Another preloaded library's function stays as it is, and so does what cuBLAS looks up for itself.
-  const bool takes_over = is_in_cublas(found) && !is_in_cublas(caller) && !is_switched_on("GEMMDOCK_DISABLE");
+  const bool takes_over = is_in_cublas(found) && !is_in_cublas(caller) && !dropin::is_switched_on("GEMMDOCK_DISABLE");
   const std::optional<size_t> vendor = takes_over ? vendor_index_of(found) : std::nullopt;
   void* const bound = vendor ? entry_bound_to(*vendor, listed - kEntryNames.begin()) : nullptr;
   dlerror();  // Our failed searches are no concern of the program's.

@@ -1,7 +1,7 @@
 #include "tools/dropin/cublas/request.hpp"
 
+#include "tools/dropin/common/switches.hpp"
 #include "tools/dropin/cublas/backend.hpp"
-#include "tools/dropin/cublas/switches.hpp"
 
 namespace gemmdock::cublas {
 namespace {
@@ -10,7 +10,7 @@ constexpr const char* kTf32Asked = "TF32 was asked for";
 
 // This setting overrides the program's, so that its calls for TF32 are plain FP32 ones.
 bool is_tf32_turned_off() {
-  static const bool is_off = is_set_to("NVIDIA_TF32_OVERRIDE", "0");
+  static const bool is_off = dropin::is_set_to("NVIDIA_TF32_OVERRIDE", "0");
   return is_off;
 }
 

@@ -6,9 +6,9 @@
 
 #include "core/calllog/call_log.hpp"
 #include "core/support/hash.hpp"
+#include "tools/dropin/common/switches.hpp"
 #include "tools/dropin/cublas/backend.hpp"
 #include "tools/dropin/cublas/recomputed_counters.hpp"
-#include "tools/dropin/cublas/switches.hpp"
 #include "tools/dropin/cublas/verify.hpp"
 
 namespace gemmdock::cublas {
@@ -17,10 +17,10 @@ namespace {
 constexpr const char* kNoGain = "no gain expected";
 
 struct Switches {
-  bool disabled = is_switched_on("GEMMDOCK_DISABLE");
-  bool tf32_override = is_switched_on("NVIDIA_TF32_OVERRIDE");
-  bool emulates = is_set_to("CUBLAS_EMULATE_SINGLE_PRECISION", "1");
-  bool verify = is_switched_on("GEMMDOCK_VERIFY");
+  bool disabled = dropin::is_switched_on("GEMMDOCK_DISABLE");
+  bool tf32_override = dropin::is_switched_on("NVIDIA_TF32_OVERRIDE");
+  bool emulates = dropin::is_set_to("CUBLAS_EMULATE_SINGLE_PRECISION", "1");
+  bool verify = dropin::is_switched_on("GEMMDOCK_VERIFY");
   core::CallLog* log = core::CallLog::instance();
 };
 
@@ -69,8 +69,8 @@ core::LoggedShape shape_of(Entry entry, const gemmdock_call& call) {
   const bool transpose_a = call.transpose_a == GEMMDOCK_TRANSPOSE;
   const bool transpose_b = call.transpose_b == GEMMDOCK_TRANSPOSE;
   if (call.layout == GEMMDOCK_ROW_MAJOR)
-    return {entry.name(), call.n, call.m, call.k, call.batch, transpose_b, transpose_a};
-  return {entry.name(), call.m, call.n, call.k, call.batch, transpose_a, transpose_b};
+    return {entry.name(), {call.n, call.m, call.k, call.batch, transpose_b, transpose_a}};
+  return {entry.name(), {call.m, call.n, call.k, call.batch, transpose_a, transpose_b}};
 }
 
 const char* objection_of_environment(const Switches& given) {

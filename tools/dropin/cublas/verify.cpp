@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 
+#include "core/verify/accuracy.hpp"
 #include "tools/dropin/cublas/sample.hpp"
 
 namespace gemmdock::cublas {
@@ -25,18 +26,18 @@ class Findings {
   }
 
   // Counts the call, and returns its number if it is to be checked, else 0.
-  uint64_t turn_of(const core::LoggedShape& shape) {
+  uint64_t sample_number(const core::LoggedShape& shape) {
     constexpr size_t kMostShapes = 4096;
     const std::lock_guard lock(mutex_);
     if (calls_.size() == kMostShapes) calls_.clear();
     const uint64_t count = ++calls_[shape];
-    return std::has_single_bit(count) && std::countr_zero(count) % 2 == 0 ? ++turns_ : 0;
+    return std::has_single_bit(count) && std::countr_zero(count) % 2 == 0 ? ++samples_ : 0;
   }
 
   void add(const core::LoggedShape& shape, const char* variant, double ours, double theirs) {
     const std::lock_guard lock(mutex_);
     ++checked_;
-    if (ours > static_cast<double>(shape.k + 32)) ++over_bound_;
+    if (ours > static_cast<double>(shape.problem.k + verify::kFixedRoundings)) ++over_bound_;
     worst_of_cublas_ = std::max(worst_of_cublas_, theirs);
     if (ours >= worst_.ours) worst_ = {shape, variant, ours, theirs};
   }
@@ -47,7 +48,7 @@ class Findings {
     const std::lock_guard lock(mutex_);
     if (checked_ == 0)
       return static_cast<void>(std::fputs("gemmdock: verify: no served call could be checked\n", stderr));
-    const core::LoggedShape& shape = worst_.shape;
+    const core::ProblemKey& shape = worst_.shape.problem;
     std::fprintf(stderr,
                  "gemmdock: verify: %" PRIu64 " calls checked against FP64, %" PRIu64
                  " over the fp32 bound\n"
@@ -67,7 +68,7 @@ class Findings {
   pid_t process_ = getpid();
   std::mutex mutex_;
   std::map<core::LoggedShape, uint64_t> calls_;
-  uint64_t turns_ = 0, checked_ = 0, over_bound_ = 0;
+  uint64_t samples_ = 0, checked_ = 0, over_bound_ = 0;
   double worst_of_cublas_ = 0;
   Worst worst_;
 };
@@ -104,7 +105,7 @@ gemmdock_status multiply_and_verify(const Backend& backend, const gemmdock_call&
   try {
     const bool can_check =
         driver != nullptr && call.c_array == nullptr && call.stride_c >= 0 && is_executing(*driver, call.stream);
-    if (const uint64_t turn = can_check ? findings.turn_of(shape) : 0; turn != 0) {
+    if (const uint64_t turn = can_check ? findings.sample_number(shape) : 0; turn != 0) {
       const RelaxedThread relaxed(*driver);
       const Sample sample(*driver, call, turn);
       const double theirs = error_of_cublas(*driver, call, sample, forward);

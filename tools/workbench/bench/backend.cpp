@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <chrono>
 #include <cstring>
 #include <thread>
@@ -21,45 +20,45 @@ namespace gemmdock::bench {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr int64_t kFloatsPerTask = 1 << 19;
+constexpr int64_t kBytesPerTask = 1 << 21;
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-[[noreturn]] void fail_to_allocate(int64_t count) {
-  core::fail(GEMMDOCK_OUT_OF_MEMORY, "cannot allocate {} of host memory", core::format_bytes(count * sizeof(float)));
+[[noreturn]] void fail_to_allocate(int64_t bytes) {
+  core::fail(GEMMDOCK_OUT_OF_MEMORY, "cannot allocate {} of host memory", core::format_bytes(bytes));
 }
 
-Floats map_pages(int64_t count, int flags) {
-  const size_t bytes = std::max<int64_t>(count, 1) * sizeof(float);
-  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
-  if (address == MAP_FAILED) fail_to_allocate(count);
-  madvise(address, bytes, (flags & MAP_NORESERVE) != 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
-  return {static_cast<float*>(address), [bytes](float* data) { munmap(data, bytes); }};
+Memory map_pages(int64_t bytes, int flags) {
+  const size_t length = std::max<int64_t>(bytes, 1);
+  void* address = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  if (address == MAP_FAILED) fail_to_allocate(bytes);
+  madvise(address, length, (flags & MAP_NORESERVE) != 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(address), [length](std::byte* data) { munmap(data, length); }};
 }
 
 // Faulting pages in is the slow part of a large allocation, so it uses every core.
-Floats map_host_memory(int64_t count) {
-  const int64_t page_floats = sysconf(_SC_PAGESIZE) / static_cast<int64_t>(sizeof(float));
-  if (count / page_floats > sysconf(_SC_PHYS_PAGES)) fail_to_allocate(count);
-  Floats memory = map_pages(count, 0);
-  verify::parallel_ranges(count, kFloatsPerTask, [&](int64_t first, int64_t last) {
-    for (int64_t i = first; i < last; i += page_floats) memory.get()[i] = 0;
+Memory map_host_memory(int64_t bytes) {
+  const int64_t page_bytes = sysconf(_SC_PAGESIZE);
+  if (bytes / page_bytes > sysconf(_SC_PHYS_PAGES)) fail_to_allocate(bytes);
+  Memory memory = map_pages(bytes, 0);
+  verify::parallel_ranges(bytes, kBytesPerTask, [&](int64_t first, int64_t last) {
+    for (int64_t i = first; i < last; i += page_bytes) memory.get()[i] = {};
   });
   return memory;
 }
 
 class CpuBackend final : public Backend {
  public:
-  Floats allocate(int64_t count) override { return map_host_memory(count); }
-  Floats allocate_host(int64_t count) override { return map_host_memory(count); }
-  Floats allocate_sparse(int64_t count) override { return map_pages(count, MAP_NORESERVE); }
+  Memory allocate(int64_t bytes) override { return map_host_memory(bytes); }
+  Memory allocate_host(int64_t bytes) override { return map_host_memory(bytes); }
+  Memory allocate_sparse(int64_t bytes) override { return map_pages(bytes, MAP_NORESERVE); }
 
-  void copy(float* destination, const float* source, int64_t count) override {
-    verify::parallel_ranges(count, kFloatsPerTask, [&](int64_t first, int64_t last) {
-      std::memcpy(destination + first, source + first, (last - first) * sizeof(float));
+  void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
+    verify::parallel_ranges(bytes, kBytesPerTask, [&](int64_t first, int64_t last) {
+      std::memcpy(destination + first, source + first, last - first);
     });
   }
-  void fill(float* destination, uint32_t word, int64_t count) override { fill_host(destination, word, count); }
+  void fill(std::byte* destination, uint32_t word, int64_t bytes) override { fill_host(destination, word, bytes); }
   void wait() override {}
   void wait_for_all_streams() override {}
   void queue_at_once(const Work& work) override { work(); }
@@ -86,23 +85,23 @@ class GpuBackend final : public Backend {
   explicit GpuBackend(const core::Device& device) : context_(device.id.index), cache_bytes_(device.traits.l2_bytes) {}
   ~GpuBackend() override { cuda::driver().synchronize_context.attempt(); }
 
-  Floats allocate(int64_t count) override {
-    const auto memory = std::make_shared<cuda::DeviceMemory>(std::max<int64_t>(count, 1) * sizeof(float));
-    return {memory, memory->data()};
+  Memory allocate(int64_t bytes) override {
+    const auto memory = std::make_shared<cuda::DeviceMemory>(std::max<int64_t>(bytes, 1));
+    return {memory, memory->data<std::byte>()};
   }
 
   // Memory that cannot be pinned still works, more slowly.
-  Floats allocate_host(int64_t count) override {
-    Floats memory = map_host_memory(count);
-    if (cuda::driver().register_host.attempt(memory.get(), count * sizeof(float), 0) != cuda::kSuccess) return memory;
-    return {memory.get(), [memory](float* data) { cuda::driver().unregister_host.attempt(data); }};
+  Memory allocate_host(int64_t bytes) override {
+    Memory memory = map_host_memory(bytes);
+    if (cuda::driver().register_host.attempt(memory.get(), bytes, 0) != cuda::kSuccess) return memory;
+    return {memory.get(), [memory](std::byte* data) { cuda::driver().unregister_host.attempt(data); }};
   }
 
-  void copy(float* destination, const float* source, int64_t count) override {
-    if (count > 0) cuda::copy_async(destination, source, count * sizeof(float), stream_.get());
+  void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
+    if (bytes > 0) cuda::copy_async(destination, source, bytes, stream_.get());
   }
-  void fill(float* destination, uint32_t word, int64_t count) override {
-    if (count > 0) cuda::fill_async(destination, word, count, stream_.get());
+  void fill(std::byte* destination, uint32_t word, int64_t bytes) override {
+    if (bytes > 0) cuda::fill_async(destination, word, bytes / sizeof(word), stream_.get());
   }
   void wait() override { stream_.synchronize(); }
   void wait_for_all_streams() override { cuda::driver().synchronize_context(); }
@@ -139,9 +138,9 @@ class GpuBackend final : public Backend {
   }
 
   void disturb() override {
-    constexpr int64_t kFloats = 16 << 20;
-    if (!distraction_) distraction_ = allocate(kFloats);
-    cuda::fill_async(distraction_.get(), 0, kFloats, other_stream_.get());
+    constexpr int64_t kBytes = 64 << 20;
+    if (!distraction_) distraction_ = allocate(kBytes);
+    cuda::fill_async(distraction_.get(), 0, kBytes / sizeof(uint32_t), other_stream_.get());
   }
 
   void* stream() const override { return stream_.get(); }
@@ -162,7 +161,7 @@ class GpuBackend final : public Backend {
   cuda::Stream stream_, other_stream_;
   cuda::Event start_, stop_;
   std::atomic<bool> gate_open_ = true;
-  Floats distraction_;
+  Memory distraction_;
 };
 
 }  // namespace
@@ -172,9 +171,9 @@ std::unique_ptr<Backend> make_backend(const core::Device& device) {
   return std::make_unique<CpuBackend>();
 }
 
-void fill_host(float* destination, uint32_t word, int64_t count) {
-  verify::parallel_ranges(count, kFloatsPerTask, [&](int64_t first, int64_t last) {
-    std::fill(destination + first, destination + last, std::bit_cast<float>(word));
+void fill_host(std::byte* destination, uint32_t word, int64_t bytes) {
+  verify::parallel_ranges(bytes, kBytesPerTask, [&](int64_t first, int64_t last) {
+    std::fill_n(reinterpret_cast<uint32_t*>(destination + first), (last - first) / sizeof(word), word);
   });
 }
 

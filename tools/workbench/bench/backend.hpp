@@ -1,6 +1,7 @@
 // The few operations that validation and timing need of a device. Copies and fills are queued in order with calls.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,7 +10,7 @@
 
 namespace gemmdock::bench {
 
-using Floats = std::shared_ptr<float>;
+using Memory = std::shared_ptr<std::byte>;
 using Work = std::function<void()>;
 
 struct Interval {
@@ -22,13 +23,13 @@ class Backend {
   virtual ~Backend() = default;
 
   // These throw GEMMDOCK_OUT_OF_MEMORY, naming the size.
-  virtual Floats allocate(int64_t count) = 0;
-  virtual Floats allocate_host(int64_t count) = 0;
+  virtual Memory allocate(int64_t bytes) = 0;
+  virtual Memory allocate_host(int64_t bytes) = 0;
   // For device memory of which little will be touched.
-  virtual Floats allocate_sparse(int64_t count) { return allocate(count); }
+  virtual Memory allocate_sparse(int64_t bytes) { return allocate(bytes); }
 
-  virtual void copy(float* destination, const float* source, int64_t count) = 0;
-  virtual void fill(float* destination, uint32_t word, int64_t count) = 0;
+  virtual void copy(std::byte* destination, const std::byte* source, int64_t bytes) = 0;
+  virtual void fill(std::byte* destination, uint32_t word, int64_t bytes) = 0;
   virtual void wait() = 0;
   virtual void wait_for_all_streams() = 0;
 
@@ -48,6 +49,6 @@ class Backend {
 // A GPU's context stays current on this thread while the backend lives.
 std::unique_ptr<Backend> make_backend(const core::Device& device);
 
-void fill_host(float* destination, uint32_t word, int64_t count);
+void fill_host(std::byte* destination, uint32_t word, int64_t bytes);
 
 }  // namespace gemmdock::bench

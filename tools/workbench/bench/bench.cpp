@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <span>
 #include <thread>
 
 #include "core/verify/parallel.hpp"
@@ -12,32 +13,32 @@
 namespace gemmdock::bench {
 namespace {
 
-constexpr int64_t kCounter = 0, kCounterWords = 2, kAlpha = 2, kBeta = 3, kScalarWords = 4;
+constexpr int64_t kCounter = 0, kCounterBytes = 8, kAlpha = 8, kBeta = 12, kScalarBytes = 16;
 
 // Against `expected`, or with none against copies of `word`.
-bool same_bits(const float* found, const float* expected, uint32_t word, int64_t count) {
+bool same_bits(const std::byte* found, const std::byte* expected, uint32_t word, int64_t bytes) {
   std::atomic<bool> same = true;
-  verify::parallel_ranges(count, 1 << 18, [&](int64_t first, int64_t last) {
-    const auto is_word = [&](float value) { return std::bit_cast<uint32_t>(value) == word; };
-    if (expected != nullptr ? std::memcmp(found + first, expected + first, (last - first) * sizeof(float)) != 0
-                            : !std::all_of(found + first, found + last, is_word)) {
+  verify::parallel_ranges(bytes, 1 << 20, [&](int64_t first, int64_t last) {
+    const std::span words(reinterpret_cast<const uint32_t*>(found + first), (last - first) / sizeof(word));
+    if (expected != nullptr ? std::memcmp(found + first, expected + first, last - first) != 0
+                            : !std::ranges::all_of(words, [&](uint32_t value) { return value == word; })) {
       same = false;
     }
   });
   return same;
 }
 
-// Room for C, and for pieces of A and B large enough to copy at full speed.
+// Room for C, and for chunks of A and B large enough to copy at full speed.
 int64_t fetch_size(const Layout& layout) {
-  return std::max(layout.regions[kC].size, std::min<int64_t>(layout.regions[kC].start, 16 << 20));
+  return std::max(layout.regions[kC].size, std::min<int64_t>(layout.regions[kC].start, 64 << 20));
 }
 
 }  // namespace
 
-bool Bench::Buffer::reserve(int64_t count, Backend& backend, Floats (Backend::*allocate)(int64_t)) {
-  if (count <= capacity_) return false;
-  constexpr int64_t kMostSpare = 64 << 20;
-  const int64_t wanted = count + std::min(count / 2, kMostSpare);
+bool Bench::Buffer::reserve(int64_t bytes, Backend& backend, Memory (Backend::*allocate)(int64_t)) {
+  if (bytes <= capacity_) return false;
+  constexpr int64_t kMostSpare = 256 << 20;
+  const int64_t wanted = bytes + std::min(bytes / 2, kMostSpare);
   backend.wait();
   memory_.reset();
   capacity_ = -1;
@@ -51,10 +52,10 @@ Bench::Bench(core::Engine& engine, core::Device device, Buffers buffers)
       device_(std::move(device)),
       buffers_(buffers),
       backend_(make_backend(device_)),
-      scalars_(backend_->allocate(kScalarWords)),
-      host_scalars_(backend_->allocate_host(kScalarWords)) {}
+      scalars_(backend_->allocate(kScalarBytes)),
+      host_scalars_(backend_->allocate_host(kScalarBytes)) {}
 
-float* Bench::on_device(size_t region, int64_t copy) const {
+std::byte* Bench::on_device(size_t region, int64_t copy) const {
   if (buffers_ == Buffers::kExact) return exact_[region].get();
   return arena_.data() + copy * layout_.size + layout_.regions[region].start;
 }
@@ -91,10 +92,10 @@ void Bench::load(const verify::Workload& workload) {
   upload_inputs();
 
   if (workload.device_scalars && device_.is_gpu()) {
-    backend_->fill(scalars_.get() + kAlpha, std::bit_cast<uint32_t>(workload.alpha), 1);
-    backend_->fill(scalars_.get() + kBeta, std::bit_cast<uint32_t>(workload.beta), 1);
-    call_.device_alpha = scalars_.get() + kAlpha;
-    call_.device_beta = scalars_.get() + kBeta;
+    backend_->fill(scalars_.get() + kAlpha, std::bit_cast<uint32_t>(workload.alpha), sizeof(float));
+    backend_->fill(scalars_.get() + kBeta, std::bit_cast<uint32_t>(workload.beta), sizeof(float));
+    call_.device_alpha = reinterpret_cast<float*>(scalars_.get() + kAlpha);
+    call_.device_beta = reinterpret_cast<float*>(scalars_.get() + kBeta);
     call_.alpha = call_.beta = 0;
   }
 }
@@ -122,7 +123,7 @@ std::optional<core::Error> Bench::attempt(const Contender& contender, const Work
 
 gemmdock_call Bench::arguments(int64_t copy) const {
   const auto address = [&](size_t index) {
-    return on_device(layout_.operands[index].region, copy) + layout_.operands[index].first;
+    return reinterpret_cast<float*>(on_device(layout_.operands[index].region, copy) + layout_.operands[index].first);
   };
   gemmdock_call placed = call_;
   placed.a = address(kA);
@@ -131,7 +132,7 @@ gemmdock_call Bench::arguments(int64_t copy) const {
   return placed;
 }
 
-const float* Bench::execute(const Work& work, Order order, uint32_t prefill) {
+const std::byte* Bench::execute(const Work& work, Order order, uint32_t prefill) {
   const int64_t size = layout_.regions[kC].size;
   prefill_ = prefill;
   const Work reset_and_call = [&] {
@@ -151,11 +152,11 @@ const float* Bench::execute(const Work& work, Order order, uint32_t prefill) {
 Execution Bench::execute(const Contender& contender, Order order, uint32_t prefill) {
   Execution execution;
   const Work counted_call = [&] {
-    backend_->fill(scalars_.get() + kCounter, 0, kCounterWords);
+    backend_->fill(scalars_.get() + kCounter, 0, kCounterBytes);
     gemmdock_call counted = arguments();
     counted.recomputed_elements = reinterpret_cast<uint64_t*>(scalars_.get() + kCounter);
     execution.outcome = multiply(engine_, contender, counted);
-    backend_->copy(host_scalars_.get() + kCounter, scalars_.get() + kCounter, kCounterWords);
+    backend_->copy(host_scalars_.get() + kCounter, scalars_.get() + kCounter, kCounterBytes);
   };
   execution.c = execute(counted_call, order, prefill);
   std::memcpy(&execution.recomputed_elements, host_scalars_.get() + kCounter, sizeof(uint64_t));
@@ -165,17 +166,21 @@ Execution Bench::execute(const Contender& contender, Order order, uint32_t prefi
 bool Bench::padding_is_intact() {
   const Region& region = layout_.regions[kC];
   const Operand& operand = layout_.operands[kC];
-  float* const found = fetched_.data();
-  const float* const expected = c_is_given() ? on_host(kC) : nullptr;
+  std::byte* const found = fetched_.data();
+  const std::byte* const expected = c_is_given() ? on_host(kC) : nullptr;
   if (region.packed_first == region.packed_last) {
     // Putting the old values back into C leaves only the padding to differ.
     const verify::Matrix view = operand.view.with_data(found + operand.first);
     const verify::Matrix c = view.row_stride == 1 ? view : view.transposed();
     verify::parallel_ranges(c.batch * c.columns, 1 + (1 << 18) / (c.rows + 1), [&](int64_t first, int64_t last) {
       for (int64_t line = first; line < last; ++line) {
-        float* const column = &c.at(line / c.columns, 0, line % c.columns);
-        expected != nullptr ? std::copy_n(expected + (column - found), c.rows, column)
-                            : std::fill_n(column, c.rows, std::bit_cast<float>(prefill_));
+        auto* const column = reinterpret_cast<std::byte*>(&c.at(line / c.columns, 0, line % c.columns));
+        const int64_t bytes = c.rows * workload_.element_bytes();
+        if (expected != nullptr) {
+          std::memcpy(column, expected + (column - found), bytes);
+        } else {
+          std::fill_n(reinterpret_cast<uint32_t*>(column), bytes / sizeof(prefill_), prefill_);
+        }
       }
     });
   }
@@ -188,10 +193,10 @@ bool Bench::inputs_are_intact() {
   const int64_t chunk = fetch_size(layout_);
   for (const size_t region : {kA, kB}) {
     for (int64_t done = 0; done < layout_.regions[region].size; done += chunk) {
-      const int64_t count = std::min(chunk, layout_.regions[region].size - done);
-      backend_->copy(fetched_.data(), on_device(region) + done, count);
+      const int64_t bytes = std::min(chunk, layout_.regions[region].size - done);
+      backend_->copy(fetched_.data(), on_device(region) + done, bytes);
       backend_->wait();
-      if (same_bits(fetched_.data(), on_host(region) + done, 0, count)) continue;
+      if (same_bits(fetched_.data(), on_host(region) + done, 0, bytes)) continue;
       upload_inputs();
       return false;
     }

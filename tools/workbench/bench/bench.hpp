@@ -22,7 +22,7 @@ struct DeviceLost : std::runtime_error {
 
 struct Execution {
   core::Outcome outcome;
-  const float* c = nullptr;  // On the host, until the bench is used again.
+  const std::byte* c = nullptr;  // On the host, until the bench is used again.
   uint64_t recomputed_elements = 0;
 };
 
@@ -58,7 +58,7 @@ class Bench {
 
   // Resets C (with beta = 0, to `prefill`), calls the contender and fetches C.
   Execution execute(const Contender& contender, Order order = Order::kPlain, uint32_t prefill = verify::kPoison);
-  const float* execute(const Work& work, Order order = Order::kPlain, uint32_t prefill = verify::kPoison);
+  const std::byte* execute(const Work& work, Order order = Order::kPlain, uint32_t prefill = verify::kPoison);
 
   // Both spoil the fetched C. The second puts A and B back if they have changed.
   bool padding_is_intact();
@@ -75,18 +75,18 @@ class Bench {
  private:
   class Buffer {
    public:
-    float* data() const { return memory_.get(); }
+    std::byte* data() const { return memory_.get(); }
     // Returns whether the content is lost.
-    bool reserve(int64_t count, Backend& backend, Floats (Backend::*allocate)(int64_t));
+    bool reserve(int64_t bytes, Backend& backend, Memory (Backend::*allocate)(int64_t));
 
    private:
-    Floats memory_;
+    Memory memory_;
     int64_t capacity_ = -1;
   };
 
   bool c_is_given() const { return workload_.beta != 0 || workload_.one_array; }
-  float* on_device(size_t region, int64_t copy = 0) const;
-  float* on_host(size_t region) const { return image_.data() + layout_.regions[region].start; }
+  std::byte* on_device(size_t region, int64_t copy = 0) const;
+  std::byte* on_host(size_t region) const { return image_.data() + layout_.regions[region].start; }
   void upload_inputs();
 
   core::Engine& engine_;
@@ -102,9 +102,9 @@ class Bench {
   uint32_t prefill_ = verify::kPoison;
 
   Buffer arena_, image_, fetched_;
-  std::array<Floats, 3> exact_;
+  std::array<Memory, 3> exact_;
   std::array<int64_t, 3> exact_sizes_{};
-  Floats scalars_, host_scalars_;  // The guard's counter, alpha and beta.
+  Memory scalars_, host_scalars_;  // The guard's counter, alpha and beta.
 };
 
 }  // namespace gemmdock::bench

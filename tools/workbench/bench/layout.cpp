@@ -8,7 +8,7 @@
 namespace gemmdock::bench {
 namespace {
 
-constexpr int64_t kGuard = 1024, kAlignment = 256;
+constexpr int64_t kGuard = 4096, kAlignment = 1024;
 
 verify::Matrix view_of(int64_t rows, int64_t columns, bool by_rows, int64_t leading, int64_t batch, int64_t stride) {
   return {nullptr, rows, columns, batch, by_rows ? leading : 1, by_rows ? 1 : leading, batch > 1 ? stride : 0};
@@ -30,6 +30,7 @@ bool is_packed(const verify::Matrix& view) {
 Layout lay_out(const verify::Workload& w, bool with_guards) {
   const gemmdock_call call = verify::call_of(w);
   const int64_t guard = with_guards ? kGuard : 0;
+  const int64_t element = w.element_bytes();
   const std::array offsets{w.a.offset, w.b.offset, w.c.offset};
   Layout layout;
   layout.operands[kA].view = view_of(w.m, w.k, w.transpose_a != w.row_major, call.lda, w.batch, call.stride_a);
@@ -43,15 +44,15 @@ Layout lay_out(const verify::Workload& w, bool with_guards) {
     if (w.one_array) {
       // A is the block left of C, and B the block above it.
       operand.region = kC;
-      operand.first = guard + (i == kB ? 0 : w.k) + (i == kA ? 0 : w.k * call.ldc);
-      region.size = i == kC ? (w.k + w.n) * call.ldc + 2 * guard : 0;
+      operand.first = guard + element * ((i == kB ? 0 : w.k) + (i == kA ? 0 : w.k * call.ldc));
+      region.size = i == kC ? element * (w.k + w.n) * call.ldc + 2 * guard : 0;
     } else {
-      const int64_t lowest = guard + offsets[i];
+      const int64_t lowest = guard + element * offsets[i];
       operand.region = i;
-      operand.first = lowest + (operand.view.batch - 1) * std::max<int64_t>(0, -operand.view.batch_stride);
-      region.size = lowest + extent_of(operand.view) + guard;
+      operand.first = lowest + element * (operand.view.batch - 1) * std::max<int64_t>(0, -operand.view.batch_stride);
+      region.size = lowest + element * extent_of(operand.view) + guard;
       region.packed_first = lowest;
-      region.packed_last = lowest + (is_packed(operand.view) ? operand.view.elements() : 0);
+      region.packed_last = lowest + (is_packed(operand.view) ? element * operand.view.elements() : 0);
     }
     layout.size += verify::ceil_div(region.size, kAlignment) * kAlignment;
   }

@@ -1,4 +1,5 @@
-// Where a workload's matrices lie: three regions, each with a guard of padding at both ends. All sizes count floats.
+// Where a workload's matrices lie: three regions, each with a guard of padding at both ends. Places and sizes count
+// bytes; the strides of a view count elements.
 #pragma once
 
 #include <array>

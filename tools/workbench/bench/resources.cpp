@@ -26,7 +26,7 @@ const char* scarcest(const gemmdock_device& device, int64_t resident, int64_t th
 
 io::Json describe_kernels(core::Engine& engine, const core::Device& device, const core::Variant& variant,
                           const gemmdock_problem& problem) {
-  std::vector<io::Json> kernels;
+  io::Json kernels = io::Json::array();
   if (!device.is_gpu()) return kernels;
   const cuda::ContextScope context(device.id.index);
   const core::Plan plan = core::dry_plan(variant, problem, device.traits);
@@ -41,13 +41,17 @@ io::Json describe_kernels(core::Engine& engine, const core::Device& device, cons
         kernel.attribute(cuda::KernelAttribute::kStaticSharedBytes) + int64_t{step.shared_bytes};
     const int64_t resident = kernel.blocks_per_multiprocessor(static_cast<int>(threads), step.shared_bytes);
 
-    io::Json& json = kernels.emplace_back();
-    json.set("name", step.kernel).set("blocks", blocks).set("threads", threads).set("registers", registers);
-    json.set("local_bytes", kernel.attribute(cuda::KernelAttribute::kLocalBytes)).set("shared_bytes", shared_bytes);
-    json.set("blocks_per_multiprocessor", resident);
-    json.set("occupancy", static_cast<double>(resident * whole_warps) / device.traits.threads_per_multiprocessor);
-    json.set("limited_by", scarcest(device.traits, resident, whole_warps, registers, shared_bytes));
-    json.set("waves", static_cast<double>(blocks) / std::max<int64_t>(resident * device.traits.multiprocessors, 1));
+    kernels.push_back(
+        {{"name", step.kernel},
+         {"blocks", blocks},
+         {"threads", threads},
+         {"registers", registers},
+         {"local_bytes", kernel.attribute(cuda::KernelAttribute::kLocalBytes)},
+         {"shared_bytes", shared_bytes},
+         {"blocks_per_multiprocessor", resident},
+         {"occupancy", static_cast<double>(resident * whole_warps) / device.traits.threads_per_multiprocessor},
+         {"limited_by", scarcest(device.traits, resident, whole_warps, registers, shared_bytes)},
+         {"waves", static_cast<double>(blocks) / std::max<int64_t>(resident * device.traits.multiprocessors, 1)}});
   }
   return kernels;
 }

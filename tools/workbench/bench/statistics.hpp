@@ -21,7 +21,7 @@ bool is_enough_for_confidence(int64_t samples);
 
 Estimate median_of(std::vector<double> samples);
 
-// Of a's time over b's, for samples taken in turns: drift that both share cancels.
+// Of a's time over b's, for interleaved samples: drift that both share cancels.
 Estimate paired_ratio(const std::vector<double>& a, const std::vector<double>& b);
 
 // Of a over b, for measurements taken apart.

@@ -21,28 +21,28 @@ class Rotation {
   Rotation(Bench& bench, Mode mode) : backend_(bench.backend()) {
     constexpr double kMostCopies = 1024;
     const double wanted = std::ceil(3.0 * backend_.cache_bytes() / std::max(bench.workload().bytes(), 1.0));
-    const double room = std::max(1.0, 0x1p28 / lay_out(bench.workload(), true).size);
+    const double room = std::max(1.0, 0x1p30 / lay_out(bench.workload(), true).size);
     if (mode == Mode::kCold) copies_ = static_cast<int64_t>(std::min({wanted, kMostCopies, room}));
     bench.replicate(copies_);
     // So many copies of a tiny problem would still fit, so the cache is swept whenever they run out.
-    if (mode == Mode::kCold && copies_ < wanted) sweeper_ = backend_.allocate(sweep_floats());
+    if (mode == Mode::kCold && copies_ < wanted) sweeper_ = backend_.allocate(sweep_bytes());
     next_ = copies_;
   }
 
   void prepare(int64_t calls) {
     if (!sweeper_ || next_ + calls <= copies_) return;
-    backend_.fill(sweeper_.get(), 0, sweep_floats());
+    backend_.fill(sweeper_.get(), 0, sweep_bytes());
     next_ = 0;
   }
 
   int64_t next() { return next_++ % copies_; }
 
  private:
-  int64_t sweep_floats() const { return 2 * backend_.cache_bytes() / static_cast<int64_t>(sizeof(float)); }
+  int64_t sweep_bytes() const { return 2 * backend_.cache_bytes(); }
 
   Backend& backend_;
   int64_t copies_ = 1, next_ = 0;
-  Floats sweeper_;
+  Memory sweeper_;
 };
 
 struct Runner {
@@ -115,8 +115,8 @@ void note_clocks(const ClockReading& reading, Timing& timing) {
 
 }  // namespace
 
-Timing time_in_turns(Bench& bench, Clocks& clocks, std::span<const Contender> contenders,
-                     std::vector<Finding>& findings, const TimingOptions& options) {
+Timing time_interleaved(Bench& bench, Clocks& clocks, std::span<const Contender> contenders,
+                        std::vector<Finding>& findings, const TimingOptions& options) {
   Timing timing;
   timing.seconds.resize(contenders.size());
   timing.calls_per_sample.resize(contenders.size());
@@ -159,10 +159,9 @@ Timing time_in_turns(Bench& bench, Clocks& clocks, std::span<const Contender> co
   return timing;
 }
 
-// TF32 runs at half the FP16 rate, and FP32 from split values at a third.
 double peak_flops(const gemmdock_device& device, uint32_t accuracy_class) {
-  if (accuracy_class == GEMMDOCK_CLASS_STRICT) return device.fp32_flops;
-  return std::max(device.fp32_flops, device.fp16_tensor_flops / (accuracy_class == GEMMDOCK_CLASS_TF32 ? 2 : 3));
+  const double passes = verify::accuracy_of(accuracy_class).tensor_passes;
+  return std::max(device.fp32_flops, passes > 0 ? device.fp16_tensor_flops / passes : 0);
 }
 
 double floor_seconds(const verify::Workload& workload, const gemmdock_device& device, uint32_t accuracy_class) {

@@ -1,4 +1,4 @@
-// Times contenders in turns, so that all meet the same clocks and the same heat.
+// Interleaves the samples of contenders, so that all meet the same clocks and the same heat.
 #pragma once
 
 #include <span>
@@ -22,8 +22,8 @@ struct Timing {
 
 // Times the contenders whose findings are ok on the bench's workload. One that fails meanwhile gets its finding
 // changed.
-Timing time_in_turns(Bench& bench, Clocks& clocks, std::span<const Contender> contenders,
-                     std::vector<Finding>& findings, const TimingOptions& options);
+Timing time_interleaved(Bench& bench, Clocks& clocks, std::span<const Contender> contenders,
+                        std::vector<Finding>& findings, const TimingOptions& options);
 
 // No call can be faster: the largest of arithmetic at peak rate, memory traffic at peak rate, and a launch.
 double floor_seconds(const verify::Workload& workload, const gemmdock_device& device, uint32_t accuracy_class);

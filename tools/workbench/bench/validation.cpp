@@ -69,7 +69,7 @@ class Pass {
     if (const auto error = bench_.attempt(contender, [&] { execution = bench_.execute(contender, order); })) {
       return finding.set(*error);
     }
-    const verify::Matrix c = bench_.product().c.with_data(const_cast<float*>(execution.c));
+    const verify::Matrix c = bench_.product().c.with_data(execution.c);
     const uint64_t previous = std::exchange(finding.fingerprint, fingerprint_of(c));
     finding.outcome = execution.outcome;
     finding.verdict = judge(execution);

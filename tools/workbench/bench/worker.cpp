@@ -32,7 +32,7 @@ namespace {
 
 using io::Json;
 
-constexpr size_t kMostCasualtiesEach = 3;
+constexpr size_t kMostCrashesEach = 3;
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
@@ -41,25 +41,25 @@ double now() { return std::chrono::duration<double>(std::chrono::steady_clock::n
 }
 
 // Each line on the pipe is {"message": ...}, or else says how the work ended.
-[[noreturn]] void serve(int pipe, Heartbeat& heartbeat, const std::vector<Casualty>& casualties,
+[[noreturn]] void serve(int pipe, Heartbeat& heartbeat, const std::vector<Crash>& crashes,
                         const std::function<void(WorkerLink&)>& work) {
   const core::Descriptor output(pipe);
   const auto write = [&](const Json& line) {
-    if (!output.write_all(line.dump() + "\n")) _exit(1);
+    if (!output.write_all(io::to_text(line, -1))) _exit(1);
   };
   dup2(STDERR_FILENO, STDOUT_FILENO);  // What a plugin prints must not spoil the results.
-  WorkerLink link(heartbeat, casualties, [&](const Json& message) { write(Json().set("message", message)); });
+  WorkerLink link(heartbeat, crashes, [&](const Json& message) { write({{"message", message}}); });
   try {
     work(link);
-    write(Json().set("done", true));
+    write({{"done", true}});
   } catch (const DeviceLost& lost) {
-    write(Json().set("lost", lost.what()));
+    write({{"lost", lost.what()}});
   } catch (const core::Error& error) {
-    write(Json().set("error", error.what()).set("status", error.status()));
+    write({{"error", error.what()}, {"status", error.status()}});
   } catch (const std::bad_alloc&) {
-    write(Json().set("error", "out of host memory").set("status", int{GEMMDOCK_OUT_OF_MEMORY}));
+    write({{"error", "out of host memory"}, {"status", int{GEMMDOCK_OUT_OF_MEMORY}}});
   } catch (const std::exception& error) {
-    write(Json().set("error", error.what()).set("status", int{GEMMDOCK_SYSTEM_ERROR}));
+    write({{"error", error.what()}, {"status", int{GEMMDOCK_SYSTEM_ERROR}}});
   }
   std::fflush(nullptr);
   _exit(0);
@@ -110,34 +110,35 @@ std::optional<std::string> listen(Child& child, int pipe, const Heartbeat& heart
     if (count <= 0) return child.wait();
     pending.append(block.data(), count);
     for (size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
-      const Json line = Json::parse(pending.substr(0, end), "the worker's output");
-      if (line.has("message")) {
-        receive(line["message"]);
+      const Json line = io::parse_json(pending.substr(0, end), "the worker's output");
+      if (io::has(line, "message")) {
+        receive(io::field(line, "message"));
         continue;
       }
       child.wait();
-      if (line.has("error"))
-        throw core::Error(static_cast<gemmdock_status>(line["status"].number()), line["error"].text());
-      return line.has("lost") ? std::optional("crashed on the device: " + line["lost"].text()) : std::nullopt;
+      if (io::has(line, "error"))
+        throw core::Error(static_cast<gemmdock_status>(io::integer_at(line, "status")), io::text_at(line, "error"));
+      return io::has(line, "lost") ? std::optional("crashed on the device: " + io::text_at(line, "lost"))
+                                   : std::nullopt;
     }
   }
 }
 
 }  // namespace
 
-WorkerLink::WorkerLink(Heartbeat& heartbeat, const std::vector<Casualty>& casualties, Send send)
-    : heartbeat_(heartbeat), casualties_(casualties), send_(std::move(send)) {}
+WorkerLink::WorkerLink(Heartbeat& heartbeat, const std::vector<Crash>& crashes, Send send)
+    : heartbeat_(heartbeat), crashes_(crashes), send_(std::move(send)) {}
 
 void WorkerLink::begin_item(size_t item) { heartbeat_.item = item; }
 
-std::optional<std::string> WorkerLink::casualty(const std::string& contender) const {
+std::optional<std::string> WorkerLink::crash(const std::string& contender) const {
   size_t count = 0;
-  for (const Casualty& casualty : casualties_) {
-    if (casualty.contender != contender.substr(0, heartbeat_.contender.size() - 1)) continue;
-    if (casualty.item == heartbeat_.item) return casualty.cause;
+  for (const Crash& crash : crashes_) {
+    if (crash.contender != contender.substr(0, heartbeat_.contender.size() - 1)) continue;
+    if (crash.item == heartbeat_.item) return crash.cause;
     ++count;
   }
-  if (count < kMostCasualtiesEach) return std::nullopt;
+  if (count < kMostCrashesEach) return std::nullopt;
   return fmt::format("not run, after crashing or timing out on {} problems", count);
 }
 
@@ -153,9 +154,9 @@ void supervise(bool isolate, const std::function<void(WorkerLink&)>& work, const
   void* shared = mmap(nullptr, sizeof(Heartbeat), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) fail_to("map memory");
   const std::shared_ptr<Heartbeat> heartbeat(new (shared) Heartbeat, [](Heartbeat* h) { munmap(h, sizeof(*h)); });
-  std::vector<Casualty> casualties;
+  std::vector<Crash> crashes;
   if (!isolate) {
-    WorkerLink link(*heartbeat, casualties, receive);
+    WorkerLink link(*heartbeat, crashes, receive);
     return work(link);
   }
 
@@ -169,7 +170,7 @@ void supervise(bool isolate, const std::function<void(WorkerLink&)>& work, const
     if (id == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (getppid() != parent) _exit(1);
-      serve(ends[1], *heartbeat, casualties, work);
+      serve(ends[1], *heartbeat, crashes, work);
     }
     close(ends[1]);
     if (id < 0) fail_to("fork");
@@ -177,7 +178,7 @@ void supervise(bool isolate, const std::function<void(WorkerLink&)>& work, const
     const std::optional<std::string> death = listen(child, input.get(), *heartbeat, receive);
     if (!death) return;
     if (heartbeat->deadline == 0) core::fail(GEMMDOCK_SYSTEM_ERROR, "the worker process {}, outside any call", *death);
-    casualties.push_back({heartbeat->item, heartbeat->contender.data(), *death});
+    crashes.push_back({heartbeat->item, heartbeat->contender.data(), *death});
   }
 }
 

@@ -13,7 +13,7 @@
 
 namespace gemmdock::bench {
 
-struct Casualty {
+struct Crash {
   size_t item = 0;
   std::string contender, cause;
 };
@@ -25,15 +25,15 @@ class WorkerLink {
  public:
   using Send = std::function<void(const io::Json&)>;
 
-  WorkerLink(Heartbeat& heartbeat, const std::vector<Casualty>& casualties, Send send);
+  WorkerLink(Heartbeat& heartbeat, const std::vector<Crash>& crashes, Send send);
 
   // Whether an earlier worker has died, after sending whatever comes before the items.
-  bool is_resumed() const { return !casualties_.empty(); }
-  size_t first_item() const { return is_resumed() ? casualties_.back().item : 0; }
+  bool is_resumed() const { return !crashes_.empty(); }
+  size_t first_item() const { return is_resumed() ? crashes_.back().item : 0; }
   void begin_item(size_t item);
 
   // Why the contender must sit out the current item.
-  std::optional<std::string> casualty(const std::string& contender) const;
+  std::optional<std::string> crash(const std::string& contender) const;
 
   // Between these two, the contender answers for a crash, and for taking longer than `seconds`.
   void enter(const std::string& contender, double seconds);
@@ -43,7 +43,7 @@ class WorkerLink {
 
  private:
   Heartbeat& heartbeat_;
-  const std::vector<Casualty>& casualties_;
+  const std::vector<Crash>& crashes_;
   Send send_;
 };
 

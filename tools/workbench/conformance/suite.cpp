@@ -23,8 +23,10 @@ void hold_to_promise(const Finding& vendor, const std::string& vendor_name, Find
                 fmt::format("breaks the promise of the fp32 class: its {} is {:.3g}u, against {:.3g}u from {}", what,
                             error, vendor_error, vendor_name));
   };
-  if (normwise > std::max(2 * vendor_normwise, 8.0)) return refuse("normwise error", normwise, vendor_normwise);
-  if (own.worst_error > std::max(2 * vendor.verdict.worst_error, 32.0)) {
+  const verify::AccuracyClass& promise = verify::accuracy_of(GEMMDOCK_CLASS_FP32);
+  if (normwise > std::max(promise.times_vendor * vendor_normwise, promise.normwise_floor))
+    return refuse("normwise error", normwise, vendor_normwise);
+  if (own.worst_error > std::max(promise.times_vendor * vendor.verdict.worst_error, promise.worst_floor)) {
     refuse("worst element", own.worst_error, vendor.verdict.worst_error);
   }
 }
@@ -50,18 +52,18 @@ void check_promise(Bench& bench, const Case& test, std::span<const Contender> co
 void check_repeats(Bench& bench, const Contender& contender, Finding& finding) {
   constexpr int kLeastRuns = 5, kMostRuns = 100;
   const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(100);
-  const float* c = bench.execute(contender).c;
-  const std::vector<float> first(c, c + bench.product().c.elements());
+  const std::byte* c = bench.execute(contender).c;
+  const std::vector<std::byte> first(c, c + bench.product().c.elements() * bench.workload().element_bytes());
   for (int run = 2; run <= kLeastRuns || (run <= kMostRuns && Clock::now() < deadline); ++run) {
     if (run % 2 == 0) bench.backend().disturb();
-    if (std::memcmp(bench.execute(contender).c, first.data(), first.size() * sizeof(float)) != 0) {
+    if (std::memcmp(bench.execute(contender).c, first.data(), first.size()) != 0) {
       return finding.set(Status::kWrong,
                          fmt::format("claims to repeat bit for bit, but run {} differs from the first", run));
     }
   }
 }
 
-bool is_exact(const Bench& bench, const float* c) {
+bool is_exact(const Bench& bench, const std::byte* c) {
   return verify::Validator(bench.product(), verify::Coverage::kProjected, 0).judge(c, {}).right();
 }
 
@@ -77,34 +79,38 @@ void check_capture(Bench& bench, const Contender& contender, Finding& finding) {
   }
 }
 
-// Moves one operand's lines, or in a batch its matrices, so far apart that the last lies past 2^31 floats.
-const float* execute_far_apart(Bench& bench, const Contender& contender, size_t operand, float* far, int64_t span) {
+// Moves one operand's lines, or in a batch its matrices, so far apart that the last lies past 2^31 elements.
+const std::byte* execute_far_apart(Bench& bench, const Contender& contender, size_t operand, std::byte* far,
+                                   int64_t span) {
   const verify::Product& product = bench.product();
   const verify::Matrix view = std::array{product.a, product.b, product.c}[operand];
   const bool batched = view.batch > 1;
-  const int64_t pieces = batched ? view.batch : view.columns;
-  const int64_t length = view.elements() / pieces;
-  const int64_t distance = (span - length) / std::max<int64_t>(pieces - 1, 1) / 256 * 256;
+  const int64_t parts = batched ? view.batch : view.columns;
+  const int64_t length = view.elements() / parts;
+  const int64_t distance = (span - length) / std::max<int64_t>(parts - 1, 1) / 256 * 256;
 
   gemmdock_call call = bench.arguments();
-  float* const near = const_cast<float*>(std::array<const float*, 3>{call.a, call.b, call.c}[operand]);
+  auto* const near =
+      static_cast<std::byte*>(const_cast<void*>(std::array<const void*, 3>{call.a, call.b, call.c}[operand]));
   *(batched ? std::array{&call.stride_a, &call.stride_b, &call.stride_c}
             : std::array{&call.lda, &call.ldb, &call.ldc})[operand] = distance;
-  if (operand == bench::kA) call.a = far;
-  if (operand == bench::kB) call.b = far;
-  if (operand == bench::kC) call.c = far;
+  if (operand == bench::kA) call.a = reinterpret_cast<float*>(far);
+  if (operand == bench::kB) call.b = reinterpret_cast<float*>(far);
+  if (operand == bench::kC) call.c = reinterpret_cast<float*>(far);
+  const int64_t bytes = length * bench.workload().element_bytes();
+  const int64_t step = distance * bench.workload().element_bytes();
   return bench.execute([&] {
-    for (int64_t i = 0; i < pieces; ++i) bench.backend().copy(far + i * distance, near + i * length, length);
+    for (int64_t i = 0; i < parts; ++i) bench.backend().copy(far + i * step, near + i * bytes, bytes);
     multiply(bench.engine(), contender, call);
-    for (int64_t i = 0; operand == bench::kC && i < pieces; ++i) {
-      bench.backend().copy(near + i * length, far + i * distance, length);
+    for (int64_t i = 0; operand == bench::kC && i < parts; ++i) {
+      bench.backend().copy(near + i * bytes, far + i * step, bytes);
     }
   });
 }
 
-void check_far_apart(Bench& bench, const Contender& contender, bench::Floats& far, Finding& finding) {
+void check_far_apart(Bench& bench, const Contender& contender, bench::Memory& far, Finding& finding) {
   constexpr int64_t kSpan = (int64_t{1} << 31) + (1 << 20);
-  if (!far) far = bench.backend().allocate_sparse(kSpan);
+  if (!far) far = bench.backend().allocate_sparse(kSpan * bench.workload().element_bytes());
   for (const size_t operand : {bench::kA, bench::kB, bench::kC}) {
     if (is_exact(bench, execute_far_apart(bench, contender, operand, far.get(), kSpan))) continue;
     return finding.set(Status::kWrong, fmt::format("is wrong when offsets in {} pass 2^31", "ABC"[operand]));
@@ -147,7 +153,7 @@ void run_case(Bench& bench, const Case& test, std::span<const Contender> contend
   const bool whole = workload.m * workload.n * workload.batch <= kMostWholeElements && workload.flops() < 4e9;
   validate(bench, workload, contenders, findings, {test.method == Method::kProbe, whole});
 
-  bench::Floats far;
+  bench::Memory far;
   for (size_t i = 0; i < contenders.size(); ++i) {
     Finding& finding = findings[i];
     if (!finding.ok() || test.method == Method::kValidate || test.method == Method::kProbe) continue;

@@ -1,119 +1,16 @@
 #include "tools/workbench/io/json.hpp"
 
-#include <algorithm>
+#include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "core/support/error.hpp"
 
 namespace gemmdock::io {
 namespace {
 
-using Library = nlohmann::ordered_json;
-
-constexpr int kMostJsonDepth = 32;
-constexpr size_t kMostJsonKeys = 1024;
-
-Library to_library(const Json& value) {
-  Library result;
-  switch (value.kind()) {
-    case Json::Kind::kNull:
-      return result;
-    case Json::Kind::kBool:
-      return value.is_true();
-    case Json::Kind::kInteger:
-      return value.integer();
-    case Json::Kind::kNumber:
-      return value.number();
-    case Json::Kind::kText:
-      return value.text();
-    case Json::Kind::kArray:
-      result = Library::array();
-      for (const Json& item : value.items()) result.push_back(to_library(item));
-      return result;
-    case Json::Kind::kObject:
-      for (size_t i = 0; i < value.keys().size(); ++i) result[value.keys()[i]] = to_library(value.items()[i]);
-      return result;
-  }
-  return result;
-}
-
-// Receives the parser's events. The library's own tree has no limit on depth, and would be built only to be copied.
-class Builder {
- public:
-  explicit Builder(const std::string& origin) : origin_(origin) {}
-
-  bool null() { return add({}); }
-  bool boolean(bool value) { return add(value); }
-  bool number_integer(int64_t value) { return add(value); }
-  bool number_unsigned(uint64_t value) {
-    return add(value > INT64_MAX ? Json(static_cast<double>(value)) : Json(value));
-  }
-  bool number_float(double value, const std::string& /*text*/) { return add(value); }
-  bool string(std::string& value) { return add(std::move(value)); }
-  static bool binary(Library::binary_t& /*bytes*/) { return false; }
-  bool start_object(size_t /*size*/) { return open({}); }
-  bool start_array(size_t /*size*/) { return open(std::vector<Json>{}); }
-  bool end_object() { return close(); }
-  bool end_array() { return close(); }
-
-  bool key(std::string& name) {
-    if (open_.back().value.keys().size() == kMostJsonKeys) refuse(fmt::format("more than {} keys", kMostJsonKeys));
-    open_.back().key = std::move(name);
-    return true;
-  }
-
-  bool parse_error(size_t /*position*/, const std::string& /*token*/, const std::exception& error) {
-    const std::string_view message = error.what();
-    refuse(std::string(message.substr(message.find("] ") + 2, 200)));
-  }
-
-  Json result;
-
- private:
-  struct Level {
-    Json value;
-    std::string key;
-  };
-
-  [[noreturn]] void refuse(const std::string& cause) const {
-    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: cannot be read as JSON: {}", origin_, cause);
-  }
-
-  bool open(Json container) {
-    if (open_.size() == kMostJsonDepth) refuse(fmt::format("nested deeper than {} levels", kMostJsonDepth));
-    open_.push_back({std::move(container), {}});
-    return true;
-  }
-
-  bool close() {
-    Json value = std::move(open_.back().value);
-    open_.pop_back();
-    return add(std::move(value));
-  }
-
-  bool add(Json value) {
-    if (++values_ > kMostValues) refuse(fmt::format("more than {} values", kMostValues));
-    if (open_.empty()) {
-      result = std::move(value);
-    } else if (Level& level = open_.back(); level.value.kind() == Json::Kind::kArray) {
-      level.value.push(std::move(value));
-    } else {
-      level.value.set(level.key, std::move(value));
-    }
-    return true;
-  }
-
-  static constexpr size_t kMostValues = 1'000'000;
-  const std::string& origin_;
-  std::vector<Level> open_;
-  size_t values_ = 0;
-};
-
 std::string csv_cell(const Json& value) {
-  if (value.kind() == Json::Kind::kNull) return {};
-  if (value.kind() != Json::Kind::kText) return value.dump();
-  std::string text = value.text();
+  if (!value.is_string()) return value.is_null() ? "" : value.dump();
+  std::string text = text_of(value);
   const size_t first = text.find_first_not_of(' ');
   if (first != std::string::npos && std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos) {
     text.insert(0, 1, '\'');
@@ -126,64 +23,69 @@ std::string csv_cell(const Json& value) {
 
 }  // namespace
 
-Json::Json() = default;
-Json::Json(bool value) : kind_(Kind::kBool), integer_(value ? 1 : 0) {}
-Json::Json(double value)
-    : kind_(std::isfinite(value) ? Kind::kNumber : Kind::kNull), number_(std::isfinite(value) ? value : 0) {}
-Json::Json(int64_t value) : kind_(Kind::kInteger), integer_(value), number_(static_cast<double>(value)) {}
-Json::Json(std::string value) : kind_(Kind::kText), text_(std::move(value)) {}
-Json::Json(const char* value) : Json(value == nullptr ? Json() : Json(std::string(value))) {}
-Json::Json(std::vector<Json> items) : kind_(Kind::kArray), items_(std::move(items)) {}
-Json::Json(const Json& other) = default;
-Json::Json(Json&& other) noexcept = default;
-Json& Json::operator=(const Json& other) = default;
-Json& Json::operator=(Json&& other) noexcept = default;
-Json::~Json() = default;
-
-Json Json::parse(const std::string& text, const std::string& origin) {
-  Builder builder(origin);
-  Library::sax_parse(text, &builder);
-  return std::move(builder.result);
-}
-
-std::string Json::dump(int indent) const {
-  return to_library(*this).dump(indent, ' ', false, Library::error_handler_t::replace);
-}
-
-Json& Json::set(std::string_view key, Json value) {
-  kind_ = Kind::kObject;
-  const size_t index = std::find(keys_.begin(), keys_.end(), key) - keys_.begin();
-  if (index < keys_.size()) {
-    items_[index] = std::move(value);
-    return *this;
+Json parse_json(const std::string& text, const std::string& origin) {
+  constexpr int kMostDepth = 32, kMostKeys = 1024, kMostValues = 1'000'000;
+  const auto refuse = [&](std::string_view cause) {
+    return core::Error(GEMMDOCK_INVALID_CONFIG, fmt::format("{}: cannot be read as JSON: {}", origin, cause));
+  };
+  std::array<int, kMostDepth + 1> keys{};
+  int values = 0;
+  // A pass of its own, which keeps nothing: with a callback, the library takes quadratic time to build a long list.
+  const auto check_limits = [&](int depth, Json::parse_event_t event, const Json& /*value*/) {
+    using Event = Json::parse_event_t;
+    if (event == Event::object_start || event == Event::array_start) {
+      if (depth >= kMostDepth) throw refuse(fmt::format("nested deeper than {} levels", kMostDepth));
+      keys[depth + 1] = 0;
+    } else if (event != Event::key) {
+      if (++values > kMostValues) throw refuse(fmt::format("more than {} values", kMostValues));
+      return false;
+    } else if (++keys[depth] > kMostKeys) {
+      throw refuse(fmt::format("more than {} keys", kMostKeys));
+    }
+    return true;
+  };
+  try {
+    std::ignore = Json::parse(text, check_limits);
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw refuse(message.substr(message.find("] ") + 2, 200));
   }
-  keys_.emplace_back(key);
-  items_.push_back(std::move(value));
-  return *this;
 }
 
-Json& Json::push(Json value) {
-  kind_ = Kind::kArray;
-  items_.push_back(std::move(value));
-  return *this;
+std::string to_text(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-const Json& Json::operator[](std::string_view key) const {
+const Json& field(const Json& object, std::string_view key) {
   static const Json null;
-  const size_t index = std::find(keys_.begin(), keys_.end(), key) - keys_.begin();
-  return index < keys_.size() ? items_[index] : null;
+  const auto found = object.find(std::string(key));
+  return found == object.end() || (found->is_number() && !std::isfinite(found->get<double>())) ? null : *found;
 }
 
-std::string to_csv(const std::vector<Json>& rows) {
+double number_at(const Json& object, std::string_view key) {
+  const Json& value = field(object, key);
+  return value.is_number() ? value.get<double>() : 0;
+}
+
+int64_t integer_at(const Json& object, std::string_view key) {
+  const Json& value = field(object, key);
+  return value.is_number_integer() ? value.get<int64_t>() : 0;
+}
+
+std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
+
+std::string to_csv(const Json& rows) {
   if (rows.empty()) return {};
   std::vector<std::string> columns;
-  for (const std::string& key : rows.front().keys()) {
-    if (rows.front()[key].kind() < Json::Kind::kArray) columns.push_back(key);
+  for (const auto& item : rows.front().items()) {
+    if (item.value().is_primitive()) columns.push_back(item.key());
   }
   std::string text;
   for (const std::string& column : columns) text += column + (&column == &columns.back() ? '\n' : ',');
   for (const Json& row : rows) {
-    for (const std::string& column : columns) text += csv_cell(row[column]) + (&column == &columns.back() ? '\n' : ',');
+    for (const std::string& column : columns)
+      text += csv_cell(field(row, column)) + (&column == &columns.back() ? '\n' : ',');
   }
   return text;
 }

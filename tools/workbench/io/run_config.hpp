@@ -47,7 +47,10 @@ struct Overrides {
   std::vector<std::string> data;
 };
 
-// Throws GEMMDOCK_INVALID_CONFIG.
+inline const std::vector<std::string> kRunConfigKeys{"plugins", "baseline", "problems", "data",   "seed",
+                                                     "timing",  "validate", "output",   "kernels"};
+
+// Reads those top-level keys. Throws GEMMDOCK_INVALID_CONFIG.
 RunConfig read_run_config(const std::optional<core::yaml::Node>& root, const Overrides& overrides = {});
 
 struct RandomShapes {

@@ -1,6 +1,12 @@
 #include "tools/workbench/io/shape_list.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <boost/tokenizer.hpp>
+#include <cstring>
 #include <optional>
 
 #include "core/support/error.hpp"
@@ -14,73 +20,52 @@ using Cells = std::vector<std::string>;
 
 constexpr size_t kMostTitleLines = 100, kMostColumns = 1024;
 
-void append_utf8(uint32_t code, std::string& text) {
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
-  const int more = code < 0x800 ? 1 : 2 + (code < 0x10000 ? 0 : 1);
-  text.push_back(static_cast<char>((0xff80 >> more) | (code >> (6 * more))));
-  for (int i = more - 1; i >= 0; --i) text.push_back(static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f)));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) {
-    const auto byte = [&](size_t i) { return uint32_t{static_cast<unsigned char>(bytes[at + i])}; };
-    return big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if (code >> 10 == 0x36 && at + 3 < bytes.size()) code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at += 2) & 0x3ff);
-    append_utf8(code, text);
-  }
-  return text;
-}
-
 // UTF-8 with '\n' line ends, plain spaces and no byte-order mark.
-std::string plain_text(const std::string& bytes) {
-  const bool big_endian = bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == '\0');
-  const bool little_endian = bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0');
-  const std::string decoded = big_endian || little_endian ? from_utf16(bytes, big_endian) : std::string();
-  std::string_view rest = big_endian || little_endian ? decoded : bytes;
-  constexpr std::pair<std::string_view, std::string_view> kReplacements[] = {
-      {"\r\n", "\n"}, {"\r", "\n"}, {"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}, {"\xe2\x80\x8b", ""}, {"\x1a", ""}};
-  std::string text;
-  text.reserve(rest.size());
-  while (!rest.empty()) {
-    const bool ordinary = rest.front() >= ' ' && rest.front() <= '~';
-    const auto* found = ordinary ? std::end(kReplacements)
-                                 : std::find_if(std::begin(kReplacements), std::end(kReplacements),
-                                                [&](const auto& pair) { return rest.starts_with(pair.first); });
-    text += found == std::end(kReplacements) ? rest.substr(0, 1) : found->second;
-    rest.remove_prefix(found == std::end(kReplacements) ? 1 : found->first.size());
+std::string plain_text(std::string text) {
+  // UTF-16, as spreadsheets and PowerShell write it, starts with its byte-order mark or with an ASCII character.
+  const bool big_endian = text.starts_with("\xfe\xff") || text.starts_with('\0');
+  if (text.size() > 1 && (big_endian || text.starts_with("\xff\xfe") || text[1] == '\0')) {
+    std::u16string units(text.size() / 2, u'\0');
+    big_endian ? swab(text.data(), units.data(), 2 * units.size())
+               : void(std::memcpy(units.data(), text.data(), 2 * units.size()));
+    text = boost::locale::conv::utf_to_utf<char>(units);
+  }
+  for (const auto& [from, to] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"\r\n", "\n"}, {"\r", "\n"}, {"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}, {"\xe2\x80\x8b", ""}, {"\x1a", ""}}) {
+    boost::replace_all(text, from, to);
   }
   return text;
 }
 
-// Removes one row from the front of `rest`. A space as delimiter stands for any run of spaces.
-Cells take_row(std::string_view& rest, char delimiter) {
-  Cells cells(1);
-  bool quoted = false;
-  bool blank = true;
-  size_t at = 0;
-  for (; at < rest.size() && (quoted || rest[at] != '\n'); ++at) {
-    const char letter = rest[at];
-    if (quoted && rest.substr(at).starts_with("\"\"")) {
-      cells.back() += rest[at++];
-    } else if (letter == '"' && (quoted || blank)) {
+// Removes one row from the front of `rest`, and returns it as Boost.Tokenizer reads it: a quotation mark that is text,
+// being doubled or within a cell, gets a backslash. A space as delimiter stands for any run of spaces.
+std::string take_escaped_row(std::string_view& rest, char delimiter) {
+  std::string row;
+  bool quoted = false, blank = true;
+  for (; !rest.empty() && (quoted || rest.front() != '\n'); rest.remove_prefix(1)) {
+    const char letter = rest.front();
+    const bool doubled = quoted && rest.starts_with("\"\"");
+    if (doubled) rest.remove_prefix(1);
+    if (letter == '"' && !doubled && (quoted || blank)) {
       quoted = !quoted;
-      blank = false;
-    } else if (letter == delimiter && !quoted) {
-      if (cells.size() == kMostColumns) core::fail(GEMMDOCK_INVALID_CONFIG, "more than {} columns", kMostColumns);
-      if (delimiter != ' ' || !blank) cells.emplace_back();
-      blank = true;
-    } else {
-      cells.back() += letter;
-      blank = blank && (letter == ' ' || letter == '\t');
+    } else if (letter == '"' || letter == '\\') {
+      row += '\\';
     }
+    if (letter != ' ' || !blank) row += letter;
+    blank = !quoted && (letter == delimiter || (blank && (letter == ' ' || letter == '\t')));
   }
   if (quoted) core::fail(GEMMDOCK_INVALID_CONFIG, "a quotation mark is never closed");
-  rest.remove_prefix(std::min(at + 1, rest.size()));
-  for (std::string& cell : cells) cell = std::string(core::trim(cell));
+  if (!rest.empty()) rest.remove_prefix(1);
+  return row;
+}
+
+Cells take_row(std::string_view& rest, char delimiter) {
+  const std::string row = take_escaped_row(rest, delimiter);
+  Cells cells;
+  for (const std::string& cell : boost::tokenizer(row, boost::escaped_list_separator<char>('\\', delimiter))) {
+    if (cells.size() == kMostColumns) core::fail(GEMMDOCK_INVALID_CONFIG, "more than {} columns", kMostColumns);
+    cells.emplace_back(core::trim(cell));
+  }
   return cells;
 }
 

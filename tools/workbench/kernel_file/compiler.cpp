@@ -1,11 +1,9 @@
 #include "tools/workbench/kernel_file/compiler.hpp"
 
-#include <dlfcn.h>
-
 #include <memory>
 
-#include "core/support/error.hpp"
 #include "core/support/text.hpp"
+#include "tools/workbench/kernel_file/nvrtc.hpp"
 
 namespace gemmdock::kernel_file {
 namespace {
@@ -75,20 +73,16 @@ void* open_nvrtc() {
   core::fail(GEMMDOCK_SYSTEM_ERROR, "a .cu file needs NVRTC: install the CUDA Toolkit, or set CUDA_HOME to its folder");
 }
 
-// Every function returns 0 on success.
-template <class... Arguments>
-int nvrtc(const char* name, Arguments... arguments) {
-  static void* const library = open_nvrtc();
-  const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name));
-  if (function == nullptr) core::fail(GEMMDOCK_SYSTEM_ERROR, "this NVRTC has no {}", name);
-  return function(arguments...);
+const Nvrtc& nvrtc() {
+  static const Nvrtc opened{open_nvrtc()};
+  return opened;
 }
 
-std::string fetch(void* program, const char* size_function, const char* content_function) {
+std::string fetch(void* program, Nvrtc::Function<void*, size_t*> get_size, Nvrtc::Function<void*, char*> get_content) {
   size_t bytes = 0;
-  nvrtc(size_function, program, &bytes);
+  get_size(program, &bytes);
   std::string content(bytes, '\0');
-  if (bytes > 0) nvrtc(content_function, program, content.data());
+  if (bytes > 0) get_content(program, content.data());
   return content;
 }
 
@@ -102,7 +96,7 @@ std::vector<std::string> compiler_options(const std::filesystem::path& file, con
   // From 12.9 on, NVRTC would start the driver to look in its cache.
   int major = 0;
   int minor = 0;
-  nvrtc("nvrtcVersion", &major, &minor);
+  nvrtc().version(&major, &minor);
   if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
   for (const auto& toolkit : toolkit_folders()) {
     for (const char* folder : {"include", "include/cccl"})
@@ -119,28 +113,27 @@ Compiled compile(const std::string& source, const std::filesystem::path& file, c
   std::array<const char*, kStandInNames.size()> stand_ins{};
   stand_ins.fill(kStandIn);
   void* program = nullptr;
-  if (nvrtc("nvrtcCreateProgram", &program, source.c_str(), file.c_str(), static_cast<int>(stand_ins.size()),
-            stand_ins.data(), kStandInNames.data()) != 0) {
+  if (nvrtc().create(&program, source.c_str(), file.c_str(), static_cast<int>(stand_ins.size()), stand_ins.data(),
+                     kStandInNames.data()) != 0) {
     core::fail(GEMMDOCK_SYSTEM_ERROR, "{}: NVRTC cannot start", file.string());
   }
-  const std::shared_ptr<void> owner(program, [](void* handle) { nvrtc("nvrtcDestroyProgram", &handle); });
+  const std::shared_ptr<void> owner(program, [](void* handle) { nvrtc().destroy(&handle); });
   const bool is_instance = launch.kernel.find('<') != std::string::npos;
-  if (is_instance) nvrtc("nvrtcAddNameExpression", program, launch.kernel.c_str());
+  if (is_instance) nvrtc().add_name(program, launch.kernel.c_str());
 
   const std::vector<std::string> options = compiler_options(file, launch, compute_capability);
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) words.push_back(option.c_str());
-  const int status = nvrtc("nvrtcCompileProgram", program, static_cast<int>(words.size()), words.data());
+  const int status = nvrtc().compile(program, static_cast<int>(words.size()), words.data());
 
   Compiled compiled;
-  compiled.warnings = core::trim(fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog").c_str());
+  compiled.warnings = core::trim(fetch(program, nvrtc().log_size, nvrtc().log).c_str());
   if (status != 0) core::fail(GEMMDOCK_PLUGIN_ERROR, "{} does not compile:\n{}", file.string(), compiled.warnings);
-  compiled.ptx = fetch(program, "nvrtcGetPTXSize", "nvrtcGetPTX");
-  compiled.cubin = fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN");
+  compiled.ptx = fetch(program, nvrtc().ptx_size, nvrtc().ptx);
+  compiled.cubin = fetch(program, nvrtc().cubin_size, nvrtc().cubin);
   const char* symbol = nullptr;
-  if (is_instance && nvrtc("nvrtcGetLoweredName", program, launch.kernel.c_str(), &symbol) == 0)
-    compiled.symbol = symbol;
+  if (is_instance && nvrtc().lowered_name(program, launch.kernel.c_str(), &symbol) == 0) compiled.symbol = symbol;
   return compiled;
 }
 

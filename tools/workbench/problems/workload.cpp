@@ -228,8 +228,8 @@ gemmdock_call call_of(const Workload& w) {
 
 gemmdock_problem problem_of(const Workload& workload) {
   gemmdock_call call = call_of(workload);
-  const auto address = [](const Storage& storage) {
-    return reinterpret_cast<float*>((uintptr_t{1} << 44) + storage.offset * sizeof(float));
+  const auto address = [&](const Storage& storage) {
+    return reinterpret_cast<float*>((uintptr_t{1} << 44) + storage.offset * workload.element_bytes());
   };
   call.a = address(workload.a);
   call.b = address(workload.b);

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/problem/key.hpp"
+
 namespace gemmdock::verify {
 
 constexpr uint64_t kMostMatrixBytes = uint64_t{1} << 40;
@@ -17,7 +19,7 @@ constexpr uint64_t kMostMatrixBytes = uint64_t{1} << 40;
 struct Storage {
   int64_t leading = 0;              // Zero for the least.
   std::optional<int64_t> stride{};  // Between the matrices of a batch; packed by default.
-  int64_t offset = 0;               // Floats past an aligned address.
+  int64_t offset = 0;               // Elements past an aligned address.
 };
 
 struct Workload {
@@ -33,9 +35,16 @@ struct Workload {
 
   bool gpu_only = false;  // Too large for a quick run on a CPU.
 
+  uint32_t type = GEMMDOCK_TYPE_FLOAT32;
+
+  // In the workload's own layout: a row-major one is not turned round.
+  core::ProblemKey key() const { return {m, n, k, batch, transpose_a, transpose_b, GEMMDOCK_STRUCTURE_FULL, type}; }
+  int64_t element_bytes() const { return core::element_bytes(type); }
   double flops() const { return 2.0 * m * n * k * batch; }
   // What the call must read and write at the least.
-  double bytes() const { return 4.0 * batch * (1.0 * m * k + 1.0 * k * n + (beta == 0 ? 1.0 : 2.0) * m * n); }
+  double bytes() const {
+    return 1.0 * element_bytes() * batch * (1.0 * m * k + 1.0 * k * n + (beta == 0 ? 1.0 : 2.0) * m * n);
+  }
 };
 
 // The keys that a config, a shape list and --shape share.

@@ -1,0 +1,1 @@
+gemmdock_add_pytest(include_direction FILES test_includes.py)
