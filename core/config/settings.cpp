@@ -10,14 +10,9 @@ namespace {
 
 constexpr int kMaxGpuIndex = 1023;
 
-// Runs a parser of plain text, and puts the text's source before its complaint.
-template <class Parse>
-auto parse_from(const std::string& source, const std::string& text, const Parse& parse) {
-  try {
-    return parse(text);
-  } catch (const Error& error) {
-    fail(GEMMDOCK_INVALID_CONFIG, "{}: {}", source, error.what());
-  }
+template <class Value>
+Value parse_node(const yaml::Node& node, Value (*parse)(std::string_view)) {
+  return at_location(node.location(), [parse, text = node.as_text()] { return parse(text); });
 }
 
 // A plugin's path, unlike its name, starts at the config's folder.
@@ -75,8 +70,8 @@ void apply_config(const yaml::Node& config, const std::vector<std::string>& othe
   config.allow_keys(keys);
   for (const auto& [key, value] : config.entries()) {
     if (value.is_null()) continue;
-    if (key == "device") settings.device = parse_from(value.location(), value.as_text(), parse_device);
-    if (key == "accuracy") settings.accuracy = parse_from(value.location(), value.as_text(), parse_accuracy);
+    if (key == "device") settings.device = parse_node(value, parse_device);
+    if (key == "accuracy") settings.accuracy = parse_node(value, parse_accuracy);
     if (key == "plugin") {
       settings.plugin = read_choice(value);
       settings.plugin_source = value.location();
@@ -108,9 +103,9 @@ std::optional<uint64_t> bytes_in(const char* variable) {
 
 void apply_environment(Settings& settings) {
   if (const auto text = environment("GEMMDOCK_DEVICE"))
-    settings.device = parse_from("GEMMDOCK_DEVICE", *text, parse_device);
+    settings.device = at_location("GEMMDOCK_DEVICE", [&] { return parse_device(*text); });
   if (const auto text = environment("GEMMDOCK_ACCURACY")) {
-    settings.accuracy = parse_from("GEMMDOCK_ACCURACY", *text, parse_accuracy);
+    settings.accuracy = at_location("GEMMDOCK_ACCURACY", [&] { return parse_accuracy(*text); });
   }
   if (const auto text = environment("GEMMDOCK_PLUGIN")) {
     settings.plugin = *text;

@@ -146,11 +146,8 @@ Selector::Selector(Registry& registry, const std::vector<Rule>& rules, TuningTab
     for (const Variant& variant : plugin->variants) variants_.push_back(&variant);
   }
   for (const Rule& rule : rules) {
-    try {
-      rules_.push_back({rule, rule.use == "auto" ? Variants{} : registry.resolve(rule.use)});
-    } catch (const Error& error) {
-      fail(GEMMDOCK_INVALID_CONFIG, "{}: {}", rule.location, error.what());
-    }
+    const auto resolve = [&] { return registry.resolve(rule.use); };
+    rules_.push_back({rule, rule.use == "auto" ? Variants{} : at_location(rule.location, resolve)});
   }
 }
 

@@ -26,4 +26,14 @@ template <class... Arguments>
   throw_error(status, format, fmt::make_format_args(arguments...));
 }
 
+// Runs `action`, and blames its errors on the setting at `location`, such as "file:line".
+template <class Action>
+auto at_location(const std::string& location, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    fail(GEMMDOCK_INVALID_CONFIG, "{}: {}", location, error.what());
+  }
+}
+
 }  // namespace gemmdock::core

@@ -1,7 +1,5 @@
 #include "core/support/text.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -9,6 +7,8 @@
 #include <cstdlib>
 #include <limits>
 #include <numeric>
+
+#include "core/support/error.hpp"
 
 namespace gemmdock::core {
 namespace {
@@ -113,6 +113,12 @@ std::string unknown_name(std::string_view kind, std::string_view name, const std
   return fmt::format("unknown {} {}{} Valid: {}", kind, quote(name),
                      nearest != nullptr ? fmt::format("; did you mean {}?", quote(*nearest)) : ".",
                      valid.empty() ? "none" : join(valid, ", "));
+}
+
+size_t index_of_name(std::string_view kind, std::string_view name, const std::vector<std::string>& valid) {
+  const auto found = std::ranges::find(valid, name);
+  if (found == valid.end()) throw Error(GEMMDOCK_INVALID_ARGUMENT, unknown_name(kind, name, valid));
+  return found - valid.begin();
 }
 
 std::string format_bytes(uint64_t bytes) {

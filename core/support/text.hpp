@@ -22,6 +22,9 @@ std::string quote(std::string_view text);
 // `unknown key "tranas"; did you mean "transa"? Valid: m, n, ...`
 std::string unknown_name(std::string_view kind, std::string_view name, const std::vector<std::string>& valid);
 
+// Throws GEMMDOCK_INVALID_ARGUMENT with that message unless the name is valid.
+size_t index_of_name(std::string_view kind, std::string_view name, const std::vector<std::string>& valid);
+
 // "1.5 GiB"
 std::string format_bytes(uint64_t bytes);
 

@@ -1,25 +1,7 @@
 find_path(GEMMDOCK_CLI11_INCLUDE_DIRECTORY CLI/App.hpp REQUIRED)
 
-add_executable(
-  gemmdock_cli
-  check_command.cpp
-  compare_command.cpp
-  exec_command.cpp
-  explain_command.cpp
-  job.cpp
-  list_commands.cpp
-  main.cpp
-  measurement.cpp
-  multiply_command.cpp
-  new_command.cpp
-  plot.cpp
-  report.cpp
-  results.cpp
-  run_command.cpp
-  session.cpp
-  templates.cpp
-  terminal.cpp
-  tune_command.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gemmdock_cli ${sources})
 set_target_properties(gemmdock_cli PROPERTIES OUTPUT_NAME gemmdock)
 target_include_directories(gemmdock_cli SYSTEM PRIVATE ${GEMMDOCK_CLI11_INCLUDE_DIRECTORY})
 target_compile_definitions(gemmdock_cli PRIVATE GEMMDOCK_VERSION="${PROJECT_VERSION}")

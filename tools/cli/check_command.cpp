@@ -177,9 +177,9 @@ std::string score_text(const std::vector<Score>& scores) {
                              lines);
 }
 
-class CheckCommand final : public Command {
+class CheckCommand {
  public:
-  void add_options(CLI::App& app) override {
+  int run(CLI::App& app, const Words& words) {
     app.add_option("PLUGIN", plugins_, "Names, variants, .so, .cu or .ptx files, or all")->type_name("")->required();
     app.add_flag("--quick", quick_, "Only a few small problems");
     app.add_flag("--exact-buffers", exact_buffers_, "Leave no padding round the matrices, for memory checkers");
@@ -189,15 +189,13 @@ class CheckCommand final : public Command {
         ->type_name("COUNT");
     app.add_option("--seed", seed_, "For the data and the random problems")->type_name("N");
     flags_.add_options(app, Flags::kDevice | Flags::kWorker);
-  }
+    app.footer(
+        "Examples:\n"
+        "  gemmdock check my_kernel.cu\n"
+        "  gemmdock check build/my_plugin.so --only random --random 5000\n"
+        "  compute-sanitizer --report-api-errors no gemmdock check tiled --quick --exact-buffers --in-process");
+    parse(app, words);
 
-  std::string examples() const override {
-    return "  gemmdock check my_kernel.cu\n"
-           "  gemmdock check build/my_plugin.so --only random --random 5000\n"
-           "  compute-sanitizer --report-api-errors no gemmdock check tiled --quick --exact-buffers --in-process";
-  }
-
-  int run() override {
     const CheckPlan plan = make_plan();
     Json document;
     std::vector<Score> scores;
@@ -233,11 +231,7 @@ class CheckCommand final : public Command {
     for (const std::string& plugin : plugins_) plan.job.config.plugins.push_back({plugin, ""});
     if (!random_.empty()) plan.suite.random_cases = integer_flag("--random", random_, 0, 1'000'000);
     plan.suite.seed = seed_.empty() ? plan.job.config.defaults.seed : integer_flag("--seed", seed_, 0, INT64_MAX);
-    const std::vector<std::string>& known = conformance::group_names();
-    for (const std::string& group : plan.groups) {
-      if (std::find(known.begin(), known.end(), group) != known.end()) continue;
-      throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name("group", group, known));
-    }
+    for (const std::string& group : plan.groups) core::index_of_name("group", group, conformance::group_names());
     return plan;
   }
 
@@ -249,6 +243,6 @@ class CheckCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_check_command() { return std::make_unique<CheckCommand>(); }
+int check_command(CLI::App& app, const Words& words) { return CheckCommand().run(app, words); }
 
 }  // namespace gemmdock::cli

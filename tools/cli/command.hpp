@@ -1,10 +1,9 @@
-// A subcommand of the gemmdock program. To add one, write its file and list its factory here and in main.cpp.
+// The subcommands of the gemmdock program. To add one, write its file and list it here and in main.cpp.
 #pragma once
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,28 +15,14 @@ using io::field, io::has, io::integer_at, io::is_true, io::Json, io::number_at, 
 
 enum ExitStatus { kSuccess = 0, kWrongResult = 1, kBadInput = 2, kSystemFailure = 3 };
 
-class Command {
- public:
-  virtual ~Command() = default;
+using Words = std::vector<std::string>;
 
-  virtual void add_options(CLI::App& app) = 0;
-  // Where the words after "--" go, untouched by the parser. If the first word is no option, all of them go there.
-  virtual std::vector<std::string>* verbatim_words() { return nullptr; }
-  virtual std::string examples() const = 0;
-  // Returns the exit status. A core::Error is printed, and its status decides the exit status.
-  virtual int run() = 0;
-};
+// Fills the variables behind the options of `app`. Throws CLI::ParseError, which is also how --help ends.
+void parse(CLI::App& app, const Words& words);
 
-std::unique_ptr<Command> make_run_command();
-std::unique_ptr<Command> make_plugins_command();
-std::unique_ptr<Command> make_devices_command();
-std::unique_ptr<Command> make_families_command();
-std::unique_ptr<Command> make_explain_command();
-std::unique_ptr<Command> make_multiply_command();
-std::unique_ptr<Command> make_tune_command();
-std::unique_ptr<Command> make_new_command();
-std::unique_ptr<Command> make_compare_command();
-std::unique_ptr<Command> make_check_command();
-std::unique_ptr<Command> make_exec_command();
+// Each declares its options, parses its words and returns the exit status. A core::Error's status decides that too.
+using Command = int(CLI::App& app, const Words& words);
+Command run_command, multiply_command, exec_command, tune_command, explain_command, compare_command, check_command,
+    new_command, plugins_command, devices_command, families_command;
 
 }  // namespace gemmdock::cli

@@ -131,9 +131,9 @@ std::string compare_line(const Table& table, const Json& result) {
                     format_number(field(result, "error_b"), "{:.1e}"), verdict});
 }
 
-class CompareCommand final : public Command {
+class CompareCommand {
  public:
-  void add_options(CLI::App& app) override {
+  int run(CLI::App& app, const Words& words) {
     app.add_option("A", name_a_, "A plugin, a variant, a .so, .cu or .ptx file, or saved results (.json)")
         ->type_name("")
         ->required();
@@ -141,15 +141,13 @@ class CompareCommand final : public Command {
     app.add_option("--fail-if-slower", limit_, "Exit with 1 if B is surely slower, and by more than this")
         ->type_name("PERCENT");
     flags_.add_options(app, Flags::kDevice | Flags::kProblems | Flags::kTiming | Flags::kWorker | Flags::kReports);
-  }
+    app.footer(
+        "Examples:\n"
+        "  gemmdock compare cublas my_kernel.cu --shape 4096\n"
+        "  gemmdock compare old/tiled.so new/tiled.so --shapes shapes.csv --save tiled.json\n"
+        "  gemmdock compare tiled.json new/tiled.so --fail-if-slower 2");
+    parse(app, words);
 
-  std::string examples() const override {
-    return "  gemmdock compare cublas my_kernel.cu --shape 4096\n"
-           "  gemmdock compare old/tiled.so new/tiled.so --shapes shapes.csv --save tiled.json\n"
-           "  gemmdock compare tiled.json new/tiled.so --fail-if-slower 2";
-  }
-
-  int run() override {
     if (limit_.size() > 1 && limit_.ends_with('%')) limit_.pop_back();
     const double limit = limit_.empty() ? 0 : number_flag("--fail-if-slower", limit_, 0, 1e6);
     sides_ = {read_side(name_a_), read_side(name_b_)};
@@ -286,6 +284,6 @@ class CompareCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_compare_command() { return std::make_unique<CompareCommand>(); }
+int compare_command(CLI::App& app, const Words& words) { return CompareCommand().run(app, words); }
 
 }  // namespace gemmdock::cli

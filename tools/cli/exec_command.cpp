@@ -51,9 +51,9 @@ void preload_drop_ins() {
   if (!found) core::fail(GEMMDOCK_SYSTEM_ERROR, "{} holds no drop-in library", folder.string());
 }
 
-class ExecCommand final : public Command {
+class ExecCommand {
  public:
-  void add_options(CLI::App& app) override {
+  int run(CLI::App& app, const Words& words) {
     app.add_option("--log", log_, "Append each shape, its count and who served it; or `stderr`")->type_name("FILE");
     app.add_flag("--verify", verify_, "Check a sample of the GPU's calls against FP64, beside cuBLAS");
     app.add_option("--config", config_, "A YAML config")->type_name("FILE");
@@ -62,25 +62,25 @@ class ExecCommand final : public Command {
     app.add_option("--device", device_, "Where BLAS calls on host matrices run: cpu or cuda:N")->type_name("DEVICE");
     app.add_option("--workspace-cap", workspace_cap_, "The most GPU memory that gemmdock may take, such as 512MiB")
         ->type_name("SIZE");
-  }
+    app.footer(
+        "Examples:\n"
+        "  gemmdock exec -- python train.py\n  gemmdock exec --log calls.csv --verify -- ./solver input.dat");
+    // What follows "--" is the program's. So is everything, if the first word is no option.
+    const bool has_options = !words.empty() && words.front().starts_with('-');
+    const auto end = has_options ? std::ranges::find(words, "--") : words.begin();
+    program_.assign(has_options && end != words.end() ? end + 1 : end, words.end());
+    parse(app, {words.begin(), end});
 
-  std::vector<std::string>* verbatim_words() override { return &program_; }
-
-  std::string examples() const override {
-    return "  gemmdock exec -- python train.py\n  gemmdock exec --log calls.csv --verify -- ./solver input.dat";
-  }
-
-  int run() override {
     if (program_.empty())
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "name a program: gemmdock exec -- PROGRAM [ARGUMENT...]");
     pass_on_flags();
     preload_drop_ins();
 
-    std::vector<char*> words;
-    words.reserve(program_.size() + 1);
-    for (std::string& word : program_) words.push_back(word.data());
-    words.push_back(nullptr);
-    execvp(words.front(), words.data());
+    std::vector<char*> arguments;
+    arguments.reserve(program_.size() + 1);
+    for (std::string& word : program_) arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+    execvp(arguments.front(), arguments.data());
     const std::string cause = core::errno_text();
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot run {}: {}", core::quote(program_.front()), cause);
   }
@@ -115,6 +115,6 @@ class ExecCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_exec_command() { return std::make_unique<ExecCommand>(); }
+int exec_command(CLI::App& app, const Words& words) { return ExecCommand().run(app, words); }
 
 }  // namespace gemmdock::cli

@@ -61,49 +61,40 @@ std::string explanation_text(const Json& json) {
   return text + "\n" + Table::whole({{"candidate"}, {"estimate", 0, true}, {"workspace", 0, true}, {""}}, lines);
 }
 
-class ExplainCommand final : public Command {
- public:
-  void add_options(CLI::App& app) override {
-    flags_.add_options(app, Flags::kConfigArgument | Flags::kDevice | Flags::kProblems | Flags::kPlugins);
-  }
-
-  std::string examples() const override {
-    return "  gemmdock explain --shape 4096x4096x4096\n"
-           "  gemmdock explain my.yaml --shape 8192x8x8192,TN --accuracy strict";
-  }
-
-  int run() override {
-    const Job job = flags_.job();
-    if (job.config.problems.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to explain; add --shape MxNxK");
-    Session session(job);
-    for (const std::string& note : session.new_notes()) say(note);
-    std::vector<bench::Contender> contenders;
-    for (const io::Choice& choice : flags_.serving_choices(job)) {
-      for (bench::Contender& found : session.resolve(choice)) contenders.push_back(std::move(found));
-    }
-
-    std::vector<Json> results;
-    int status = kSuccess;
-    for (const verify::Workload& workload : job.config.problems) {
-      bool is_served = false;
-      for (const bench::Contender& contender : contenders) {
-        const Json& json = results.emplace_back(explain(session, contender, workload));
-        is_served |= has(json, "variant");
-        if (!has(json, "variant") && !contender.may_decline) status = kBadInput;
-        if (!flags_.json()) print((results.size() > 1 ? "\n" : "") + explanation_text(json));
-      }
-      if (!is_served) status = kBadInput;
-    }
-    if (flags_.json()) print(io::to_text({{"device", describe(session.device())}, {"results", results}}));
-    return status;
-  }
-
- private:
-  Flags flags_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_explain_command() { return std::make_unique<ExplainCommand>(); }
+int explain_command(CLI::App& app, const Words& words) {
+  Flags flags;
+  flags.add_options(app, Flags::kConfigArgument | Flags::kDevice | Flags::kProblems | Flags::kPlugins);
+  app.footer(
+      "Examples:\n"
+      "  gemmdock explain --shape 4096x4096x4096\n"
+      "  gemmdock explain my.yaml --shape 8192x8x8192,TN --accuracy strict");
+  parse(app, words);
+
+  const Job job = flags.job();
+  if (job.config.problems.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to explain; add --shape MxNxK");
+  Session session(job);
+  for (const std::string& note : session.new_notes()) say(note);
+  std::vector<bench::Contender> contenders;
+  for (const io::Choice& choice : flags.serving_choices(job)) {
+    for (bench::Contender& found : session.resolve(choice)) contenders.push_back(std::move(found));
+  }
+
+  std::vector<Json> results;
+  int status = kSuccess;
+  for (const verify::Workload& workload : job.config.problems) {
+    bool is_served = false;
+    for (const bench::Contender& contender : contenders) {
+      const Json& json = results.emplace_back(explain(session, contender, workload));
+      is_served |= has(json, "variant");
+      if (!has(json, "variant") && !contender.may_decline) status = kBadInput;
+      if (!flags.json()) print((results.size() > 1 ? "\n" : "") + explanation_text(json));
+    }
+    if (!is_served) status = kBadInput;
+  }
+  if (flags.json()) print(io::to_text({{"device", describe(session.device())}, {"results", results}}));
+  return status;
+}
 
 }  // namespace gemmdock::cli

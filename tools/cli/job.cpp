@@ -12,10 +12,7 @@ namespace {
 
 template <class Enum, size_t kCount>
 Enum choice_flag(const char* kind, const std::string& text, const std::array<const char*, kCount>& names) {
-  for (size_t i = 0; i < kCount; ++i) {
-    if (text == names[i]) return static_cast<Enum>(i);
-  }
-  throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name(kind, text, {names.begin(), names.end()}));
+  return static_cast<Enum>(core::index_of_name(kind, text, {names.begin(), names.end()}));
 }
 
 }  // namespace

@@ -49,90 +49,77 @@ std::string plugin_listing(const Json& document) {
   return text;
 }
 
-class PluginsCommand final : public Command {
- public:
-  void add_options(CLI::App& app) override { flags_.add_options(app, 0); }
-  std::string examples() const override {
-    return "  gemmdock plugins\n  gemmdock plugins --plugin-folder build --json";
-  }
-
-  int run() override {
-    core::Engine engine(flags_.job().settings);
-    std::vector<Json> plugins;
-    std::vector<Json> rejected;
-    for (const core::Plugin* plugin : engine.registry().plugins()) plugins.push_back(describe_plugin(*plugin));
-    for (const auto& [path, reason] : engine.registry().rejected()) {
-      rejected.push_back({{"path", path.string()}, {"reason", reason}});
-    }
-    const Json document{{"plugins", plugins}, {"rejected", rejected}};
-    print(flags_.json() ? io::to_text(document) : plugin_listing(document));
-    return kSuccess;
-  }
-
- private:
-  Flags flags_;
-};
-
-class DevicesCommand final : public Command {
- public:
-  void add_options(CLI::App& app) override { flags_.add_options(app, 0); }
-  std::string examples() const override { return "  gemmdock devices\n  gemmdock devices --json"; }
-
-  int run() override {
-    std::vector<Json> devices;
-    std::vector<std::vector<std::string>> lines;
-    for (const core::Device& device : core::list_devices(flags_.job().settings)) {
-      const Json& json = devices.emplace_back(describe(device));
-      const gemmdock_device& traits = device.traits;
-      lines.push_back(
-          {text_at(json, "id"), device.name, core::format_bytes(device.memory_bytes),
-           device.is_gpu()
-               ? fmt::format(
-                     "compute capability {}, {} multiprocessors; at peak {:.0f} TFLOP/s in FP32 and {:.2f} TB/s",
-                     text_at(json, "compute_capability"), traits.multiprocessors, traits.fp32_flops / 1e12,
-                     traits.memory_bytes_per_second / 1e12)
-               : fmt::format("{} threads", traits.cpu_threads)});
-    }
-    const std::string no_gpu = core::why_no_gpu();
-    if (flags_.json()) {
-      print(io::to_text({{"devices", devices}, {"no_gpu_reason", no_gpu.empty() ? Json() : no_gpu}}));
-    } else {
-      print(Table::whole({{"device"}, {"name"}, {"memory", 0, true}, {"details"}}, lines));
-      if (!no_gpu.empty()) print("No GPU: " + no_gpu + "\n");
-    }
-    return kSuccess;
-  }
-
- private:
-  Flags flags_;
-};
-
-class FamiliesCommand final : public Command {
- public:
-  void add_options(CLI::App& app) override { app.add_flag("--json", json_, "Print one JSON object"); }
-  std::string examples() const override { return "  gemmdock families\n  gemmdock run --data softmax,triangular"; }
-
-  int run() override {
-    constexpr std::array kKindNames{"ordinary", "hard", "probe", "probe", "probe"};
-    Json list;
-    std::vector<std::vector<std::string>> lines;
-    for (const verify::Family& family : verify::families()) {
-      const auto& line = lines.emplace_back(std::vector<std::string>{
-          std::string(family.name), kKindNames[static_cast<size_t>(family.kind)], std::string(family.description)});
-      list.push_back({{"name", line[0]}, {"kind", line[1]}, {"description", line[2]}});
-    }
-    print(json_ ? io::to_text({{"families", list}}) : Table::whole({{"family"}, {"kind"}, {"data"}}, lines));
-    return kSuccess;
-  }
-
- private:
-  bool json_ = false;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_families_command() { return std::make_unique<FamiliesCommand>(); }
-std::unique_ptr<Command> make_plugins_command() { return std::make_unique<PluginsCommand>(); }
-std::unique_ptr<Command> make_devices_command() { return std::make_unique<DevicesCommand>(); }
+int plugins_command(CLI::App& app, const Words& words) {
+  Flags flags;
+  flags.add_options(app, 0);
+  app.footer(
+      "Examples:\n"
+      "  gemmdock plugins\n  gemmdock plugins --plugin-folder build --json");
+  parse(app, words);
+
+  core::Engine engine(flags.job().settings);
+  std::vector<Json> plugins;
+  std::vector<Json> rejected;
+  for (const core::Plugin* plugin : engine.registry().plugins()) plugins.push_back(describe_plugin(*plugin));
+  for (const auto& [path, reason] : engine.registry().rejected()) {
+    rejected.push_back({{"path", path.string()}, {"reason", reason}});
+  }
+  const Json document{{"plugins", plugins}, {"rejected", rejected}};
+  print(flags.json() ? io::to_text(document) : plugin_listing(document));
+  return kSuccess;
+}
+
+int devices_command(CLI::App& app, const Words& words) {
+  Flags flags;
+  flags.add_options(app, 0);
+  app.footer(
+      "Examples:\n"
+      "  gemmdock devices\n  gemmdock devices --json");
+  parse(app, words);
+
+  std::vector<Json> devices;
+  std::vector<std::vector<std::string>> lines;
+  for (const core::Device& device : core::list_devices(flags.job().settings)) {
+    const Json& json = devices.emplace_back(describe(device));
+    const gemmdock_device& traits = device.traits;
+    lines.push_back(
+        {text_at(json, "id"), device.name, core::format_bytes(device.memory_bytes),
+         device.is_gpu()
+             ? fmt::format("compute capability {}, {} multiprocessors; at peak {:.0f} TFLOP/s in FP32 and {:.2f} TB/s",
+                           text_at(json, "compute_capability"), traits.multiprocessors, traits.fp32_flops / 1e12,
+                           traits.memory_bytes_per_second / 1e12)
+             : fmt::format("{} threads", traits.cpu_threads)});
+  }
+  const std::string no_gpu = core::why_no_gpu();
+  if (flags.json()) {
+    print(io::to_text({{"devices", devices}, {"no_gpu_reason", no_gpu.empty() ? Json() : no_gpu}}));
+  } else {
+    print(Table::whole({{"device"}, {"name"}, {"memory", 0, true}, {"details"}}, lines));
+    if (!no_gpu.empty()) print("No GPU: " + no_gpu + "\n");
+  }
+  return kSuccess;
+}
+
+int families_command(CLI::App& app, const Words& words) {
+  bool json = false;
+  app.add_flag("--json", json, "Print one JSON object");
+  app.footer(
+      "Examples:\n"
+      "  gemmdock families\n  gemmdock run --data softmax,triangular");
+  parse(app, words);
+
+  constexpr std::array kKindNames{"ordinary", "hard", "probe", "probe", "probe"};
+  Json list;
+  std::vector<std::vector<std::string>> lines;
+  for (const verify::Family& family : verify::families()) {
+    const auto& line = lines.emplace_back(std::vector<std::string>{
+        std::string(family.name), kKindNames[static_cast<size_t>(family.kind)], std::string(family.description)});
+    list.push_back({{"name", line[0]}, {"kind", line[1]}, {"description", line[2]}});
+  }
+  print(json ? io::to_text({{"families", list}}) : Table::whole({{"family"}, {"kind"}, {"data"}}, lines));
+  return kSuccess;
+}
 
 }  // namespace gemmdock::cli

@@ -9,21 +9,21 @@ namespace {
 struct Entry {
   const char* name;
   const char* summary;
-  std::unique_ptr<Command> (*make)();
+  Command* command;
 };
 
 constexpr Entry kCommands[] = {
-    {"run", "Validate and time plugins on problems", make_run_command},
-    {"multiply", "Multiply matrices in .npy files", make_multiply_command},
-    {"exec", "Run a program with the drop-ins preloaded", make_exec_command},
-    {"tune", "Measure the variants, and store the winners", make_tune_command},
-    {"explain", "Show which variant a problem gets, why, and its plan", make_explain_command},
-    {"compare", "Tell whether B is faster than A, with a confidence interval", make_compare_command},
-    {"check", "Run the conformance suite on plugins", make_check_command},
-    {"new", "Start a plugin in a new folder", make_new_command},
-    {"plugins", "List the plugins, and the files that were rejected", make_plugins_command},
-    {"devices", "List the devices", make_devices_command},
-    {"families", "List the families of test data", make_families_command},
+    {"run", "Validate and time plugins on problems", run_command},
+    {"multiply", "Multiply matrices in .npy files", multiply_command},
+    {"exec", "Run a program with the drop-ins preloaded", exec_command},
+    {"tune", "Measure the variants, and store the winners", tune_command},
+    {"explain", "Show which variant a problem gets, why, and its plan", explain_command},
+    {"compare", "Tell whether B is faster than A, with a confidence interval", compare_command},
+    {"check", "Run the conformance suite on plugins", check_command},
+    {"new", "Start a plugin in a new folder", new_command},
+    {"plugins", "List the plugins, and the files that were rejected", plugins_command},
+    {"devices", "List the devices", devices_command},
+    {"families", "List the families of test data", families_command},
 };
 
 std::string overview() {
@@ -39,45 +39,19 @@ std::string overview() {
          "\nExit status: 0 success; 1 a wrong result or a regression; 2 bad input; 3 a device or system failure.\n";
 }
 
-const Entry& find_command(const std::string& name) {
+int run(const std::string& name, const Words& words) {
   std::vector<std::string> names;
-  for (const Entry& entry : kCommands) {
-    if (name == entry.name) return entry;
-    names.emplace_back(entry.name);
-  }
-  throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name("command", name, names));
-}
-
-int run_command(const Entry& entry, std::vector<std::string> arguments) {
-  const std::unique_ptr<Command> command = entry.make();
-  CLI::App parser(entry.summary, std::string("gemmdock ") + entry.name);
-  parser.footer("Examples:\n" + command->examples());
-  command->add_options(parser);
-  // Each use of a list's option gives one value, so that the word after it may be positional.
-  for (CLI::Option* option : parser.get_options()) {
-    if (option->get_allow_extra_args() && option->nonpositional())
-      option->expected(1)->allow_extra_args(false)->take_all();
-  }
-  if (std::vector<std::string>* words = command->verbatim_words(); words != nullptr && !arguments.empty()) {
-    const bool has_options = arguments.front().starts_with('-');
-    const auto end = has_options ? std::find(arguments.begin(), arguments.end(), "--") : arguments.begin();
-    words->assign(has_options && end != arguments.end() ? end + 1 : end, arguments.end());
-    arguments.erase(end, arguments.end());
-  }
+  for (const Entry& entry : kCommands) names.emplace_back(entry.name);
+  const Entry& entry = kCommands[core::index_of_name("command", name, names)];
+  CLI::App app(entry.summary, "gemmdock " + name);
   try {
-    parser.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    return entry.command(app, words);
   } catch (const CLI::CallForHelp&) {
-    print(parser.help());
+    print(app.help());
     return kSuccess;
   } catch (const CLI::ParseError& error) {
-    core::fail(GEMMDOCK_INVALID_ARGUMENT, "{}; see `gemmdock {} --help`", error.what(), entry.name);
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "{}; see `gemmdock {} --help`", error.what(), name);
   }
-  // Commands take an empty value for an absent flag, so a script's unset variable would pass unseen.
-  for (const CLI::Option* option : parser.get_options()) {
-    if (std::ranges::count(option->results(), "") > 0)
-      core::fail(GEMMDOCK_INVALID_ARGUMENT, "the value of {} is empty", option->get_name(false, true));
-  }
-  return command->run();
 }
 
 int dispatch(const std::vector<std::string>& arguments) {
@@ -86,12 +60,12 @@ int dispatch(const std::vector<std::string>& arguments) {
     return kBadInput;
   }
   const std::string& first = arguments.front();
-  if (first == "help" && arguments.size() > 1) return run_command(find_command(arguments[1]), {"--help"});
+  if (first == "help" && arguments.size() > 1) return run(arguments[1], {"--help"});
   if (first == "help" || first == "--help" || first == "-h" || first == "--version") {
     print(first == "--version" ? "gemmdock " GEMMDOCK_VERSION "\n" : overview());
     return kSuccess;
   }
-  return run_command(find_command(first), {arguments.begin() + 1, arguments.end()});
+  return run(first, {arguments.begin() + 1, arguments.end()});
 }
 
 bool is_bad_input(gemmdock_status status) {
@@ -100,6 +74,21 @@ bool is_bad_input(gemmdock_status status) {
 }
 
 }  // namespace
+
+void parse(CLI::App& app, const Words& words) {
+  // Each use of a list's option gives one value, so that the word after it may be positional.
+  for (CLI::Option* option : app.get_options()) {
+    if (option->get_allow_extra_args() && option->nonpositional())
+      option->expected(1)->allow_extra_args(false)->take_all();
+  }
+  app.parse(Words(words.rbegin(), words.rend()));
+  // Commands take an empty value for an absent flag, so a script's unset variable would pass unseen.
+  for (const CLI::Option* option : app.get_options()) {
+    if (std::ranges::count(option->results(), "") > 0)
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "the value of {} is empty", option->get_name(false, true));
+  }
+}
+
 }  // namespace gemmdock::cli
 
 int main(int count, char** values) {

@@ -119,9 +119,9 @@ gemmdock_call row_major_call(const verify::Product& product, void* c) {
   return call;
 }
 
-class MultiplyCommand final : public Command {
+class MultiplyCommand {
  public:
-  void add_options(CLI::App& app) override {
+  int run(CLI::App& app, const Words& words) {
     app.add_option("A", file_a_, "A .npy file: a matrix, a batch of matrices or a vector")
         ->type_name("FILE")
         ->required();
@@ -135,14 +135,12 @@ class MultiplyCommand final : public Command {
     app.add_flag("--convert", convert_, "Round elements of another type to float32");
     app.add_flag("--no-validate", unchecked_, "Do not check the result against OpenBLAS");
     flags_.add_options(app, Flags::kDevice | Flags::kPlugins);
-  }
+    app.footer(
+        "Examples:\n"
+        "  gemmdock multiply a.npy b.npy -o c.npy\n"
+        "  gemmdock multiply x.npy x.npy --transa --convert --accuracy strict -o gram.npy");
+    parse(app, words);
 
-  std::string examples() const override {
-    return "  gemmdock multiply a.npy b.npy -o c.npy\n"
-           "  gemmdock multiply x.npy x.npy --transa --convert --accuracy strict -o gram.npy";
-  }
-
-  int run() override {
     const Job job = flags_.job();
     const std::vector<io::Choice> choices = flags_.serving_choices(job);
     if (choices.size() > 1) {
@@ -263,6 +261,6 @@ class MultiplyCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_multiply_command() { return std::make_unique<MultiplyCommand>(); }
+int multiply_command(CLI::App& app, const Words& words) { return MultiplyCommand().run(app, words); }
 
 }  // namespace gemmdock::cli

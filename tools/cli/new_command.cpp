@@ -31,27 +31,20 @@ void check_plugin_name(const std::string& name) {
   }
 }
 
-void check_among(const char* kind, const std::string& value, const std::vector<std::string>& valid) {
-  if (std::find(valid.begin(), valid.end(), value) != valid.end()) return;
-  throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name(kind, value, valid));
-}
-
-class NewCommand final : public Command {
+class NewCommand {
  public:
-  void add_options(CLI::App& app) override {
+  int run(CLI::App& app, const Words& words) {
     app.add_option("NAME", name_, "The plugin's name, and that of the folder to make")->type_name("")->required();
     app.add_option("--backend", backend_, "cuda (default) or cpu")->type_name("BACKEND");
     app.add_option("--language", language_, "Of the launch policy: c++ (default) or c")->type_name("LANGUAGE");
-  }
+    app.footer(
+        "Examples:\n"
+        "  gemmdock new my_kernel\n  gemmdock new my_loops --backend cpu --language c");
+    parse(app, words);
 
-  std::string examples() const override {
-    return "  gemmdock new my_kernel\n  gemmdock new my_loops --backend cpu --language c";
-  }
-
-  int run() override {
     check_plugin_name(name_);
-    check_among("backend", backend_, {"cuda", "cpu"});
-    check_among("language", language_, {"c++", "c"});
+    core::index_of_name("backend", backend_, {"cuda", "cpu"});
+    core::index_of_name("language", language_, {"c++", "c"});
     constexpr mode_t kOpenToAll = 0777;
     if (mkdir(name_.c_str(), kOpenToAll) != 0) {
       if (errno == EEXIST) core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} already exists; choose another name", name_);
@@ -98,6 +91,6 @@ class NewCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_new_command() { return std::make_unique<NewCommand>(); }
+int new_command(CLI::App& app, const Words& words) { return NewCommand().run(app, words); }
 
 }  // namespace gemmdock::cli

@@ -52,67 +52,60 @@ std::string run_line(const Table& table, const Json& row, bool is_first) {
        run_result(row)});
 }
 
-class RunCommand final : public Command {
- public:
-  void add_options(CLI::App& app) override { flags_.add_options(app, ~0U); }
-
-  std::string examples() const override {
-    return "  gemmdock run --shape 4096x4096x4096\n"
-           "  gemmdock run --shape 8192x8x8192,TN --plugin all --plugin baseline\n"
-           "  gemmdock run --shapes shapes.csv --data softmax --csv results.csv\n"
-           "  gemmdock run configs/ladder.yaml --details --html ladder.html";
-  }
-
-  int run() override {
-    Job job = flags_.job();
-    io::RunConfig& config = job.config;
-    if (config.plugins.empty()) config.plugins = {config.own_choice, {"baseline", ""}};
-    // A config's `auto` is what the library would use, but a flag overrides the `plugin` setting.
-    for (io::Choice& choice : config.plugins) {
-      if (choice.text == "auto" && !choice.location.empty()) choice = config.own_choice;
-    }
-    add_default_problems(config);
-    check_outputs(job);
-    const bool prints_details = std::exchange(job.with_details, job.with_details || !config.outputs.html.empty());
-
-    Json document;
-    Table table;
-    std::vector<Json> rows;
-    const auto begin = [&](const Json& header) {
-      document = header;
-      table = run_table(job, header);
-      if (!flags_.json()) print(describe_conditions(header) + "\n" + table.heading());
-    };
-    const auto add_rows = [&](size_t /*problem*/, const std::vector<Json>& more) {
-      rows.insert(rows.end(), more.begin(), more.end());
-      for (const Json& row : more) {
-        if (!flags_.json()) {
-          print(run_line(table, row, &row == more.data()) + (prints_details ? describe_details(row) : ""));
-        } else {
-          report_failure(row);
-        }
-      }
-    };
-    measure_job(job, {begin, add_rows});
-
-    if (rows.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "every problem needs a GPU");
-    document["summary"] = summarize(rows);
-    document["results"] = rows;
-    write_outputs(config.outputs, document, rows);
-    if (flags_.json()) {
-      print(io::to_text(document));
-    } else if (rows.front()["shape"] != rows.back()["shape"]) {
-      print("\n" + summary_table(field(document, "summary"), text_at(document, "baseline")));
-    }
-    return exit_status_of(rows);
-  }
-
- private:
-  Flags flags_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
+int run_command(CLI::App& app, const Words& words) {
+  Flags flags;
+  flags.add_options(app, ~0U);
+  app.footer(
+      "Examples:\n"
+      "  gemmdock run --shape 4096x4096x4096\n"
+      "  gemmdock run --shape 8192x8x8192,TN --plugin all --plugin baseline\n"
+      "  gemmdock run --shapes shapes.csv --data softmax --csv results.csv\n"
+      "  gemmdock run configs/ladder.yaml --details --html ladder.html");
+  parse(app, words);
+
+  Job job = flags.job();
+  io::RunConfig& config = job.config;
+  if (config.plugins.empty()) config.plugins = {config.own_choice, {"baseline", ""}};
+  // A config's `auto` is what the library would use, but a flag overrides the `plugin` setting.
+  for (io::Choice& choice : config.plugins) {
+    if (choice.text == "auto" && !choice.location.empty()) choice = config.own_choice;
+  }
+  add_default_problems(config);
+  check_outputs(job);
+  const bool prints_details = std::exchange(job.with_details, job.with_details || !config.outputs.html.empty());
+
+  Json document;
+  Table table;
+  std::vector<Json> rows;
+  const auto begin = [&](const Json& header) {
+    document = header;
+    table = run_table(job, header);
+    if (!flags.json()) print(describe_conditions(header) + "\n" + table.heading());
+  };
+  const auto add_rows = [&](size_t /*problem*/, const std::vector<Json>& more) {
+    rows.insert(rows.end(), more.begin(), more.end());
+    for (const Json& row : more) {
+      if (!flags.json()) {
+        print(run_line(table, row, &row == more.data()) + (prints_details ? describe_details(row) : ""));
+      } else {
+        report_failure(row);
+      }
+    }
+  };
+  measure_job(job, {begin, add_rows});
+
+  if (rows.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "every problem needs a GPU");
+  document["summary"] = summarize(rows);
+  document["results"] = rows;
+  write_outputs(config.outputs, document, rows);
+  if (flags.json()) {
+    print(io::to_text(document));
+  } else if (rows.front()["shape"] != rows.back()["shape"]) {
+    print("\n" + summary_table(field(document, "summary"), text_at(document, "baseline")));
+  }
+  return exit_status_of(rows);
+}
 
 }  // namespace gemmdock::cli

@@ -22,21 +22,19 @@ bool has_current_record(Session& session, const core::TuningTable& table, const 
 
 bool names_a_file(const std::string& choice) { return choice.find('.') != std::string::npos; }
 
-class TuneCommand final : public Command {
+class TuneCommand {
  public:
-  void add_options(CLI::App& app) override {
+  int run(CLI::App& app, const Words& words) {
     app.add_flag("--again", again_, "Also measure the problems that already have a record");
     flags_.add_options(app, Flags::kConfigArgument | Flags::kDevice | Flags::kProblems | Flags::kPlugins |
                                 Flags::kTiming | Flags::kWorker);
-  }
+    app.footer(
+        "Examples:\n"
+        "  gemmdock tune --shapes shapes.csv\n"
+        "  gemmdock tune --shape 4096x128x4096,TN --accuracy strict --tuning-file tuning.json\n"
+        "  gemmdock tune --plugin my_kernel.cu --shape 4096");
+    parse(app, words);
 
-  std::string examples() const override {
-    return "  gemmdock tune --shapes shapes.csv\n"
-           "  gemmdock tune --shape 4096x128x4096,TN --accuracy strict --tuning-file tuning.json\n"
-           "  gemmdock tune --plugin my_kernel.cu --shape 4096";
-  }
-
-  int run() override {
     prepare_job();
     const core::TuningTable known = core::read_tuning(file_);
     if (!known.warning.empty()) say(known.warning);
@@ -160,6 +158,6 @@ class TuneCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_tune_command() { return std::make_unique<TuneCommand>(); }
+int tune_command(CLI::App& app, const Words& words) { return TuneCommand().run(app, words); }
 
 }  // namespace gemmdock::cli

@@ -164,6 +164,8 @@ def test_multiply_reads_every_version_and_converts_only_on_request(multiply):
     a, b = integers(5, 3), integers(3, 4)
     for version in ((1, 0), (2, 0), (3, 0)):
         np.testing.assert_array_equal(multiply(npy(a, version), b), a @ b)
+    for written in (b"(5L,3L),}", b"( 5,3,) }"):  # By Python 2, and by other languages.
+        np.testing.assert_array_equal(multiply(npy(a).replace(b"(5, 3), }", written), b), a @ b)
     for dtype in ("<f8", ">f8", "<f2", "i1", ">i2", "<i4", "<i8", "u1", "<u8", "bool"):
         other = (a if dtype[-2] == "u" else a - 4).astype(dtype)
         assert f"{np.dtype(dtype).name}, not float32" in multiply(other, b, status=2)
@@ -195,6 +197,7 @@ def test_a_failed_multiply_keeps_the_old_output(multiply, write, tmp_path, broke
         (b"PK\3\4", ".npz"),
         (npy(a).replace(b"(5, 3)", b"(5, x)"), "damaged"),
         (npy(a).replace(b"(5, 3), }" + b" " * 20, b"(9999999999, 9999999999), }  "), "limit"),
+        (np.zeros((5, 3), "f4,f4"), "a record"),
         (a.astype("c8"), "no real number"),
         (np.array(1, "f4"), "single number"),
         (np.full((5, 3), 1e300), "too large for float32"),

@@ -27,6 +27,43 @@ Status intercept(Entry entry, const void* caller, const Call& call, Arguments...
   return serve(entry, route, call, Forward(forward));
 }
 
+// Every GEMM takes a handle, two transposes, m, n, k, alpha, A, B, beta, C, [batch], [compute type, algorithm], where a
+// matrix is an address, [type], leading dimension, [stride].
+constexpr unsigned kPlain = 0, kTyped = 1, kStrided = 2, kArrays = 4;
+
+template <unsigned Form, class... Rest>
+Status intercept_gemm(Entry entry, const void* caller, void* handle, int transa, int transb, auto m, auto n, auto k,
+                      const void* alpha, Rest... rest) {
+  constexpr size_t kTypes = (Form & kTyped) != 0, kStrides = (Form & kStrided) != 0, kBatches = Form >= kStrided;
+  constexpr size_t kEach = 2 + kTypes + kStrides, kBeta = 2 * kEach, kC = kBeta + 1, kBatch = kC + kEach;
+  const std::tuple all(rest...);
+  const auto matrix_at = [&]<size_t First>(std::index_sequence<First>) {
+    Matrix matrix{get<First>(all), get<First + 1 + kTypes>(all)};
+    if constexpr (kTypes > 0) matrix.type = get<First + 1>(all);
+    if constexpr (kStrides > 0) matrix.stride = get<First + kEach - 1>(all);
+    return matrix;
+  };
+  Gemm gemm{handle,
+            transa,
+            transb,
+            m,
+            n,
+            k,
+            alpha,
+            matrix_at(std::index_sequence<0>()),
+            matrix_at(std::index_sequence<kEach>()),
+            get<kBeta>(all),
+            matrix_at(std::index_sequence<kC>())};
+  gemm.pointer_arrays = Form & kArrays;
+  if constexpr (kBatches > 0) gemm.batch = get<kBatch>(all);
+  if constexpr (kBatch + kBatches < sizeof...(Rest)) {
+    gemm.compute_type = get<kBatch + kBatches>(all);
+    gemm.algorithm = get<kBatch + kBatches + 1>(all);
+  }
+  constexpr size_t kBeforeRest = 7;
+  return intercept<kBeforeRest + kC>(entry, caller, gemm, handle, transa, transb, m, n, k, alpha, rest...);
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -34,182 +71,97 @@ extern "C" {
 
 Status cublasSgemm_v2(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
                       int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {
-  const Gemm gemm{handle, transa, transb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}};
-  return intercept<12>("cublasSgemm_v2", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
-                       lda, b, ldb, beta, c, ldc);
+  return intercept_gemm<kPlain>("cublasSgemm_v2", __builtin_return_address(0), handle, transa, transb, m, n, k, alpha,
+                                a, lda, b, ldb, beta, c, ldc);
 }
 
 Status cublasSgemm_v2_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
                          const void* a, int64_t lda, const void* b, int64_t ldb, const void* beta, void* c,
                          int64_t ldc) {
-  const Gemm gemm{handle, transa, transb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}};
-  return intercept<12>("cublasSgemm_v2_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha,
-                       a, lda, b, ldb, beta, c, ldc);
+  return intercept_gemm<kPlain>("cublasSgemm_v2_64", __builtin_return_address(0), handle, transa, transb, m, n, k,
+                                alpha, a, lda, b, ldb, beta, c, ldc);
 }
 
 Status cublasSgemmEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
                      int a_type, int lda, const void* b, int b_type, int ldb, const void* beta, void* c, int c_type,
                      int ldc) {
-  const Gemm gemm{
-      handle, transa, transb, m, n, k, alpha, {a, lda, 0, a_type}, {b, ldb, 0, b_type}, beta, {c, ldc, 0, c_type}};
-  return intercept<14>("cublasSgemmEx", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
-                       a_type, lda, b, b_type, ldb, beta, c, c_type, ldc);
+  return intercept_gemm<kTyped>("cublasSgemmEx", __builtin_return_address(0), handle, transa, transb, m, n, k, alpha, a,
+                                a_type, lda, b, b_type, ldb, beta, c, c_type, ldc);
 }
 
 Status cublasSgemmEx_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
                         const void* a, int a_type, int64_t lda, const void* b, int b_type, int64_t ldb,
                         const void* beta, void* c, int c_type, int64_t ldc) {
-  const Gemm gemm{
-      handle, transa, transb, m, n, k, alpha, {a, lda, 0, a_type}, {b, ldb, 0, b_type}, beta, {c, ldc, 0, c_type}};
-  return intercept<14>("cublasSgemmEx_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
-                       a_type, lda, b, b_type, ldb, beta, c, c_type, ldc);
+  return intercept_gemm<kTyped>("cublasSgemmEx_64", __builtin_return_address(0), handle, transa, transb, m, n, k, alpha,
+                                a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc);
 }
 
 Status cublasSgemmBatched(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
                           int lda, const void* b, int ldb, const void* beta, void* c, int ldc, int batch) {
-  const Gemm gemm{handle, transa, transb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}, batch, true};
-  return intercept<12>("cublasSgemmBatched", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha,
-                       a, lda, b, ldb, beta, c, ldc, batch);
+  return intercept_gemm<kArrays>("cublasSgemmBatched", __builtin_return_address(0), handle, transa, transb, m, n, k,
+                                 alpha, a, lda, b, ldb, beta, c, ldc, batch);
 }
 
 Status cublasSgemmBatched_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
                              const void* a, int64_t lda, const void* b, int64_t ldb, const void* beta, void* c,
                              int64_t ldc, int64_t batch) {
-  const Gemm gemm{handle, transa, transb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}, batch, true};
-  return intercept<12>("cublasSgemmBatched_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k,
-                       alpha, a, lda, b, ldb, beta, c, ldc, batch);
+  return intercept_gemm<kArrays>("cublasSgemmBatched_64", __builtin_return_address(0), handle, transa, transb, m, n, k,
+                                 alpha, a, lda, b, ldb, beta, c, ldc, batch);
 }
 
 Status cublasSgemmStridedBatched(void* handle, int transa, int transb, int m, int n, int k, const void* alpha,
                                  const void* a, int lda, int64_t stride_a, const void* b, int ldb, int64_t stride_b,
                                  const void* beta, void* c, int ldc, int64_t stride_c, int batch) {
-  const Gemm gemm{
-      handle, transa, transb, m, n, k, alpha, {a, lda, stride_a}, {b, ldb, stride_b}, beta, {c, ldc, stride_c}, batch};
-  return intercept<14>("cublasSgemmStridedBatched", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k,
-                       alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc, stride_c, batch);
+  return intercept_gemm<kStrided>("cublasSgemmStridedBatched", __builtin_return_address(0), handle, transa, transb, m,
+                                  n, k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc, stride_c, batch);
 }
 
 Status cublasSgemmStridedBatched_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k,
                                     const void* alpha, const void* a, int64_t lda, int64_t stride_a, const void* b,
                                     int64_t ldb, int64_t stride_b, const void* beta, void* c, int64_t ldc,
                                     int64_t stride_c, int64_t batch) {
-  const Gemm gemm{
-      handle, transa, transb, m, n, k, alpha, {a, lda, stride_a}, {b, ldb, stride_b}, beta, {c, ldc, stride_c}, batch};
-  return intercept<14>("cublasSgemmStridedBatched_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n,
-                       k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc, stride_c, batch);
+  return intercept_gemm<kStrided>("cublasSgemmStridedBatched_64", __builtin_return_address(0), handle, transa, transb,
+                                  m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc, stride_c, batch);
 }
 
 Status cublasGemmEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
                     int a_type, int lda, const void* b, int b_type, int ldb, const void* beta, void* c, int c_type,
                     int ldc, int compute_type, int algorithm) {
-  const Gemm gemm{handle,
-                  transa,
-                  transb,
-                  m,
-                  n,
-                  k,
-                  alpha,
-                  {a, lda, 0, a_type},
-                  {b, ldb, 0, b_type},
-                  beta,
-                  {c, ldc, 0, c_type},
-                  1,
-                  false,
-                  compute_type,
-                  algorithm};
-  return intercept<14>("cublasGemmEx", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
-                       a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, compute_type, algorithm);
+  return intercept_gemm<kTyped>("cublasGemmEx", __builtin_return_address(0), handle, transa, transb, m, n, k, alpha, a,
+                                a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, compute_type, algorithm);
 }
 
 Status cublasGemmEx_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
                        const void* a, int a_type, int64_t lda, const void* b, int b_type, int64_t ldb, const void* beta,
                        void* c, int c_type, int64_t ldc, int compute_type, int algorithm) {
-  const Gemm gemm{handle,
-                  transa,
-                  transb,
-                  m,
-                  n,
-                  k,
-                  alpha,
-                  {a, lda, 0, a_type},
-                  {b, ldb, 0, b_type},
-                  beta,
-                  {c, ldc, 0, c_type},
-                  1,
-                  false,
-                  compute_type,
-                  algorithm};
-  return intercept<14>("cublasGemmEx_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha, a,
-                       a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, compute_type, algorithm);
+  return intercept_gemm<kTyped>("cublasGemmEx_64", __builtin_return_address(0), handle, transa, transb, m, n, k, alpha,
+                                a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, compute_type, algorithm);
 }
 
 Status cublasGemmBatchedEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha, const void* a,
                            int a_type, int lda, const void* b, int b_type, int ldb, const void* beta, void* c,
                            int c_type, int ldc, int batch, int compute_type, int algorithm) {
-  const Gemm gemm{handle,
-                  transa,
-                  transb,
-                  m,
-                  n,
-                  k,
-                  alpha,
-                  {a, lda, 0, a_type},
-                  {b, ldb, 0, b_type},
-                  beta,
-                  {c, ldc, 0, c_type},
-                  batch,
-                  true,
-                  compute_type,
-                  algorithm};
-  return intercept<14>("cublasGemmBatchedEx", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k, alpha,
-                       a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, batch, compute_type, algorithm);
+  return intercept_gemm<kTyped | kArrays>("cublasGemmBatchedEx", __builtin_return_address(0), handle, transa, transb, m,
+                                          n, k, alpha, a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, batch,
+                                          compute_type, algorithm);
 }
 
 Status cublasGemmBatchedEx_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k, const void* alpha,
                               const void* a, int a_type, int64_t lda, const void* b, int b_type, int64_t ldb,
                               const void* beta, void* c, int c_type, int64_t ldc, int64_t batch, int compute_type,
                               int algorithm) {
-  const Gemm gemm{handle,
-                  transa,
-                  transb,
-                  m,
-                  n,
-                  k,
-                  alpha,
-                  {a, lda, 0, a_type},
-                  {b, ldb, 0, b_type},
-                  beta,
-                  {c, ldc, 0, c_type},
-                  batch,
-                  true,
-                  compute_type,
-                  algorithm};
-  return intercept<14>("cublasGemmBatchedEx_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k,
-                       alpha, a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, batch, compute_type, algorithm);
+  return intercept_gemm<kTyped | kArrays>("cublasGemmBatchedEx_64", __builtin_return_address(0), handle, transa, transb,
+                                          m, n, k, alpha, a, a_type, lda, b, b_type, ldb, beta, c, c_type, ldc, batch,
+                                          compute_type, algorithm);
 }
 
 Status cublasGemmStridedBatchedEx(void* handle, int transa, int transb, int m, int n, int k, const void* alpha,
                                   const void* a, int a_type, int lda, int64_t stride_a, const void* b, int b_type,
                                   int ldb, int64_t stride_b, const void* beta, void* c, int c_type, int ldc,
                                   int64_t stride_c, int batch, int compute_type, int algorithm) {
-  const Gemm gemm{handle,
-                  transa,
-                  transb,
-                  m,
-                  n,
-                  k,
-                  alpha,
-                  {a, lda, stride_a, a_type},
-                  {b, ldb, stride_b, b_type},
-                  beta,
-                  {c, ldc, stride_c, c_type},
-                  batch,
-                  false,
-                  compute_type,
-                  algorithm};
-  return intercept<16>("cublasGemmStridedBatchedEx", __builtin_return_address(0), gemm, handle, transa, transb, m, n, k,
-                       alpha, a, a_type, lda, stride_a, b, b_type, ldb, stride_b, beta, c, c_type, ldc, stride_c, batch,
-                       compute_type, algorithm);
+  return intercept_gemm<kTyped | kStrided>("cublasGemmStridedBatchedEx", __builtin_return_address(0), handle, transa,
+                                           transb, m, n, k, alpha, a, a_type, lda, stride_a, b, b_type, ldb, stride_b,
+                                           beta, c, c_type, ldc, stride_c, batch, compute_type, algorithm);
 }
 
 Status cublasGemmStridedBatchedEx_64(void* handle, int transa, int transb, int64_t m, int64_t n, int64_t k,
@@ -217,24 +169,9 @@ Status cublasGemmStridedBatchedEx_64(void* handle, int transa, int transb, int64
                                      const void* b, int b_type, int64_t ldb, int64_t stride_b, const void* beta,
                                      void* c, int c_type, int64_t ldc, int64_t stride_c, int64_t batch,
                                      int compute_type, int algorithm) {
-  const Gemm gemm{handle,
-                  transa,
-                  transb,
-                  m,
-                  n,
-                  k,
-                  alpha,
-                  {a, lda, stride_a, a_type},
-                  {b, ldb, stride_b, b_type},
-                  beta,
-                  {c, ldc, stride_c, c_type},
-                  batch,
-                  false,
-                  compute_type,
-                  algorithm};
-  return intercept<16>("cublasGemmStridedBatchedEx_64", __builtin_return_address(0), gemm, handle, transa, transb, m, n,
-                       k, alpha, a, a_type, lda, stride_a, b, b_type, ldb, stride_b, beta, c, c_type, ldc, stride_c,
-                       batch, compute_type, algorithm);
+  return intercept_gemm<kTyped | kStrided>("cublasGemmStridedBatchedEx_64", __builtin_return_address(0), handle, transa,
+                                           transb, m, n, k, alpha, a, a_type, lda, stride_a, b, b_type, ldb, stride_b,
+                                           beta, c, c_type, ldc, stride_c, batch, compute_type, algorithm);
 }
 
 Status cublasLtMatmul(void* handle, void* description, const void* alpha, const void* a, void* a_layout, const void* b,

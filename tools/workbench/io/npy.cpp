@@ -9,6 +9,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/config/yaml.hpp"
 #include "core/support/descriptor.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
@@ -25,98 +26,49 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kMostHeaderBytes = 1 << 16, kMostDimensions = 32;
 constexpr uint64_t kMostPipedBytes = uint64_t{1} << 32;
 
-// The header is a Python dictionary: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
-class HeaderReader {
- public:
-  HeaderReader(std::string_view text, const std::string& origin) : rest_(text), origin_(origin) {}
+// Returns the element type. The header is a Python dictionary, which with square brackets is YAML:
+// {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
+std::string read_dictionary(std::string text, const std::string& origin, NpyHeader& header) try {
+  text.resize(text.rfind('}') + 1);
+  std::ranges::replace(text, '(', '[');
+  std::ranges::replace(text, ')', ']');
+  const core::yaml::Node root = core::yaml::parse(text, "line");
+  root.allow_keys({"descr", "fortran_order", "shape"});
+  header.fortran_order = root.require("fortran_order").as_bool();
+  const core::yaml::Node shape = root.require("shape");
+  if (!shape.is_sequence() || shape.items().size() > kMostDimensions)
+    shape.fail(fmt::format("shape must be a tuple of at most {} sizes", kMostDimensions));
+  for (const core::yaml::Node& item : shape.items()) {
+    const std::string& digits = item.as_text();
+    const auto size =
+        core::parse_integer(digits.substr(0, digits.size() - (digits.ends_with('L') ? 1 : 0)));  // Python 2.
+    if (!size || *size < 0) item.fail(core::quote(digits) + " is not a size");
+    header.shape.push_back(*size);
+  }
+  return root.require("descr").is_sequence() ? "a record" : root.require("descr").as_text();
+} catch (const core::Error& error) {
+  core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the .npy header is damaged: {}", origin, error.what());
+}
 
-  void read(NpyHeader& header) {
-    std::vector<std::string> seen;
-    expect('{');
-    while (!take('}')) {
-      const std::string key = quoted();
-      if (std::find(seen.begin(), seen.end(), key) != seen.end()) damaged("a key appears twice");
-      seen.push_back(key);
-      expect(':');
-      if (key == "descr") {
-        read_type(header);
-      } else if (key == "shape") {
-        read_shape(header);
-      } else if (key == "fortran_order") {
-        const std::string_view order = word();
-        if (order != "True" && order != "False") damaged("fortran_order is neither True nor False");
-        header.fortran_order = order == "True";
-      } else {
-        damaged("it has the unknown key " + core::quote(key));
-      }
-      take(',');
+void read_header(std::string_view text, const std::string& origin, NpyHeader& header) {
+  const std::string type = read_dictionary(std::string(text), origin, header);
+  const std::string plain = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
+  if (std::ranges::count(core::split("f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1", ' '), plain) == 0) {
+    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the element type is {}, which is no real number of up to 64 bits", origin,
+               core::quote(type));
+  }
+  header.big_endian = type.starts_with('>');
+  header.kind = plain[0];
+  header.element_bytes = plain[1] - '0';
+  double bytes = sizeof(float);
+  for (const int64_t size : header.shape) {
+    if ((bytes *= std::max<double>(size, 1)) > verify::kMostMatrixBytes) {
+      core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the array passes the limit of {}", origin,
+                 core::format_bytes(verify::kMostMatrixBytes));
     }
-    if (seen.size() != 3) damaged("it lacks descr, fortran_order or shape");
+    header.elements *= size;
   }
-
- private:
-  [[noreturn]] void damaged(const std::string& cause) const {
-    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the .npy header is damaged: {}", origin_, cause);
-  }
-
-  bool take(char sign) {
-    rest_ = core::trim(rest_);
-    if (!rest_.starts_with(sign)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-  void expect(char sign) {
-    if (!take(sign)) damaged(fmt::format("expected {} before {}", sign, core::quote(rest_)));
-  }
-  std::string_view until(std::string_view ends) {
-    const std::string_view text = rest_.substr(0, rest_.find_first_of(ends));
-    rest_.remove_prefix(text.size());
-    return text;
-  }
-  std::string_view word() { return core::trim(until(",)}")); }
-  std::string quoted() {
-    const char mark = take('"') ? '"' : (expect('\''), '\'');
-    std::string text(until({&mark, 1}));
-    expect(mark);
-    return text;
-  }
-
-  void read_type(NpyHeader& header) {
-    const std::string type = take('[') ? "a record" : quoted();
-    const std::string plain = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
-    const std::vector<std::string> known = core::split("f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1", ' ');
-    if (std::find(known.begin(), known.end(), plain) == known.end()) {
-      core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the element type is {}, which is no real number of up to 64 bits",
-                 origin_, core::quote(type));
-    }
-    header.big_endian = type.starts_with('>');
-    header.kind = plain[0];
-    header.element_bytes = plain[1] - '0';
-  }
-
-  void read_shape(NpyHeader& header) {
-    expect('(');
-    double floats = 1;
-    while (!take(')')) {
-      std::string_view digits = word();
-      if (digits.ends_with('L')) digits.remove_suffix(1);  // As Python 2 wrote it.
-      const auto size = core::parse_integer(digits);
-      if (!size || *size < 0) damaged(core::quote(digits) + " is not a size");
-      if (header.shape.size() == kMostDimensions) damaged(fmt::format("more than {} dimensions", kMostDimensions));
-      floats *= std::max<double>(*size, 1);
-      if (floats * sizeof(float) > verify::kMostMatrixBytes) {
-        core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the array passes the limit of {}", origin_,
-                   core::format_bytes(verify::kMostMatrixBytes));
-      }
-      header.shape.push_back(*size);
-      header.elements *= *size;
-      take(',');
-    }
-  }
-
-  std::string_view rest_;
-  const std::string& origin_;
-};
+}
 
 uint64_t read_word(const char* bytes, size_t count, bool big_endian) {
   uint64_t word = 0;
@@ -184,7 +136,7 @@ NpyHeader parse_npy_header(std::string_view bytes, const std::string& origin) {
   NpyHeader header;
   header.data_offset = text_at + length;
   require(header.data_offset);
-  HeaderReader(bytes.substr(text_at, length), origin).read(header);
+  read_header(bytes.substr(text_at, length), origin, header);
   const uint64_t size = header.data_offset + header.elements * header.element_bytes;
   require(size);
   if (bytes.size() > size) {

@@ -182,15 +182,6 @@ struct Setting {
   std::string key, value, location;
 };
 
-template <class Action>
-void at_location(const std::string& location, const Action& action) {
-  try {
-    action();
-  } catch (const core::Error& error) {
-    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: {}", location, error.what());
-  }
-}
-
 void add_settings(const Line& line, std::vector<Setting>& settings) {
   std::string text = line.text;
   std::replace(text.begin(), text.end(), '\t', ' ');
@@ -238,7 +229,7 @@ std::vector<Line> find_launch_lines(const std::string& source, const std::string
 
 std::vector<Launch> parse_launches(const std::vector<Line>& lines, const std::string& file) {
   std::vector<Setting> settings;
-  for (const Line& line : lines) at_location(line.location, [&] { add_settings(line, settings); });
+  for (const Line& line : lines) core::at_location(line.location, [&] { add_settings(line, settings); });
   const auto has = [&](std::string_view key) {
     return std::any_of(settings.begin(), settings.end(), [&](const Setting& setting) { return setting.key == key; });
   };
@@ -250,7 +241,7 @@ std::vector<Launch> parse_launches(const std::vector<Line>& lines, const std::st
   std::vector<Macros> combinations(1);
   for (const Setting& setting : settings) {
     if (!setting.key.starts_with("-D")) continue;
-    at_location(setting.location, [&] { sweep(setting.key.substr(2), setting.value, combinations); });
+    core::at_location(setting.location, [&] { sweep(setting.key.substr(2), setting.value, combinations); });
   }
   std::vector<Launch> launches;
   for (Macros& macros : combinations) {
@@ -260,7 +251,7 @@ std::vector<Launch> parse_launches(const std::vector<Line>& lines, const std::st
     for (size_t i = 0; i < kArgumentNames.size(); ++i) launch.arguments.push_back(static_cast<Argument>(i));
     for (const Setting& setting : settings) {
       if (setting.key.starts_with("-D")) continue;
-      at_location(setting.location, [&] { apply_setting(setting.key, setting.value, launch); });
+      core::at_location(setting.location, [&] { apply_setting(setting.key, setting.value, launch); });
     }
     // One thread for each element.
     const bool x_is_rows = launch.grid == Grid::kRowsColumns;
