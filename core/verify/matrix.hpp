@@ -1,6 +1,8 @@
 // Strided views of the operands of a product in host memory.
 #pragma once
 
+#include <gemmdock/gemmdock.h>
+
 #include <cstdint>
 
 namespace gemmdock::verify {
@@ -25,11 +27,15 @@ struct Matrix {
   int64_t elements() const { return rows * columns * batch; }
 };
 
-// alpha A B + beta C, with any transposes already in the strides. C holds the values before the call; it is read only
-// when beta is not zero, and A and B only when alpha is not.
+// activation(alpha A B + beta C + bias), with any transposes already in the strides. C holds the values before the
+// call; it is read only when beta is not zero, and A and B only when alpha is not.
 struct Product {
   Matrix a, b, c;
   float alpha = 1, beta = 0;
+  Matrix bias{};  // Unless its data is null: of C's size, with a stride of 0 where it repeats.
+  gemmdock_activation activation = GEMMDOCK_ACTIVATION_NONE;
+
+  bool has_epilogue() const { return bias.data != nullptr || activation != GEMMDOCK_ACTIVATION_NONE; }
 };
 
 }  // namespace gemmdock::verify

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <numbers>
 #include <tuple>
 
 #include "core/verify/parallel.hpp"
@@ -33,7 +34,14 @@ Lines sample_lines(int64_t count, Random random) {
 Product column_major(Product product, bool transposed) {
   if (product.alpha == 0) product.a.columns = product.b.rows = 0;  // As in BLAS, A and B are then never read.
   if (!transposed) return product;
-  return {product.b.transposed(), product.a.transposed(), product.c.transposed(), product.alpha, product.beta};
+  return {product.b.transposed(), product.a.transposed(),    product.c.transposed(), product.alpha,
+          product.beta,           product.bias.transposed(), product.activation};
+}
+
+double activate(gemmdock_activation activation, double x) {
+  if (activation == GEMMDOCK_ACTIVATION_RELU) return x < 0 ? 0 : x;
+  if (activation != GEMMDOCK_ACTIVATION_GELU) return x;
+  return x / (1 + std::exp(-2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
 }
 
 // What one thread has seen of a result.
@@ -88,6 +96,7 @@ void compare_panel(const Panel& panel, const Product& product, const Matrix& res
   const int64_t m = panel.rows.count;
   const int64_t n = panel.columns.count;
   const double alpha = product.a.columns == 0 ? 0 : product.alpha;
+  const double slope = product.activation == GEMMDOCK_ACTIVATION_GELU ? 1.13 : 1;  // Its steepest.
   std::mutex merging;
   parallel_ranges(m * n * panel.batch, 1 << 15, [&](int64_t first, int64_t last) {
     Tally tally;
@@ -100,8 +109,9 @@ void compare_panel(const Panel& panel, const Product& product, const Matrix& res
         const float value = result.at(matrix, row, column);
         const double old =
             product.beta == 0 ? 0 : static_cast<double>(product.beta) * product.c.at(matrix, row, column);
-        const double expected = alpha * panel.product[at] + old;
-        const double scale = std::fabs(alpha) * panel.magnitude[at] + std::fabs(old);
+        const double bias = product.bias.data == nullptr ? 0 : product.bias.at(matrix, row, column);
+        const double expected = activate(product.activation, alpha * panel.product[at] + old + bias);
+        const double scale = slope * (std::fabs(alpha) * panel.magnitude[at] + std::fabs(old) + std::fabs(bias));
         const double error = std::fabs(value - expected);
         bool right = false;
         if (std::isfinite(error)) {
@@ -141,8 +151,10 @@ Tolerance tolerance_for(FamilyKind kind, uint32_t accuracy_class, const Product&
   const auto k = static_cast<double>(product.a.columns);
   // The integer families keep |A||B| within max(2^22, k), and C within 2^10.
   const bool exact_integers = is_small_integer(product.alpha, 2) && is_small_integer(product.beta, 1024) && k <= 0x1p22;
-  if (kind == FamilyKind::kIntegers && exact_integers) return {};
-  if (kind == FamilyKind::kCopy && allowed.input_error == 0 && product.alpha == 1 && product.beta == 0) return {};
+  if (kind == FamilyKind::kIntegers && exact_integers && product.activation != GEMMDOCK_ACTIVATION_GELU) return {};
+  if (kind == FamilyKind::kCopy && !product.has_epilogue() && allowed.input_error == 0 && product.alpha == 1 &&
+      product.beta == 0)
+    return {};
 
   const double terms = kind == FamilyKind::kOneTerm ? 1 : k;
   const double underflow = (k + 2) * std::max(1.0, std::fabs(static_cast<double>(product.alpha)));
@@ -154,13 +166,13 @@ Coverage coverage_for(FamilyKind kind, const Product& product) {
   const auto outputs = static_cast<double>(product.c.elements());
   const bool exact = tolerance_for(kind, GEMMDOCK_CLASS_TF32, product).relative == 0;
   if (outputs <= 0x1p18 && outputs * static_cast<double>(product.a.columns) <= 0x1p26) return Coverage::kWhole;
-  if (exact) return Coverage::kProjected;
+  if (exact && !product.has_epilogue()) return Coverage::kProjected;
   return std::min(product.c.rows, product.c.columns) <= 2 * kSampledLines ? Coverage::kWhole : Coverage::kSampled;
 }
 
 Validator::Validator(const Product& product, Coverage coverage, uint64_t seed)
     : transposed_(product.c.row_stride != 1), product_(column_major(product, transposed_)), coverage_(coverage) {
-  const auto& [a, b, c, alpha, beta] = product_;
+  const auto& [a, b, c, alpha, beta, bias, activation] = product_;
   const Random random = Random(seed).fork(-1);
   if (coverage == Coverage::kWhole) {
     panels_.push_back(multiply_panel(a, b, {c.rows}, {c.columns}));
@@ -170,6 +182,7 @@ Validator::Validator(const Product& product, Coverage coverage, uint64_t seed)
     panels_.push_back(multiply_panel(a, b, sample_lines(c.rows, random.fork(0)), {c.columns}));
     panels_.push_back(multiply_panel(a, b, {c.rows}, sample_lines(c.columns, random.fork(1))));
   }
+  if (product_.has_epilogue()) return;  // A projection holds only for what is linear in A and B.
   // Weights of ten bits: sums over integer data stay exact, and two errors in a row rarely cancel.
   weights_.resize(c.columns);
   for (int64_t j = 0; j < c.columns; ++j) {
@@ -233,7 +246,7 @@ Verdict Validator::judge(const void* result, Tolerance tolerance) const {
   for (const Panel& panel : panels_) compare_panel(panel, product_, c, tolerance, tally, marks);
   // Taken before the suspects join, which are no fair sample.
   const double normwise_error = tally.squared_error == 0 ? 0 : std::sqrt(tally.squared_error / tally.squared_size);
-  if (coverage_ != Coverage::kWhole && tally.verdict.right()) {
+  if (!weights_.empty() && tally.verdict.right()) {
     for (const Panel& panel : suspect_rows(c)) compare_panel(panel, product_, c, tolerance, tally, marks);
   }
 

@@ -29,6 +29,7 @@ class Epilogue {
         beta_(gemm.c.device_beta != nullptr ? *gemm.c.device_beta : gemm.c.beta) {}
 
   [[nodiscard]] __device__ __forceinline__ float alpha() const { return alpha_; }
+  [[nodiscard]] __device__ __forceinline__ float beta() const { return beta_; }
   [[nodiscard]] __device__ __forceinline__ bool reads_c() const { return beta_ != 0; }
   [[nodiscard]] __device__ __forceinline__ bool has_bias_or_activation() const {
     return gemm_.c.bias.data != nullptr || gemm_.c.activation != Activation::kNone;
@@ -39,17 +40,19 @@ class Epilogue {
     return alpha_ != 0 && !reads_c() && !has_bias_or_activation();
   }
 
-  // The same, but for a bias that is equal along each row: C is fmaf(alpha(), sum, row_bias(row)).
-  [[nodiscard]] __device__ __forceinline__ bool only_scales_and_biases_rows() const {
-    const Output& c = gemm_.c;
-    return alpha_ != 0 && !reads_c() && c.activation == Activation::kNone &&
-           (c.bias.data == nullptr || c.bias.row_stride != 0);
+  [[nodiscard]] __device__ __forceinline__ bool biases_columns() const {
+    return gemm_.c.bias.data != nullptr && gemm_.c.bias.row_stride == 0;
   }
 
   // With no bias this is -0, the one term that changes no sum.
   [[nodiscard]] __device__ __forceinline__ float row_bias(int64_t row) const {
     const Bias& bias = gemm_.c.bias;
     return bias.data != nullptr ? bias.data[batch_ * bias.batch_stride + row] : -0.0F;
+  }
+
+  // Only if biases_columns().
+  [[nodiscard]] __device__ __forceinline__ float column_bias(int64_t column) const {
+    return gemm_.c.bias.data[batch_ * gemm_.c.bias.batch_stride + column];
   }
 
   [[nodiscard]] __device__ __forceinline__ bool has_aligned_columns() const {

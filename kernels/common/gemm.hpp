@@ -50,6 +50,9 @@ struct Gemm {
   Input a, b;
   Output c;
   Condition condition{};
+  // 1 if op(B) is the transpose of op(A). A kernel whose sums could then differ across the diagonal computes those on
+  // and below it, and mirrors them.
+  uint32_t is_symmetric = 0;
 };
 
 }  // namespace gemmdock::kernels

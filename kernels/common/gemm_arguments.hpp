@@ -16,10 +16,21 @@ constexpr kernels::Input input_of(const float* data, bool depth_major, int64_t l
   return {data, depth_major ? leading : 1, depth_major ? 1 : leading, batch_stride, matrices};
 }
 
+// A stride that is never taken may have any value.
+constexpr bool has_one_operand_twice(const kernels::Gemm& gemm) {
+  const kernels::Input& a = gemm.a;
+  const kernels::Input& b = gemm.b;
+  const bool same_matrices = a.matrices != nullptr ? a.matrices == b.matrices
+                                                   : a.data != nullptr && a.data == b.data &&
+                                                         (gemm.batch == 1 || a.batch_stride == b.batch_stride);
+  return same_matrices && gemm.m == gemm.n && a.line_stride == b.line_stride &&
+         (gemm.k == 1 || a.depth_stride == b.depth_stride);
+}
+
 constexpr kernels::Gemm gemm_of(const Call& call) {
   const Problem& problem = call.problem;
   const Operands& operands = call.operands;
-  return {
+  kernels::Gemm gemm{
       problem.m,
       problem.n,
       problem.k,
@@ -31,6 +42,8 @@ constexpr kernels::Gemm gemm_of(const Call& call) {
        kernels::Bias{operands.bias, operands.bias_row_stride, operands.bias_column_stride, operands.bias_batch_stride},
        static_cast<kernels::Activation>(operands.activation)},
       {operands.condition, operands.condition_value}};
+  gemm.is_symmetric = has_one_operand_twice(gemm) ? 1 : 0;
+  return gemm;
 }
 
 // In the type that atomicAdd takes. Null unless the caller asked for statistics.

@@ -29,6 +29,11 @@ __device__ __forceinline__ bool is_aligned(const float* address) {
   return reinterpret_cast<uintptr_t>(address) % (Width * sizeof(float)) == 0;
 }
 
+// Whether a block of C holds elements that are computed, rather than mirrored or outside.
+__device__ __forceinline__ bool has_work(const Gemm& gemm, int64_t first_row, int rows, int64_t first_column) {
+  return first_row < gemm.m && first_column < gemm.n && (gemm.is_symmetric == 0 || first_row + rows > first_column);
+}
+
 // The same for all threads of a launch.
 __device__ __forceinline__ bool is_called_off(const Gemm& gemm) {
   return gemm.condition.word != nullptr && *gemm.condition.word != gemm.condition.value;

@@ -18,6 +18,30 @@ __device__ __forceinline__ void activate_all(float (&values)[Count]) {
   for (int i = 0; i < Count; ++i) values[i] = activate(Function, values[i]);
 }
 
+template <int Count>
+__device__ __forceinline__ void activate_all(Activation function, float (&values)[Count]) {
+  if (function == Activation::kRelu) activate_all<Activation::kRelu>(values);
+  if (function == Activation::kReluNanToZero) activate_all<Activation::kReluNanToZero>(values);
+  if (function == Activation::kGelu) activate_all<Activation::kGelu>(values);
+}
+
+// Has a warp fetch a block of C into L2, if the store will read it. Memory then works while the sums are made.
+template <int Rows, int Columns>
+__device__ __forceinline__ void prefetch_old_c(const Gemm& gemm, int64_t batch, int64_t row, int64_t column) {
+  if (gemm.c.device_beta == nullptr && gemm.c.beta == 0) return;
+  const Epilogue epilogue(gemm, batch);
+  if (!epilogue.reads_c()) return;
+  constexpr uint32_t kSectors = Rows / 8;
+  const uint32_t lane = ptx::lane_number();
+  row += lane % kSectors * 8;
+  if (row >= gemm.m) return;
+  const auto columns = static_cast<int>(min(gemm.n - column, int64_t{Columns}));
+#pragma unroll 1
+  for (auto i = static_cast<int>(lane / kSectors); i < columns; i += 32 / kSectors) {
+    ptx::prefetch_sector(epilogue.address(row, column + i));
+  }
+}
+
 // Stores sums[i] at (row, column) + offset_of(i) if bit i of `wanted` is set. All loads come before all stores: the
 // compiler cannot move a load of C or of the bias past a store, and would wait for each in turn.
 template <int Count, class OffsetOf>
@@ -44,9 +68,7 @@ __device__ __forceinline__ void store_elements(const Gemm& gemm, int64_t batch, 
         sums[i] += is_wanted(i) ? first[row_step != 0 ? offset_of(i).row : offset_of(i).column] : 0.0F;
       }
     }
-    if (output.activation == Activation::kRelu) activate_all<Activation::kRelu>(sums);
-    if (output.activation == Activation::kReluNanToZero) activate_all<Activation::kReluNanToZero>(sums);
-    if (output.activation == Activation::kGelu) activate_all<Activation::kGelu>(sums);
+    activate_all(output.activation, sums);
   }
   column_stride = ptx::afresh(column_stride);  // Keeping all the addresses would spill.
 #pragma unroll

@@ -7,6 +7,7 @@
 #include "kernels/fp16x3/arguments.hpp"
 #include "kernels/fp16x3/patch.cuh"
 #include "kernels/fp16x3/patch_store.cuh"
+#include "kernels/fp16x3/probe.cuh"
 #include "kernels/fp16x3/schedule.cuh"
 #include "kernels/ptx/async_copy.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
@@ -16,26 +17,26 @@
 
 namespace gemmdock::kernels::fp16x3 {
 
-// 32 values of k. Pieces 0 to 3 of a line are its high part and 4 to 7 its low part, swizzled by the line's number.
+// 32 values of k. Vectors 0 to 3 of a line are its high part and 4 to 7 its low part, swizzled by the line's number.
 struct HalfSlab {
-  uint4 pieces[kSlabLines][8];
+  uint4 vectors[kSlabLines][8];
 
   __device__ __forceinline__ void copy(const uint8_t* slabs, uint32_t step) {
     constexpr int kLineStep = kAmpereThreads / 8;
-    const uint32_t piece = threadIdx.x % 8;
+    const uint32_t vector = threadIdx.x % 8;
     const uint32_t line = threadIdx.x / 8;
-    const uint8_t* source = slabs + uint64_t{step / 2} * kSlabBytes + line / 8 * kGroupBytes + piece / 4 * kLowOffset +
-                            line % 8 * kLineBytes + ((step % 2 * 4 + piece % 4) ^ line % 8) * 16;
+    const uint8_t* source = slabs + uint64_t{step / 2} * kSlabBytes + vector / 4 * kLowOffset + line * kLineBytes +
+                            ((step % 2 * 4 + vector % 4) ^ line % 8) * 16;
 #pragma unroll
     for (int i = 0; i < kSlabLines; i += kLineStep) {
-      ptx::copy_async_or_zero<16>(&pieces[line + i][piece ^ line % 8], source + i / 8 * kGroupBytes, true);
+      ptx::copy_async_or_zero<16>(&vectors[line + i][vector ^ line % 8], source + i * kLineBytes, true);
     }
   }
 
-  // This lane names one line and piece; `first_line` is a multiple of 8.
-  __device__ __forceinline__ void load(uint32_t (&fragments)[4], uint32_t first_line, uint32_t piece) const {
+  // This lane names one line and vector; `first_line` is a multiple of 8.
+  __device__ __forceinline__ void load(uint32_t (&fragments)[4], uint32_t first_line, uint32_t vector) const {
     const uint32_t line = threadIdx.x % 8;
-    ptx::load_matrices(fragments, &pieces[first_line + line][piece ^ line]);
+    ptx::load_matrices(fragments, &vectors[first_line + line][vector ^ line]);
   }
 };
 
@@ -49,12 +50,15 @@ __device__ __forceinline__ void multiply_stage(PatchSums& sums, const AmpereStag
   const uint32_t matrix = threadIdx.x % 32 / 8;
   uint32_t a[2][4][4];  // [half][high 0, high 1, low 0, low 1]
 #pragma unroll
-  for (int i = 0; i < 8; ++i) stage.a[i / 4].load(a[i / 4][i % 4], 16 * patch + matrix % 2 * 8, i % 4 * 2 + matrix / 2);
+  for (int i = 0; i < 8; ++i) {
+    stage.a[patch / 4].load(a[i / 4][i % 4], i / 4 * 64 + patch % 4 * 16 + matrix % 2 * 8, i % 4 * 2 + matrix / 2);
+  }
 #pragma unroll
-  for (int j = 0; j < kTileColumns / 8; j += 2) {
+  for (int done = 0; done < kTileColumns; done += 16) {
     // Besides sparing work at C's edge, the branch keeps the assembler from hoisting loads until it spills.
-    if (j % 4 == 0 && 8 * j >= columns) return;
-    uint32_t b[2][2][4];  // [piece of columns][high, low]
+    if (done % 32 == 0 && done >= columns) return;
+    const int j = done / 16 % 2 * 8 + done / 32 * 2;  // Where offset_in_slab() has dealt them, in eights.
+    uint32_t b[2][2][4];                              // [eight columns][high, low]
 #pragma unroll
     for (int i = 0; i < 4; ++i) stage.b.load(b[i / 2][i % 2], 8 * (j + i / 2), i % 2 * 4 + matrix);
 
@@ -87,10 +91,20 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
   auto* stages = reinterpret_cast<AmpereStage*>(ptx::dynamic_shared_floats());
   const uint32_t patch = __shfl_sync(~0U, threadIdx.x / 32, 0);
   ptx::wait_for_prior_grids();
-  for (uint32_t index = blockIdx.x; index < unit_count(schedule); index = next_unit(schedule, index, gridDim.x)) {
+  if (skips_first_tier(panel)) return;
+  __shared__ uint32_t claimed;
+#pragma unroll 1
+  for (;;) {
+    if (threadIdx.x == 0) claimed = claim_unit(panel);
+    __syncthreads();
+    const uint32_t index = __shfl_sync(~0U, claimed, 0);
+    if (index >= unit_count(schedule)) return;
     const Unit unit = unit_at(schedule, panel.depth_slabs, index, 0);
-    const uint8_t* a = slabs_of(panel.a, panel.depth_slabs, unit.matrix, unit.tile_row * kTileRows);
-    const uint8_t* b = slabs_of(panel.b, panel.depth_slabs, unit.matrix, unit.tile_column * kTileColumns);
+    const uint8_t* a =
+        panel.a.slabs + first_slab_of(panel.a, panel.depth_slabs, unit.matrix, unit.tile_row * kTileRows) * kSlabBytes;
+    const uint8_t* b =
+        panel.b.slabs +
+        first_slab_of(panel.b, panel.depth_slabs, unit.matrix, unit.tile_column * kTileColumns) * kSlabBytes;
     const auto copy_step = [&](uint32_t step) {
       stages[step % 2].a[0].copy(a, step);
       stages[step % 2].a[1].copy(a + uint64_t{panel.depth_slabs} * kSlabBytes, step);
@@ -98,8 +112,8 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
       ptx::commit_copies();
     };
 
-    // The unit before this one ended on stage 1, which slower warps may still be reading.
     copy_step(2 * unit.first_slab);
+    prefetch_patch(panel, unit, patch);
     const auto columns =
         static_cast<int>(min(panel.gemm.n - PatchPlace(panel, unit, patch).column, int64_t{kTileColumns}));
     PatchSums sums = {};

@@ -1,24 +1,33 @@
 // What the launch policies and the kernels of the FP16 split agree on: the packed layout and the argument blocks.
 //
 // A "line" is a row of op(A) or a column of op(B). Each is scaled by a power of two, and each of its values v is stored
-// as two FP16 numbers with v = high + low / 2^11.
+// as two FP16 numbers with v = high + low / 2^11, after Ootomo and Yokota (2022).
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/common/gemm.hpp"
+#include "kernels/common/tile_grid.hpp"
+#include "kernels/tf32x3/fused_arguments.hpp"
 
 namespace gemmdock::kernels::fp16x3 {
 
 // The packed operand is [matrix][128 lines][64 values of k] slabs, each an image of the shared memory that wgmma reads:
-// [16 groups][high, low][8 lines][64 halves], with a line's 16-byte pieces swizzled by the line's number.
+// [high, low][128 lines][64 halves], with a line's 16-byte vectors swizzled by the line's number.
 constexpr int kSlabLines = 128;
 constexpr int kSlabDepth = 64;
 constexpr int kLineBytes = kSlabDepth * 2;
-constexpr int kLowOffset = 8 * kLineBytes;
-constexpr int kGroupBytes = 2 * kLowOffset;
-constexpr int kSlabBytes = kSlabLines / 8 * kGroupBytes;
+constexpr int kLowOffset = kSlabLines * kLineBytes;
+constexpr int kSlabBytes = 2 * kLowOffset;
 constexpr float kLowScale = 2048;
+
+constexpr int kStripLines = 16;  // What one warp of the pre-pass packs.
+
+// What a slab holds: a byte of these bits for each of its strips.
+struct alignas(8) SlabContents {
+  static constexpr uint32_t kNonzero = 1, kLowPart = 2, kNotFinite = 4;
+  uint8_t strips[kSlabLines / kStripLines];
+};
 
 // A block of threads multiplies a tile of C, and each of its eight multiplying warps owns one patch.
 constexpr int kTileRows = 2 * kSlabLines;
@@ -27,34 +36,40 @@ constexpr int kPatchRows = 32;
 constexpr int kPatchElements = kPatchRows * kTileColumns;
 constexpr int kPatchesPerTile = kTileRows / kPatchRows;
 
-// Hopper's block: a warpgroup that loads and two that multiply; rings of slabs, their barriers, and room to align.
+// Hopper's block: a warpgroup that loads and two that multiply; rings of slabs, barriers, and room to align.
 constexpr int kHopperThreads = 384;
 constexpr int kHopperSlabsOfA = 4;
 constexpr int kHopperSlabsOfB = 3;
-constexpr int kHopperSharedBytes = (kHopperSlabsOfA + kHopperSlabsOfB) * (kSlabBytes + 16) + 1024;
+constexpr int kHopperSharedBytes = (kHopperSlabsOfA + kHopperSlabsOfB) * kSlabBytes + 512 + 1024;
 
 constexpr int kAmpereThreads = 32 * kPatchesPerTile;
 constexpr int kAmpereSharedBytes = 3 * kSlabBytes;
 
-constexpr int kStripLines = 16;  // What one warp of the pre-pass packs.
 constexpr int kMaxPackWarps = 16;
 constexpr int kDeepPackSharedBytes = kMaxPackWarps * kStripLines * kSlabDepth * 4;
 constexpr int kJoinThreads = 256;
+
+// A warpgroup repairs a patch. On Hopper all of a multiprocessor's are in one block, which then runs the second tier.
 constexpr int kRepairStages = 3;
 constexpr int kRepairSharedBytes = kRepairStages * 23552;
 constexpr int kRepairThreads = 128;
-constexpr int kRepairBlocksPerMultiprocessor = 3;
+constexpr int kRepairsPerMultiprocessor = 3;
+constexpr tf32x3::FusedShape kSecondTier = tf32x3::kFused128x128;
+constexpr int kSecondTierLines = 128;
+constexpr int kPatchesPerDeferredTile = kSecondTierLines / kPatchRows;
 
 struct alignas(8) LineScale {
   // A square root of the factor that undoes the scaling; the product of two never leaves FP32's range. It is the
   // negative root if the line's values may all have one sign.
   float root;
-  // A scaled sum below its row's limit plus its column's may have lost bits. Zero on ordinary lines.
+  // A scaled sum below its row's limit plus its column's may have lost bits. Zero on ordinary lines, and
+  // minus infinity on a line that settles its sums whatever it meets: one of zeros, or one with a NaN.
   float limit;
 };
 
 struct PackedOperand {
   uint8_t* slabs;
+  SlabContents* contents;
   LineScale* scales;
   int64_t first_line;     // Of this panel, in the whole operand.
   uint32_t padded_lines;  // For each matrix.
@@ -67,19 +82,38 @@ struct FlaggedPatch {
   uint32_t rows_of_column[kTileColumns];
 };
 
+// A tile of the second tier. Its place counts tiles of that size, within the panel.
+struct DeferredTile {
+  uint32_t matrix, row, column;
+};
+
+// What a panel's kernels tell each other. The pre-pass sets it to zero.
+struct Progress {
+  uint32_t claimed_units, flagged_patches, deferred_tiles;
+  uint32_t skips_first_tier;
+};
+
 // The part of the problem that fits the workspace, which is usually all of it.
 struct Panel {
+  static constexpr uint32_t kNeverDefers = ~0U;
+
   Gemm gemm;  // Its k is where this panel ends.
   PackedOperand a, b;
   int64_t first_batch, first_depth;
-  uint32_t depth_slabs;
-  uint32_t* flagged_count;
+  uint32_t matrices, depth_slabs;
+  uint32_t most_refused;  // A patch with more refused elements is deferred to the second tier.
+  Progress* progress;
   FlaggedPatch* flagged;
+  DeferredTile* deferred;
+  uint32_t* deferred_patches;  // Bits, in a word for each tile of the second tier.
 };
 
-// Panels that follow each other along k each count for their share of an element.
-struct RepairCounter {
-  unsigned long long* elements;  // May be null.
+struct Repair {
+  tf32x3::FusedProblem second_tier;
+  TileGrid tile_grid;  // Of the second tier, for when it takes all of the panel's tiles.
+  uint32_t tiles;
+  // Panels that follow each other along k each count for their share of an element.
+  unsigned long long* recomputed;  // May be null.
   uint32_t share, shares;
 };
 
@@ -90,16 +124,16 @@ struct PackGeometry {
   float limit;               // For lines with values too small to split exactly.
 };
 
-// Workers take units of work. The first `whole_tiles` units are tiles. The other tiles would leave the last wave partly
-// idle, so split-K cuts each into slices. A worker is a cluster, whose tiles lie side by side.
+// Workers claim units of work in order, whenever they are free; which one takes a unit changes no sum. The first
+// `whole_tiles` units are tiles. The other tiles would leave the last wave partly idle, so split-K cuts each into
+// slices. A worker is a cluster, whose tiles lie side by side.
 struct Schedule {
   uint32_t tile_rows, tile_columns;
+  uint32_t matrix_tiles;  // Fewer than rows x columns if those above the diagonal are left out.
   uint32_t whole_tiles, split_k_tiles, split_k_slices;
   uint32_t split_k_slabs;  // In a slice; the last has the rest.
-  // Stream-K, unless this is 0: so many workers share all the short last slices, while the others take one long one
-  // each.
-  uint32_t stream_k_workers;
-  // The last slices that would leave some of those workers idle at the end are cut again, and come last.
+  // Under Stream-K the last slices are short, and a few workers share them while the others take one long slice each.
+  // Those that would leave some of the few idle at the end are cut again, and come last.
   uint32_t stream_k_tiles, stream_k_slices, stream_k_slabs;
   uint32_t cluster_blocks;
   float* partial_sums;  // [unit][block of the cluster][patch][column][row]

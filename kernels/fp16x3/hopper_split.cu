@@ -1,8 +1,8 @@
 // The kernels of hopper_split: FP32 from three FP16 products. They run in the order pack, product, repair.
 #include "kernels/fp16x3/hopper_product.cuh"
+#include "kernels/fp16x3/hopper_repair.cuh"
 #include "kernels/fp16x3/join.cuh"
 #include "kernels/fp16x3/pack.cuh"
-#include "kernels/fp16x3/repair.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
 
@@ -15,6 +15,12 @@ extern "C" __global__ __launch_bounds__(kHopperThreads,
 extern "C" __global__ __launch_bounds__(kHopperThreads, 1) void split_pair(const __grid_constant__ Panel panel,
                                                                            const __grid_constant__ Schedule schedule) {
   hopper_product<2>(panel, schedule);
+}
+
+extern "C" __global__ __launch_bounds__(kSecondTierThreads,
+                                        1) void hopper_split_repair(const __grid_constant__ Panel panel,
+                                                                    const __grid_constant__ Repair repair) {
+  hopper_repair(panel, repair);
 }
 
 }  // namespace gemmdock::kernels::fp16x3

@@ -37,14 +37,18 @@ struct alignas(8) LineRange {
     return min((15 - exponent) & ~1, 126);
   }
 
-  [[nodiscard]] __device__ __forceinline__ float scale() const { return power_of_two(shift()); }
+  // Zero if the line is not finite: then none of its sums is, and only its signs matter.
+  [[nodiscard]] __device__ __forceinline__ float scale() const {
+    return largest < kInfinity ? power_of_two(shift()) : 0.0F;
+  }
 
   // Two parts hold 22 bits or more of a scaled value down to FP16's smallest normal number, and fewer below it.
   [[nodiscard]] __device__ __forceinline__ LineScale line_scale(float limit_if_inexact, bool has_both_signs) const {
-    const bool inexact = below_smallest != ~0U && __uint_as_float(below_smallest + 1) * scale() < 0x1p-14F;
-    const float limit = inexact ? limit_if_inexact : 0.0F;
+    const bool is_settled = largest == 0 || largest > kInfinity;
+    const bool is_inexact = largest < kInfinity && __uint_as_float(below_smallest + 1) * scale() < 0x1p-14F;
+    const float limit = is_inexact ? limit_if_inexact : 0.0F;
     const float root = power_of_two(-shift() / 2);
-    return {has_both_signs ? root : -root, largest >= kInfinity ? __uint_as_float(kInfinity) : limit};
+    return {has_both_signs ? root : -root, is_settled ? -__uint_as_float(kInfinity) : limit};
   }
 
  private:

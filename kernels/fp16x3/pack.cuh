@@ -12,7 +12,9 @@
 #include "kernels/common/matrix.cuh"
 #include "kernels/fp16x3/arguments.hpp"
 #include "kernels/fp16x3/line_range.cuh"
+#include "kernels/fp16x3/slab_layout.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/ptx/halves.cuh"
 #include "kernels/ptx/hints.cuh"
 #include "kernels/ptx/hopper_cluster.cuh"
 #include "kernels/ptx/shared_memory.cuh"
@@ -28,7 +30,7 @@ struct SharePlace {
   static constexpr uint32_t kLanesAlongK = DepthMajor ? 1 : 4;  // Between two that hold the same lines.
 
   __device__ __forceinline__ static uint32_t line() { return (DepthMajor ? threadIdx.x / 8 : threadIdx.x) % 4 * 4; }
-  __device__ __forceinline__ static uint32_t piece() { return threadIdx.x / kLanesAlongK % 8; }  // Of a slab's depth.
+  __device__ __forceinline__ static uint32_t vector() { return threadIdx.x / kLanesAlongK % 8; }  // Of a slab's depth.
 };
 
 struct ShareSource {
@@ -113,25 +115,46 @@ __device__ __forceinline__ uint32_t lines_with_both_signs(const Share& share, ui
   return signs & signs >> 16;
 }
 
-__device__ __forceinline__ void store_split(uint8_t* high_part, const float (&values)[8], float scale) {
+// Returns the bits of SlabContents.
+//
+// Of a line that is not finite only the signs matter. Its Inf goes into the low part, which meets only the other line's
+// high parts. Those have the signs and the zeros of their values, so the tensor cores give what FP32 would.
+__device__ __forceinline__ uint32_t store_split(uint8_t* high_part, float (&values)[8], float scale) {
+  if (scale != 0) {
+#pragma unroll
+    // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
+    for (int i = 0; i < 8; ++i) values[i] *= scale;
+  } else {
+#pragma unroll
+    // NOLINTNEXTLINE(modernize-loop-convert): as above.
+    for (int i = 0; i < 8; ++i) values[i] = values[i] != 0 && isfinite(values[i]) ? copysignf(1, values[i]) : values[i];
+  }
   alignas(16) __half2 high[4];
   alignas(16) __half2 low[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    const float2 scaled{values[2 * i] * scale, values[2 * i + 1] * scale};
-    high[i] = __float22half2_rn(scaled);
+    high[i] = ptx::to_finite_halves(values[2 * i], values[2 * i + 1]);
     const float2 kept = __half22float2(high[i]);
-    low[i] = __floats2half2_rn((scaled.x - kept.x) * kLowScale, (scaled.y - kept.y) * kLowScale);
+    low[i] = __floats2half2_rn((values[2 * i] - kept.x) * kLowScale, (values[2 * i + 1] - kept.y) * kLowScale);
   }
-  *reinterpret_cast<uint4*>(high_part) = *reinterpret_cast<const uint4*>(high);
-  *reinterpret_cast<uint4*>(high_part + kLowOffset) = *reinterpret_cast<const uint4*>(low);
+  const auto store = [](uint8_t* target, const __half2* halves) {
+    const uint4 bits = *reinterpret_cast<const uint4*>(halves);
+    *reinterpret_cast<uint4*>(target) = bits;
+    return ((bits.x | bits.y | bits.z | bits.w) & 0x7FFF7FFF) != 0;
+  };
+  return (store(high_part, high) ? SlabContents::kNonzero : 0) |
+         (store(high_part + kLowOffset, low) ? SlabContents::kNonzero | SlabContents::kLowPart : 0) |
+         (scale == 0 ? SlabContents::kNotFinite : 0);
 }
 
-// Deals a tile's rows to its two slabs so that a multiplying thread ends up with four consecutive rows of C: row
-// 32 patch + 4g + 2 slab + s is line 16 patch + 8s + g of that slab.
-__device__ __forceinline__ uint32_t dealt_row(uint32_t row) {
-  return row / kTileRows * kTileRows + row / 2 % 2 * kSlabLines + row % kTileRows / kPatchRows * 16 + row % 2 * 8 +
-         row / 4 % 8;
+__device__ __forceinline__ void clear_progress(const Panel& panel) {
+  if (blockIdx.x == 0 && threadIdx.x == 0) *panel.progress = {};
+  const uint32_t tiles =
+      panel.matrices * (panel.a.padded_lines / kSecondTierLines) * (panel.b.padded_lines / kSecondTierLines);
+#pragma unroll 1
+  for (uint64_t i = uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < tiles; i += uint64_t{gridDim.x} * blockDim.x) {
+    panel.deferred_patches[i] = 0;
+  }
 }
 
 // Merges the ranges of all who share the strip. Lane l gets that of line l % 16.
@@ -144,7 +167,7 @@ __device__ __forceinline__ LineRange merge_strip(LineRange (&ranges)[4], const P
   for (int line = 0; line < 4; ++line) {
 #pragma unroll
     for (int distance = 1; distance < 8; distance *= 2) ranges[line].merge_with_lane(distance * Place::kLanesAlongK);
-    if (Place::piece() == 0) of_warp[warp][Place::line() + line] = ranges[line];
+    if (Place::vector() == 0) of_warp[warp][Place::line() + line] = ranges[line];
   }
   __syncthreads();
 
@@ -193,14 +216,13 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
   const uint32_t end_slab = exists ? panel.depth_slabs : 0;
 
   ptx::wait_for_prior_grids();
-  if (blockIdx.x == 0 && threadIdx.x == 0) *panel.flagged_count = 0;
   const float* first = matrix_of(input, panel.first_batch + (exists ? matrix : 0)) + line * input.line_stride +
                        panel.first_depth * input.depth_stride;
   const int64_t leading = DepthMajor ? input.line_stride : input.depth_stride;
   const auto lines = static_cast<int>(min((is_a ? panel.gemm.m : panel.gemm.n) - line, int64_t{4}));
   const ShareSource source{first, leading, lines, DepthMajor, is_aligned<4>(first) && leading % 4 == 0};
   const auto k = static_cast<int>(panel.gemm.k - panel.first_depth);
-  const auto depth_of = [&](uint32_t slab) { return static_cast<int>(slab * kSlabDepth + Place::piece() * 8); };
+  const auto depth_of = [&](uint32_t slab) { return static_cast<int>(slab * kSlabDepth + Place::vector() * 8); };
 
   // Measure.
   uint32_t mixed = 0;
@@ -233,14 +255,16 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
   while (slab != first_slab) {
     slab -= slab_step;
     const uint32_t own_line = ptx::afresh(strip) * kStripLines + Place::line();
+    const uint64_t index = uint64_t{own_line / kSlabLines} * panel.depth_slabs + slab;
+    uint32_t contents = 0;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const uint32_t place = is_a ? dealt_row(own_line + i) : own_line + i;
-      const uint32_t in_slab =
-          place % kSlabLines / 8 * kGroupBytes + place % 8 * kLineBytes + ((Place::piece() ^ place) % 8) * 16;
-      const uint64_t index = uint64_t{place / kSlabLines} * panel.depth_slabs + slab;
-      store_split(packed.slabs + index * kSlabBytes + in_slab, share[i], scales[i]);
+      contents |= store_split(packed.slabs + index * kSlabBytes + offset_in_slab(own_line / 4 * 4 + i, Place::vector()),
+                              share[i], scales[i]);
     }
+    contents = __reduce_or_sync(~0U, contents);
+    if (ptx::lane_number() == 0)
+      packed.contents[index].strips[own_line % kSlabLines / kStripLines] = static_cast<uint8_t>(contents);
     if (OnePass || slab == first_slab) break;
     if (slab - slab_step == first_slab) {
       unpark<DepthMajor>(share);
@@ -262,6 +286,7 @@ __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geo
   } else {
     pack_strip<OnePass, false>(panel, geometry, is_a);
   }
+  clear_progress(panel);
 }
 
 // Two full blocks on a multiprocessor leave 64 registers a thread, which older targets exceed.

@@ -6,21 +6,32 @@
 #include "kernels/fp16x3/arguments.hpp"
 #include "kernels/fp16x3/range_guard.cuh"
 #include "kernels/fp16x3/schedule.cuh"
+#include "kernels/ptx/hints.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
 
-// Lane 4g + t holds, in sums[h][4j + 2s + c], row 4g + 2h + s of column 8j + 2t + c.
+// Lane 4g + t holds rows 4g to 4g + 3, and of every 32 columns those from 8t to 8t + 7. See offset_in_slab().
 using PatchSums = float[2][64];
 
 // A lane's own rows count from 0 to 3 and its own columns from 0 to 31.
 __device__ __forceinline__ float& sum_at(PatchSums& sums, int row, int column) {
-  return sums[row / 2][column / 2 * 4 + row % 2 * 2 + column % 2];
+  const int eight = column / 2 % 2 * 8 + column / 8 * 2 + column % 2;  // Of the tensor core's columns.
+  return sums[row / 2][4 * eight + row % 2 * 2 + column / 4 % 2];
 }
 
-// How far a lane's own column lies from its first.
-__device__ __forceinline__ int column_offset(int column) { return column / 2 * 8 + column % 2; }
+__device__ __forceinline__ int first_own_row() { return static_cast<int>(ptx::lane_number() / 4 * 4); }
+__device__ __forceinline__ int first_own_column() { return static_cast<int>(ptx::lane_number() % 4 * 8); }
 
-// One field of the scales of a lane's own rows and columns.
+// How far a lane's own column lies from its first.
+__device__ __forceinline__ int column_offset(int column) { return column / 8 * 32 + column % 8; }
+
+// Moves the sums 32 columns to the left. Registers cannot be indexed, so a rolled loop always works on the first 32.
+__device__ __forceinline__ void drop_columns(PatchSums& sums) {
+#pragma unroll
+  for (int i = 0; i < 4 * 24; ++i) sum_at(sums, i % 4, i / 4) = sum_at(sums, i % 4, i / 4 + 8);
+}
+
+// The roots of a lane's own rows and columns.
 struct LaneScales {
   float rows[4], columns[32];
 };
@@ -31,7 +42,7 @@ struct PatchScales {
   LineScale columns[kTileColumns / 32];
 
   __device__ __forceinline__ PatchScales(const Panel& panel, const Unit& unit, uint32_t patch) {
-    const uint32_t lane = threadIdx.x % 32;
+    const uint32_t lane = ptx::lane_number();
     row = row_scales(panel, unit)[patch * kPatchRows + lane];
 #pragma unroll
     for (int i = 0; i < kTileColumns / 32; ++i) columns[i] = column_scales(panel, unit)[32 * i + lane];
@@ -44,41 +55,52 @@ struct PatchScales {
     return __any_sync(~0U, least < 0) && row.root < 0;
   }
 
-  [[nodiscard]] __device__ __forceinline__ LaneScales of_lane(float LineScale::*field) const {
-    const uint32_t lane = threadIdx.x % 32;
+  [[nodiscard]] __device__ __forceinline__ LaneScales roots_of_lane() const {
     LaneScales own;
 #pragma unroll
-    for (int r = 0; r < 4; ++r) own.rows[r] = __shfl_sync(~0U, row.*field, lane / 4 * 4 + r);
+    for (int r = 0; r < 4; ++r) own.rows[r] = __shfl_sync(~0U, row.root, first_own_row() + r);
 #pragma unroll
     for (int i = 0; i < 32; ++i) {
-      own.columns[i] = __shfl_sync(~0U, columns[i / 8].*field, lane % 4 * 2 + column_offset(i % 8));
+      own.columns[i] = __shfl_sync(~0U, columns[i / 8].root, first_own_column() + i % 8);
     }
     return own;
   }
 
-  // Calls visit(sum, of_row, of_column) for each sum, with one field of its two scales.
-  template <class Visit>
-  __device__ __forceinline__ void for_each(PatchSums& sums, float LineScale::*field, Visit visit) const {
-    const LaneScales own = of_lane(field);
+  __device__ __forceinline__ void drop_columns() {
 #pragma unroll
-    for (int i = 0; i < 32; ++i) {
-#pragma unroll
-      for (int r = 0; r < 4; ++r) visit(sum_at(sums, r, i), own.rows[r], own.columns[i]);
-    }
+    for (int i = 1; i < kTileColumns / 32; ++i) columns[i - 1] = columns[i];
   }
 };
 
-// Returns whether the range guard refused any sum of the patch.
-__device__ __forceinline__ bool guard_range(PatchSums& sums, const PatchScales& scales) {
-  float limits = scales.row.limit;
+// How many sums of the patch the range guard refuses.
+__device__ __forceinline__ uint32_t count_refused(PatchSums& sums, const PatchScales& scales) {
+  float limit = scales.row.limit;
 #pragma unroll
-  for (const LineScale& column : scales.columns) limits += column.limit;
-  if (!__any_sync(~0U, limits != 0)) return false;
+  for (const LineScale& column : scales.columns) limit = fmaxf(limit, column.limit);
+  if (!__any_sync(~0U, limit > 0)) return 0;
 
-  bool refused = false;
-  scales.for_each(sums, &LineScale::limit,
-                  [&](float& sum, float of_row, float of_column) { refused |= guard(sum, of_row, of_column); });
-  return __any_sync(~0U, refused);
+  float row_limits[4];
+#pragma unroll
+  for (int r = 0; r < 4; ++r) row_limits[r] = __shfl_sync(~0U, scales.row.limit, first_own_row() + r);
+  float count = 0;  // The FP32 units have twice the rate of the integer ones.
+  const int own_column = first_own_column();
+#pragma unroll
+  for (int i = 0; i < 32; ++i) {
+    const float column_limit = __shfl_sync(~0U, scales.columns[i / 8].limit, own_column + i % 8);
+#pragma unroll
+    for (int r = 0; r < 4; ++r) count += is_refused(sum_at(sums, r, i), row_limits[r], column_limit) ? 1.0F : 0.0F;
+  }
+  return __reduce_add_sync(~0U, static_cast<uint32_t>(count));
+}
+
+__device__ __forceinline__ bool fits_second_tier(const PatchSums& sums, const PatchScales& scales) {
+  float sum = 0;
+  float root = 0;
+#pragma unroll
+  for (int i = 0; i < 128; ++i) sum = fmaxf(sum, fabsf(sums[i / 64][i % 64]));
+#pragma unroll
+  for (const LineScale& column : scales.columns) root = fmaxf(root, fabsf(column.root));
+  return all_fit_second_tier(sum, scales.row.root, root);
 }
 
 }  // namespace gemmdock::kernels::fp16x3

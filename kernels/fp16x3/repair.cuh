@@ -1,5 +1,4 @@
-// The full-range path: computes, from the original operands, the elements that the range guard refused. On ordinary
-// data there are none, and the kernel ends at once.
+// Computes, from the original operands, the elements that the range guard refused. On ordinary data there are none.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +6,9 @@
 #include "kernels/common/epilogue.cuh"
 #include "kernels/common/raw_tile.cuh"
 #include "kernels/fp16x3/arguments.hpp"
-#include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/fp16x3/patch_sums.cuh"
+#include "kernels/ptx/named_barrier.cuh"
 #include "kernels/ptx/shared_memory.cuh"
-#include "kernels/ptx/warp_mma.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
 
@@ -21,15 +20,33 @@ struct RepairStage {
 };
 static_assert(kRepairStages * sizeof(RepairStage) == kRepairSharedBytes);
 
-// One dot product in FP64, by the whole block.
+// The warpgroup that a thread repairs with. Its barrier's number lies past those of the second tier.
+struct RepairGroup {
+  uint32_t number = __shfl_sync(~0U, threadIdx.x / kRepairThreads, 0);  // The shuffle makes it uniform.
+  int thread = static_cast<int>(threadIdx.x % kRepairThreads);
+
+  [[nodiscard]] __device__ __forceinline__ uint32_t barrier() const { return 3 + number; }
+  __device__ __forceinline__ void sync() const { ptx::sync_warpgroup(barrier()); }
+  [[nodiscard]] __device__ __forceinline__ RepairStage* stages() const {
+    return reinterpret_cast<RepairStage*>(ptx::dynamic_shared_floats()) + number * kRepairStages;
+  }
+};
+
+__device__ __forceinline__ void store_repaired(const Gemm& gemm, const Epilogue& epilogue, int64_t row, int64_t column,
+                                               float sum) {
+  if (gemm.is_symmetric == 0 || row >= column) epilogue.store(row, column, sum);
+  if (gemm.is_symmetric != 0 && row > column) epilogue.store(column, row, sum);  // NOLINT(*-suspicious-call-argument)
+}
+
+// One dot product in FP64.
 __device__ __forceinline__ void repair_element(const Panel& panel, int64_t batch, int64_t row, int64_t column) {
   const Gemm& gemm = panel.gemm;
-  __shared__ double of_warp[kRepairThreads / 32];
+  const RepairGroup group;
   const float* a = matrix_of(gemm.a, batch) + row * gemm.a.line_stride;
   const float* b = matrix_of(gemm.b, batch) + column * gemm.b.line_stride;
   constexpr int kInFlight = 16;
   double sum = 0;
-  for (int64_t first = panel.first_depth + threadIdx.x; first < gemm.k; first += kInFlight * kRepairThreads) {
+  for (int64_t first = panel.first_depth + group.thread; first < gemm.k; first += kInFlight * kRepairThreads) {
     float2 pairs[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
@@ -40,121 +57,69 @@ __device__ __forceinline__ void repair_element(const Panel& panel, int64_t batch
     for (const float2 pair : pairs) sum = fma(double{pair.x}, double{pair.y}, sum);
   }
   for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
-  if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = sum;
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    Epilogue(gemm, batch).store(row, column, static_cast<float>(of_warp[0] + of_warp[1] + of_warp[2] + of_warp[3]));
+  auto* const of_warp = reinterpret_cast<double*>(group.stages()->a.values);
+  if (group.thread % 32 == 0) of_warp[group.thread / 32] = sum;
+  group.sync();
+  if (group.thread == 0) {
+    store_repaired(gemm, Epilogue(gemm, batch), row, column,
+                   static_cast<float>(of_warp[0] + of_warp[1] + of_warp[2] + of_warp[3]));
   }
-  __syncthreads();
+  group.sync();
 }
 
-// A warp's view of a stage: the element at (line, depth) of either operand.
-struct StageReader {
-  const float* values;
-  int line_stride, depth_stride;
-  __device__ __forceinline__ float operator()(int line, int depth) const {
-    return values[line * line_stride + depth * depth_stride];
-  }
-};
-
-// Each warp sums 32 x 32 elements, as [16 rows][8 columns] pieces in the layout of warp_mma.cuh. Hopper's FP64 tensor
-// cores are as fast as its FP32 units, and products of FP32 values are exact in them.
-struct Fp64Sums {
-  static constexpr uint32_t kRelativeTime = 1;
-  double sums[2][4][4] = {};
-
-  __device__ __forceinline__ void add(const StageReader& a, const StageReader& b, int g, int t) {
-#pragma unroll 2
-    for (int step = 0; step < kRawDepth / 8; ++step) {
-      const int depth = 8 * step + t;
-      double a_parts[2][4];
-#pragma unroll
-      for (int i = 0; i < 8; ++i) a_parts[i / 4][i % 4] = a(i / 4 * 16 + i % 2 * 8 + g, depth + i / 2 % 2 * 4);
-#pragma unroll
-      for (int j = 0; j < 4; ++j) {
-        const double b_parts[2] = {b(8 * j + g, depth), b(8 * j + g, depth + 4)};
-        ptx::warp_multiply_fp64(sums[0][j], a_parts[0], b_parts);
-        ptx::warp_multiply_fp64(sums[1][j], a_parts[1], b_parts);
-      }
-    }
-  }
-};
-
-// The same on the FP32 units, for GPUs whose FP64 is slow. Only the sums of 32 terms are added in FP64.
-struct Fp32Sums {
-  static constexpr uint32_t kRelativeTime = 2;
-  double sums[2][4][4] = {};
-
-  __device__ __forceinline__ void add(const StageReader& a, const StageReader& b, int g, int t) {
-    float partial[4][8] = {};
-#pragma unroll 4
-    for (int depth = 0; depth < kRawDepth; ++depth) {
-#pragma unroll
-      for (int i = 0; i < 32; ++i) {
-        partial[i / 8][i % 8] =
-            fmaf(a(i / 8 * 8 + g, depth), b(i % 8 / 2 * 8 + 2 * t + i % 2, depth), partial[i / 8][i % 8]);
-      }
-    }
-#pragma unroll
-    for (int i = 0; i < 32; ++i) sums[i / 16][i % 8 / 2][i / 8 % 2 * 2 + i % 2] += partial[i / 8][i % 8];
-  }
-};
-
-#if __CUDA_ARCH__ == 900
-using ExactSums = Fp64Sums;
-#else
-using ExactSums = Fp32Sums;
-#endif
-
-// Multiplies the whole patch, and stores its flagged elements.
-__device__ __forceinline__ void repair_patch(const Panel& panel, const FlaggedPatch& patch) {
+template <class Sums>
+__device__ __forceinline__ Sums multiply_patch(const Panel& panel, int64_t batch, int64_t row, int64_t column) {
   const Gemm& gemm = panel.gemm;
-  auto* stages = reinterpret_cast<RepairStage*>(ptx::dynamic_shared_floats());
-  const int thread = threadIdx.x;
-  const int g = thread % 32 / 4;
-  const int t = thread % 4;
-  const int warp_column = thread / 32 * 32;
-  Window a = Window::on(gemm.a, patch.batch, patch.row, gemm.m, kPatchRows, panel.first_depth, gemm.k);
-  Window b = Window::on(gemm.b, patch.batch, patch.column, gemm.n, kTileColumns, panel.first_depth, gemm.k);
+  const RepairGroup group;
+  RepairStage* const stages = group.stages();
+  Window a = Window::on(gemm.a, batch, row, gemm.m, kPatchRows, panel.first_depth, gemm.k);
+  Window b = Window::on(gemm.b, batch, column, gemm.n, kTileColumns, panel.first_depth, gemm.k);
   const int b_line_stride = RawTile<kTileColumns>::line_stride(b.depth_major);
 
-  ExactSums total;
+  Sums total;
   const int steps = (a.depth_left + kRawDepth - 1) / kRawDepth;
 #pragma unroll 1
   for (int step = 1 - kRepairStages; step < steps; ++step) {
     ptx::wait_for_copies<kRepairStages - 2>();
-    __syncthreads();
+    group.sync();
     if (a.depth_left > 0) {
       RepairStage& ahead = stages[(step + kRepairStages - 1) % kRepairStages];
-      ahead.a.copy(a, thread), a.advance();
-      ahead.b.copy(b, thread), b.advance();
+      ahead.a.copy(a, group.thread), a.advance();
+      ahead.b.copy(b, group.thread), b.advance();
     }
     ptx::commit_copies();
     if (step < 0) continue;
     const RepairStage& stage = stages[step % kRepairStages];
     total.add({stage.a.values, RawTile<kPatchRows>::line_stride(a.depth_major),
                RawTile<kPatchRows>::depth_stride(a.depth_major)},
-              {stage.b.values + warp_column * b_line_stride, b_line_stride,
+              {stage.b.values + group.thread / 32 * 32 * b_line_stride, b_line_stride,
                RawTile<kTileColumns>::depth_stride(b.depth_major)},
-              g, t);
+              group.thread % 32 / 4, group.thread % 4);
   }
+  return total;
+}
 
-  // Through shared memory, so that a short loop stores whole columns.
-  auto* results = reinterpret_cast<float(*)[kPatchRows + 4]>(stages[0].b.values);
-  __syncthreads();
+// Thread j names the wanted rows of column j. The sums pass through shared memory, so that a short loop stores whole
+// columns.
+template <class Sums>
+__device__ __forceinline__ void store_repaired_patch(const Sums& total, const Gemm& gemm, int64_t batch, int64_t row,
+                                                     int64_t column, uint32_t own_rows) {
+  const RepairGroup group;
+  const int lane = group.thread % 32;
+  const int warp_column = group.thread - lane;
+  auto* results = reinterpret_cast<float(*)[kPatchRows + 4]>(group.stages()->b.values) + warp_column;
+  group.sync();
 #pragma unroll
   for (int i = 0; i < 32; ++i) {
-    results[warp_column + i / 4 % 4 * 8 + 2 * t + i % 2][i / 16 * 16 + i / 2 % 2 * 8 + g] =
+    results[i / 4 % 4 * 8 + lane % 4 * 2 + i % 2][i / 16 * 16 + i / 2 % 2 * 8 + lane / 4] =
         static_cast<float>(total.sums[i / 16][i / 4 % 4][i % 4]);
   }
   __syncwarp();
-  const Epilogue epilogue(gemm, patch.batch);
-  const uint32_t own_rows = patch.rows_of_column[thread];
-  const int row = thread % 32;
+  const Epilogue epilogue(gemm, batch);
 #pragma unroll 2
   for (int i = 0; i < 32; ++i) {
-    if ((__shfl_sync(~0U, own_rows, i) >> row & 1) == 0) continue;
-    epilogue.store(patch.row + row, patch.column + warp_column + i, results[warp_column + i][row]);
+    if ((__shfl_sync(~0U, own_rows, i) >> lane & 1) == 0) continue;
+    store_repaired(gemm, epilogue, row + lane, column + warp_column + i, results[i][lane]);
   }
 }
 
@@ -167,24 +132,26 @@ __device__ __forceinline__ uint32_t most_single_elements(const Panel& panel) {
   return ExactSums::kRelativeTime * min(by_traffic, by_latency);
 }
 
-// NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
-extern "C" __global__ __launch_bounds__(kRepairThreads, kRepairBlocksPerMultiprocessor) void split_repair(
-    const __grid_constant__ Panel panel, const RepairCounter counter) {
-  if (is_called_off(panel.gemm)) return;
-  ptx::wait_for_prior_grids();
-  const uint32_t patches = *panel.flagged_count;
-  for (uint32_t index = blockIdx.x; index < patches; index += gridDim.x) {
+// One thread calls this. A mirrored element was not computed at all.
+__device__ __forceinline__ void count_recomputed(const Repair& repair, uint32_t elements) {
+  if (repair.recomputed != nullptr) atomicAdd(repair.recomputed, (elements + repair.share) / repair.shares);
+}
+
+// The FP64 tier, for warpgroup `worker` of so many.
+__device__ __forceinline__ void repair_flagged_patches(const Panel& panel, const Repair& repair, uint32_t patches,
+                                                       uint32_t worker, uint32_t workers) {
+  const uint32_t thread = threadIdx.x % kRepairThreads;
+  for (uint32_t index = worker; index < patches; index += workers) {
     const FlaggedPatch& patch = panel.flagged[index];
     const uint32_t lane = threadIdx.x % 32;
     uint32_t count = 0;
     for (int column = 0; column < kTileColumns; column += 32) count += __popc(patch.rows_of_column[column + lane]);
     count = __reduce_add_sync(~0U, count);
-    if (threadIdx.x == 0 && counter.elements != nullptr) {
-      atomicAdd(counter.elements, (count + counter.share) / counter.shares);
-    }
+    if (thread == 0) count_recomputed(repair, count);
 
     if (count > most_single_elements(panel)) {
-      repair_patch(panel, patch);
+      const auto total = multiply_patch<ExactSums>(panel, patch.batch, patch.row, patch.column);
+      store_repaired_patch(total, panel.gemm, patch.batch, patch.row, patch.column, patch.rows_of_column[thread]);
       continue;
     }
 #pragma unroll 1

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
+#include "kernels/common/matrix.cuh"
 #include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/slab_layout.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
 
@@ -19,11 +21,42 @@ __device__ __forceinline__ uint32_t unit_count(const Schedule& schedule) {
          schedule.stream_k_tiles * (schedule.stream_k_slices - 1);
 }
 
-// The index of the unit that a worker takes after this one.
-__device__ __forceinline__ uint32_t next_unit(const Schedule& schedule, uint32_t index, uint32_t workers) {
-  if (schedule.stream_k_workers == 0 || index < schedule.whole_tiles) return index + workers;
-  const bool is_helping = index >= schedule.whole_tiles + workers - schedule.stream_k_workers;
-  return is_helping ? index + schedule.stream_k_workers : unit_count(schedule);
+// One thread of a worker calls this. An index of unit_count() or more means that nothing is left.
+__device__ __forceinline__ uint32_t claim_unit(const Panel& panel) {
+  return atomicAdd(&panel.progress->claimed_units, 1);
+}
+
+// Bands of tile rows make a wave nearly square, so that it finds most of its operands in L2.
+constexpr uint32_t kBandRows = 8;
+
+__device__ __forceinline__ void place_in_rectangle(Unit& unit, const Schedule& schedule, uint32_t tile) {
+  const uint32_t band = tile / (kBandRows * schedule.tile_columns);
+  const uint32_t in_band = tile % (kBandRows * schedule.tile_columns);
+  const uint32_t rows = min(kBandRows, schedule.tile_rows - band * kBandRows);
+  unit.tile_row = band * kBandRows + in_band % rows;
+  unit.tile_column = in_band / rows;
+}
+
+// A band is a rectangle, and then a triangle on the diagonal.
+__device__ __forceinline__ void place_in_triangle(Unit& unit, const Schedule& schedule, uint32_t tile) {
+  const uint32_t on_diagonal = 2 / schedule.cluster_blocks;  // In each row of tiles.
+  uint32_t row = 0;
+  uint32_t in_row = tile;
+#pragma unroll 1
+  while (in_row >= on_diagonal * (row + 1)) in_row -= on_diagonal * ++row;
+  const uint32_t first_row = row / kBandRows * kBandRows;
+  const uint32_t rows = min(kBandRows, schedule.tile_rows - first_row);
+  const uint32_t columns = on_diagonal * first_row;
+  tile -= columns * (first_row + 1) / 2;
+  if (tile < rows * columns) {
+    unit.tile_row = first_row + tile % rows, unit.tile_column = tile / rows;
+    return;
+  }
+  tile -= rows * columns;
+  row = 0;
+#pragma unroll 1
+  while (tile >= on_diagonal * (row + 1)) tile -= on_diagonal * ++row;
+  unit.tile_row = first_row + row, unit.tile_column = columns + tile;
 }
 
 // The unit of block `rank` in a cluster.
@@ -34,39 +67,25 @@ __device__ __forceinline__ Unit unit_at(const Schedule& schedule, uint32_t depth
   uint32_t tile = index;
   if (unit.sliced) {
     const uint32_t offset = index - schedule.whole_tiles;
-    const uint32_t first_piece = schedule.split_k_tiles * schedule.split_k_slices - schedule.stream_k_tiles;
-    const bool is_piece = offset >= first_piece;
-    const uint32_t place = is_piece ? offset - first_piece : offset;
-    const uint32_t tiles = is_piece ? schedule.stream_k_tiles : schedule.split_k_tiles;
-    const uint32_t slabs = is_piece ? schedule.stream_k_slabs : schedule.split_k_slabs;
+    const uint32_t first_recut = schedule.split_k_tiles * schedule.split_k_slices - schedule.stream_k_tiles;
+    const bool is_recut = offset >= first_recut;
+    const uint32_t place = is_recut ? offset - first_recut : offset;
+    const uint32_t tiles = is_recut ? schedule.stream_k_tiles : schedule.split_k_tiles;
+    const uint32_t slabs = is_recut ? schedule.stream_k_slabs : schedule.split_k_slabs;
     tile = schedule.whole_tiles + schedule.split_k_tiles - tiles + place % tiles;
     unit.slot = offset * schedule.cluster_blocks + rank;
-    unit.first_slab = (is_piece ? (schedule.split_k_slices - 1) * schedule.split_k_slabs : 0) + place / tiles * slabs;
+    unit.first_slab = (is_recut ? (schedule.split_k_slices - 1) * schedule.split_k_slabs : 0) + place / tiles * slabs;
     unit.end_slab = min(unit.first_slab + slabs, depth_slabs);
   }
-  const uint32_t tiles_per_matrix = schedule.tile_rows * schedule.tile_columns;
-  unit.matrix = tile / tiles_per_matrix;
-  tile %= tiles_per_matrix;
-
-  // Bands of tile rows make a wave nearly square, so that it finds most of its operands in L2.
-  constexpr uint32_t kBandRows = 8;
-  const uint32_t band = tile / (kBandRows * schedule.tile_columns);
-  const uint32_t in_band = tile % (kBandRows * schedule.tile_columns);
-  const uint32_t rows = min(kBandRows, schedule.tile_rows - band * kBandRows);
-  unit.tile_row = band * kBandRows + in_band % rows;
-  unit.tile_column = in_band / rows * schedule.cluster_blocks + rank;
+  unit.matrix = tile / schedule.matrix_tiles;
+  tile %= schedule.matrix_tiles;
+  if (schedule.matrix_tiles == schedule.tile_rows * schedule.tile_columns) {
+    place_in_rectangle(unit, schedule, tile);
+  } else {
+    place_in_triangle(unit, schedule, tile);
+  }
+  unit.tile_column = unit.tile_column * schedule.cluster_blocks + rank;
   return unit;
-}
-
-// The place, among all of an operand's packed lines, of a matrix's line.
-__device__ __forceinline__ uint32_t packed_line(const PackedOperand& operand, uint32_t matrix, uint32_t line) {
-  return (operand.matrices == 1 ? 0 : matrix * operand.padded_lines) + line;
-}
-
-// The slab at k = 0 that starts with this line.
-__device__ __forceinline__ const uint8_t* slabs_of(const PackedOperand& operand, uint32_t depth_slabs, uint32_t matrix,
-                                                   uint32_t line) {
-  return operand.slabs + uint64_t{packed_line(operand, matrix, line) / kSlabLines} * depth_slabs * kSlabBytes;
 }
 
 __device__ __forceinline__ const LineScale* row_scales(const Panel& panel, const Unit& unit) {
@@ -77,7 +96,7 @@ __device__ __forceinline__ const LineScale* column_scales(const Panel& panel, co
   return panel.b.scales + packed_line(panel.b, unit.matrix, unit.tile_column * kTileColumns);
 }
 
-// How many slices and pieces add up to a sliced tile.
+// How many slices add up to a sliced tile.
 __device__ __forceinline__ uint32_t term_count(const Schedule& schedule, uint32_t sliced_tile) {
   return schedule.split_k_slices +
          (sliced_tile + schedule.stream_k_tiles >= schedule.split_k_tiles ? schedule.stream_k_slices - 1 : 0);
@@ -103,8 +122,8 @@ struct PatchPlace {
         row(panel.a.first_line + unit.tile_row * kTileRows + patch * kPatchRows),
         column(panel.b.first_line + unit.tile_column * kTileColumns) {}
 
-  [[nodiscard]] __device__ __forceinline__ bool touches(const Gemm& gemm) const {
-    return row < gemm.m && column < gemm.n;
+  [[nodiscard]] __device__ __forceinline__ bool is_wanted(const Gemm& gemm) const {
+    return has_work(gemm, row, kPatchRows, column);
   }
 };
 

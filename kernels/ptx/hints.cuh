@@ -16,9 +16,41 @@ __device__ __forceinline__ uint32_t afresh(uint32_t value) {
   return value;
 }
 
-__device__ __forceinline__ float* afresh(float* value) {
+template <class Value>
+__device__ __forceinline__ Value* afresh(Value* value) {
   asm volatile("" : "+l"(value));
   return value;
+}
+
+// threadIdx.x % 32, read where it is needed rather than kept in a register.
+__device__ __forceinline__ uint32_t lane_number() {
+  uint32_t lane = 0;
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
+
+// Asks L2 for the 32 bytes around an address.
+__device__ __forceinline__ void prefetch_sector(const float* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// For store_with_policy(): whether what is stored should leave L2 before anything else does.
+__device__ __forceinline__ uint64_t eviction_policy(bool leaves_first) {
+  uint64_t first = 0;
+  uint64_t normal = 0;
+  asm volatile("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+  asm volatile("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+  return leaves_first ? first : normal;
+}
+
+__device__ __forceinline__ void store_with_policy(float* address, float value, uint64_t policy) {
+  asm volatile("st.global.L2::cache_hint.f32 [%0], %1, %2;" ::"l"(address), "f"(value), "l"(policy) : "memory");
+}
+
+__device__ __forceinline__ void store_with_policy(float* address, float4 value, uint64_t policy) {
+  asm volatile("st.global.L2::cache_hint.v4.f32 [%0], {%1, %2, %3, %4}, %5;" ::"l"(address), "f"(value.x), "f"(value.y),
+               "f"(value.z), "f"(value.w), "l"(policy)
+               : "memory");
 }
 
 // Like __ldg, but L2 fetches the whole line of 128 bytes, for neighbours who will soon read the rest.

@@ -39,6 +39,25 @@ __device__ __forceinline__ void arrive_expecting(uint32_t barrier, uint32_t byte
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
 }
 
+// Writes a word in the cluster's block `rank`, where it counts as four expected bytes.
+__device__ __forceinline__ void send_word(uint32_t target, uint32_t word, uint32_t barrier, uint32_t rank) {
+  asm volatile(
+      "{.reg .b32 target, barrier; mapa.shared::cluster.u32 target, %0, %3; mapa.shared::cluster.u32 barrier, %2, %3;"
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [target], %1, [barrier];}" ::"r"(target),
+      "r"(word), "r"(barrier), "r"(rank)
+      : "memory");
+}
+
+__device__ __forceinline__ void store_word(uint32_t address, uint32_t word) {
+  asm volatile("st.shared.u32 [%0], %1;" ::"r"(address), "r"(word) : "memory");
+}
+
+__device__ __forceinline__ uint32_t load_word(uint32_t address) {
+  uint32_t word = 0;
+  asm volatile("ld.shared.u32 %0, [%1];" : "=r"(word) : "r"(address) : "memory");
+  return word;
+}
+
 // Returns once the phase of this parity has completed.
 __device__ __forceinline__ void wait_for_phase(uint32_t barrier, uint32_t parity) {
   asm volatile(

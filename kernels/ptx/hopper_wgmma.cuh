@@ -8,31 +8,6 @@
 
 namespace gemmdock::kernels::ptx {
 
-// A barrier for some of the warps. Number 0 belongs to __syncthreads().
-template <int Number, int Threads>
-__device__ __forceinline__ void sync_threads() {
-  asm volatile("bar.sync %0, %1;" ::"n"(Number), "n"(Threads) : "memory");
-}
-
-// The two sides of a barrier at which one warpgroup waits for another, which goes on.
-__device__ __forceinline__ void wait_for_warpgroup(uint32_t number) {
-  asm volatile("bar.sync %0, 256;" ::"r"(number) : "memory");
-}
-__device__ __forceinline__ void signal_warpgroup(uint32_t number) {
-  asm volatile("bar.arrive %0, 256;" ::"r"(number) : "memory");
-}
-
-// A barrier for one warpgroup, which returns whether any thread's vote was true.
-__device__ __forceinline__ bool any_in_warpgroup(uint32_t number, bool vote) {
-  uint32_t any = 0;
-  asm volatile(
-      "{.reg .pred vote; setp.ne.u32 vote, %2, 0; bar.red.or.pred vote, %1, 128, vote; selp.u32 %0, 1, 0, vote;}"
-      : "=r"(any)
-      : "r"(number), "r"(static_cast<int>(vote))
-      : "memory");
-  return __any_sync(~0U, any != 0);  // Shows the compiler that a warp agrees.
-}
-
 template <int Registers>
 __device__ __forceinline__ void release_registers() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));

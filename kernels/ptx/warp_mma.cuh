@@ -23,7 +23,17 @@ __device__ __forceinline__ void warp_multiply_fp16(float (&sums)[4], const uint3
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 
-// Over 8 values of k (sm_90). a[s + 2d] is row 8s + g and b[d] is column g, both at depth 4d + t.
+// Over 8 values of k. a[s + 2d] is row 8s + g and b[d] is column g, both at depth 4d + t.
+__device__ __forceinline__ void warp_multiply_tf32(float (&sums)[4], const float (&a)[4], const float (&b)[2]) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+      "{%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])), "r"(__float_as_uint(a[3])),
+        "r"(__float_as_uint(b[0])), "r"(__float_as_uint(b[1])));
+}
+
+// The same in FP64 (sm_90).
 __device__ __forceinline__ void warp_multiply_fp64(double (&sums)[4], const double (&a)[4], const double (&b)[2]) {
   asm volatile(
       "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/common/gemm.hpp"
+#include "kernels/common/store_elements.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/simt/tile_parts.cuh"
 #include "kernels/simt/tile_store.cuh"
@@ -25,6 +26,11 @@ __device__ __forceinline__ void multiply_tiled(const Gemm& gemm, const Schedule&
   // Load.
   Pipeline<Tile> pipeline(gemm.a, gemm.b, work);
   const TileStore<Tile> output(gemm, schedule, work);  // Made while the first copies are in flight.
+  if (gemm.k <= kRunTerms) {                           // A long sum would let C leave L2 again.
+    constexpr int kWarpColumns = Tile::kColumns / (Tile::kThreads / kWarpLanes);
+    prefetch_old_c<Tile::kRows, kWarpColumns>(gemm, work.origin.batch, work.origin.row,
+                                              work.origin.column + threadIdx.x / kWarpLanes * kWarpColumns);
+  }
   typename Sums::FragmentA a[2];
   typename Sums::FragmentB b[2];
   const auto load_fragments = [&](int step) {

@@ -7,6 +7,7 @@
 
 #include "kernels/common/epilogue.cuh"
 #include "kernels/common/panel_copier.cuh"
+#include "kernels/common/store_elements.cuh"
 #include "kernels/common/thread_tile.cuh"
 #include "kernels/common/tile_grid.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
@@ -55,9 +56,32 @@ __device__ __forceinline__ void store_warp_tile(const Gemm& gemm, const TileOrig
       *place = staged[column * kPitch + row];
     return;
   }
+  // Reads of C go out together, or each would wait for memory alone.
+  constexpr int kAtOnce = Size >= 16 ? 8 : 2;
 #pragma unroll 1
-  for (; column < columns; column += step) {
-    epilogue.store_product_inside(origin.row + row, origin.column + column, staged[column * kPitch + row]);
+  for (; column < columns; column += kAtOnce * step) {
+    float values[kAtOnce];
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      const int own = column + i * step < columns ? column + i * step : column;
+      values[i] =
+          epilogue.blend(staged[own * kPitch + row], epilogue.old<float>(origin.row + row, origin.column + own));
+    }
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      if (column + i * step >= columns) break;
+      if (epilogue.has_bias_or_activation()) {
+        staged[(column + i * step) * kPitch + row] = values[i];
+      } else {
+        *epilogue.address(origin.row + row, origin.column + column + i * step) = values[i];
+      }
+    }
+  }
+  if (!epilogue.has_bias_or_activation()) return;
+#pragma unroll 1
+  for (column = lane / rows; column < columns; column += step) {
+    *epilogue.address(origin.row + row, origin.column + column) =
+        epilogue.bias_and_activate(origin.row + row, origin.column + column, staged[column * kPitch + row]);
   }
 }
 
@@ -90,6 +114,7 @@ __device__ __forceinline__ void multiply_warp_tiles(const Gemm& gemm, const Tile
     copier_a.copy_next(panel_a);
     copier_b.copy_next(panel_b);
     ptx::commit_copies();
+    if (left == depth) prefetch_old_c<Size, Size>(gemm, origin.batch, origin.row, origin.column);
     ptx::wait_for_copies<0>();
     __syncwarp();
 #pragma unroll

@@ -20,8 +20,8 @@ struct FusedShape {
   [[nodiscard]] constexpr int threads() const { return 256 + 2 * wide_lines; }
   // The wide tile as it lies, padded; and the narrow tile's two parts.
   [[nodiscard]] constexpr int stage_bytes() const { return (wide_lines * 36 + narrow_lines * 2 * kFusedDepth) * 4; }
-  // With the barriers, and room to align.
-  [[nodiscard]] constexpr int shared_bytes() const { return stages * (stage_bytes() + 32) + 1024; }
+  // With the barriers, the narrow tile's warnings, and room to align.
+  [[nodiscard]] constexpr int shared_bytes() const { return stages * (stage_bytes() + 48) + 1024; }
 };
 
 constexpr FusedShape kFused128x128{128, 128, 4, 1};

@@ -6,7 +6,10 @@
 #include "kernels/ptx/hopper_cluster.cuh"
 #include "kernels/ptx/hopper_descriptor.cuh"
 #include "kernels/ptx/hopper_wgmma.cuh"
+#include "kernels/ptx/named_barrier.cuh"
+#include "kernels/tf32x3/exact_step.cuh"
 #include "kernels/tf32x3/fused_stage.cuh"
+#include "kernels/tf32x3/fused_store.cuh"
 #include "kernels/tf32x3/fused_unit.cuh"
 #include "kernels/tf32x3/tf32_split.cuh"
 
@@ -32,26 +35,31 @@ struct WidePlace {
 // A thread's share of one step of the wide tile, as [8 values of k][the registers of one multiply].
 struct WideParts {
   float high[4][4], low[4][4];
+  bool may_overflow;  // Judged from the operands: a look at the sums would delay the next multiplies.
 
   template <int Wide>
-  __device__ __forceinline__ void take(const RawTile<Wide>& tile, WidePlace<Wide> place) {
+  __device__ __forceinline__ void take(const RawTile<Wide>& tile, WidePlace<Wide> place, uint32_t warning) {
+    float squares = __uint_as_float(ptx::load_word(warning));
     if (place.depth_major) {
-      split<Wide, true>(tile.values + place.offset);
+      split<Wide, true>(tile.values + place.offset, squares);
     } else {
-      split<Wide, false>(tile.values + place.offset);
+      split<Wide, false>(tile.values + place.offset, squares);
     }
+    may_overflow = __any_sync(~0U, !(squares < kSafeSquares));
 #pragma unroll
     for (int i = 0; i < 4; ++i) ptx::pin(high[i]), ptx::pin(low[i]);
   }
 
  private:
   template <int Wide, bool DepthMajor>
-  __device__ __forceinline__ void split(const float* own) {
+  __device__ __forceinline__ void split(const float* own, float& squares) {
     const int line_stride = RawTile<Wide>::line_stride(DepthMajor);
     const int depth_stride = RawTile<Wide>::depth_stride(DepthMajor);
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
-      const Tf32Parts parts = split_tf32(own[i % 2 * 8 * line_stride + i / 2 * 4 * depth_stride]);
+      const float value = own[i % 2 * 8 * line_stride + i / 2 * 4 * depth_stride];
+      const Tf32Parts parts = split_tf32(value);
+      squares = fmaf(value, value, squares);
       high[i / 4][i % 4] = parts.high;
       low[i / 4][i % 4] = parts.low;
     }
@@ -75,49 +83,66 @@ __device__ __forceinline__ void start_step(float (&partial)[Narrow / 2], const W
   });
 }
 
+// Returns a bit for each piece that needed the full-range path.
 template <int Wide, int Narrow, int Stages>
-__device__ __forceinline__ void multiply_steps(float (&sums)[Narrow / 2], uint32_t steps, WidePlace<Wide> place,
-                                               const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
+__device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], const FusedProblem& problem,
+                                                   const FusedUnit& unit, int warp,
+                                                   const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
   // Where registers allow, the next step's wide tile is split while this step's multiplies run.
-  constexpr int kSets = Narrow <= 64 ? 2 : 1;
+  constexpr int kSets = Narrow <= Wide / 2 ? 2 : 1;
+  const WidePlace<Wide> place(wide_side(problem).input, unit.batch, warp);
   WideParts wide[kSets];
   float partial[Narrow / 2];
   const auto take_next = [&](WideParts& parts) {
     rings.split.wait_until_filled();
-    parts.take(stages[rings.split.slot()].wide, place);
+    parts.take(stages[rings.split.slot()].wide, place, rings.warning(threadIdx.x % 4));
   };
+  uint32_t exact_pieces = 0;
+  uint32_t steps = unit.steps();
   if (kSets == 2) take_next(wide[0]);
 #pragma unroll 1
-  while (steps > 0) {
+  for (;;) {
 #pragma unroll
-    for (int set = 0; set < kSets && steps > 0; ++set) {
+    for (int set = 0; set < kSets; ++set) {
       if (kSets == 1) take_next(wide[0]);
       start_step(partial, wide[set], stages[rings.split.slot()]);
+      const bool may_overflow = wide[set].may_overflow;
       const uint32_t emptied = rings.copied.emptied();
       rings.advance();
-      if (--steps > 0 && kSets == 2) take_next(wide[kSets - 1 - set]);
+      --steps;
+      if (kSets == 2 && steps > 0) take_next(wide[kSets - 1 - set]);
       ptx::finish_multiplies(partial);
       ptx::arrive(emptied);
+      if (!may_overflow) [[likely]] {
 #pragma unroll
-      for (int i = 0; i < Narrow / 2; ++i) sums[i] += partial[i];
+        for (int i = 0; i < Narrow / 2; ++i) sums[i] = fmaf(partial[i], kTf32Unscale, sums[i]);
+      } else if (const uint32_t spoiled = add_sound_pieces(sums, partial); spoiled != 0) {
+        add_exact_pieces(sums, spoiled, problem, unit, warp, unit.steps() - steps - 1);
+        exact_pieces |= spoiled;
+        if (steps == 0) return exact_pieces;
+        // Both sets have lent their registers to the exact sums.
+        wide[set] = {};
+        if (kSets == 2) take_next(wide[kSets - 1 - set]);
+      }
+      if (steps == 0) return exact_pieces;
     }
   }
 }
 
 template <int Wide, int Narrow, int Stages>
-__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, FusedUnit unit,
+__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, const FusedUnit& unit,
                                               FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings, int warp) {
+  prefetch_for_store<Narrow>(problem, unit, warp);
   float sums[Narrow / 2] = {};
-  multiply_steps(sums, unit.steps(), WidePlace<Wide>(wide_side(problem).input, unit.batch, warp), stages, rings);
+  count_exact_pieces(multiply_steps(sums, problem, unit, warp, stages, rings), problem, unit, warp);
 
   // In a cluster this is the block's only unit, so the stages are free once all its warps are here.
   float4* published = reinterpret_cast<float4*>(stages) + warp * Narrow * 4 + threadIdx.x % 32;
   if (problem.cluster_blocks > 1) {
     ptx::sync_threads<2, 2 * Wide>();
     publish_sums(sums, published);
-    unit.depth = 0, unit.end_depth = problem.gemm.k;
   }
-  finish_unit(sums, kTf32Unscale, problem, unit, warp, published);
+  store_unit(sums, problem, unit, warp, published);
 }
 
 }  // namespace gemmdock::kernels::tf32x3

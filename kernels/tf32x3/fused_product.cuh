@@ -19,13 +19,13 @@
 
 namespace gemmdock::kernels::tf32x3 {
 
-template <int Wide, int Narrow, int Stages, int StageBytes>
-__device__ __forceinline__ void fused_product(const FusedProblem& problem) {
+// for_each_unit(work) calls work(unit) for this block's units, alike in all of its threads.
+template <int Wide, int Narrow, int Stages, int StageBytes, class ForEachUnit>
+__device__ __forceinline__ void multiply_units(const FusedProblem& problem, ForEachUnit for_each_unit) {
   using Stage = FusedStage<Wide, Narrow>;
   static_assert(sizeof(Stage) == StageBytes && StageBytes % 1024 == 0, "the swizzle repeats every 1024 bytes");
   static_assert(kFusedDepth == kRawDepth);
   constexpr int kMultiplyingWarps = Wide / 16;
-  if (is_called_off(problem.gemm)) return;
   auto* stage_memory = reinterpret_cast<uint8_t*>(ptx::dynamic_shared_floats());
   auto* stages = reinterpret_cast<Stage*>(stage_memory + (-ptx::shared_address(stage_memory) & 1023));
   StageRings<Stages> rings(ptx::shared_address(stages + Stages));
@@ -33,18 +33,6 @@ __device__ __forceinline__ void fused_product(const FusedProblem& problem) {
   if (threadIdx.x == 32) rings.split.init(kCopyThreads, 1);
   __syncthreads();
 
-  const auto for_each_unit = [&](auto work) {
-    for (uint32_t index = blockIdx.x; index < problem.units; index += gridDim.x) {
-      const FusedUnit unit(problem, Wide, Narrow, index);
-      if (index == blockIdx.x) ptx::wait_for_prior_grids();
-      work(unit);
-    }
-    if (problem.cluster_blocks == 1) return;
-    // The barrier at which the multiplying warps publish their sums, and one that keeps those alive while they are
-    // read.
-    if (threadIdx.x >= 32 * kMultiplyingWarps) ptx::cluster_leave(), ptx::cluster_wait();
-    ptx::cluster_leave(), ptx::cluster_wait();
-  };
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
   if (warp < kMultiplyingWarps) {
     ptx::claim_registers<Wide == 128 ? 192 : 136>();
@@ -58,6 +46,27 @@ __device__ __forceinline__ void fused_product(const FusedProblem& problem) {
     ptx::commit_copies();
     ptx::wait_for_copies<0>();  // A thread must not end before the arrivals that it owes.
   }
+}
+
+template <int Wide, int Narrow, int Stages, int StageBytes>
+__device__ __forceinline__ void fused_product(const FusedProblem& problem) {
+  if (is_called_off(problem.gemm)) return;
+  multiply_units<Wide, Narrow, Stages, StageBytes>(problem, [&](auto work) {
+    for (uint32_t index = blockIdx.x; index < problem.units; index += gridDim.x) {
+      const FusedUnit unit = FusedUnit::at(problem, Wide, Narrow, index);
+      if (index == blockIdx.x) ptx::wait_for_prior_grids();
+      if (problem.gemm.is_symmetric == 0 || unit.wide_line + Wide > unit.narrow_line) {
+        work(unit);
+      } else if (problem.cluster_blocks > 1) {
+        return;
+      }
+    }
+    if (problem.cluster_blocks == 1) return;
+    // The barrier at which the multiplying warps publish their sums, and one that keeps those alive while they are
+    // read.
+    if (threadIdx.x >= 2 * Wide) ptx::cluster_leave(), ptx::cluster_wait();
+    ptx::cluster_leave(), ptx::cluster_wait();
+  });
 }
 
 }  // namespace gemmdock::kernels::tf32x3

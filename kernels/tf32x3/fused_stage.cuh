@@ -6,7 +6,7 @@
 #include "kernels/common/raw_tile.cuh"
 #include "kernels/common/ring.cuh"
 #include "kernels/ptx/hopper_barrier.cuh"
-#include "kernels/ptx/hopper_wgmma.cuh"
+#include "kernels/ptx/named_barrier.cuh"
 #include "kernels/tf32x3/fused_arguments.hpp"
 #include "kernels/tf32x3/fused_unit.cuh"
 #include "kernels/tf32x3/tf32_split.cuh"
@@ -26,9 +26,13 @@ struct FusedStage {
 template <int Stages>
 struct StageRings {
   Ring<Stages> copied, split;
+  uint32_t warnings;  // For each stage, a float from each splitting warp: the largest of its threads' sums of squares.
 
   __device__ __forceinline__ explicit StageRings(uint32_t barriers)
-      : copied(barriers), split(barriers + Ring<Stages>::kBytes) {}
+      : copied(barriers), split(barriers + Ring<Stages>::kBytes), warnings(barriers + 2 * Ring<Stages>::kBytes) {}
+  [[nodiscard]] __device__ __forceinline__ uint32_t warning(uint32_t warp) const {
+    return warnings + 16 * split.slot() + 4 * warp;
+  }
   __device__ __forceinline__ void advance() { copied.advance(), split.advance(); }
 };
 
@@ -49,35 +53,40 @@ __device__ __forceinline__ void copy_unit(const FusedProblem& problem, const Fus
   }
 }
 
+// Returns the sum of the squares of this thread's values.
 template <int Wide, int Narrow>
-__device__ __forceinline__ void split_narrow_tile(FusedStage<Wide, Narrow>& stage, bool depth_major) {
+__device__ __forceinline__ float split_narrow_tile(FusedStage<Wide, Narrow>& stage, bool depth_major) {
   const uint32_t thread = threadIdx.x % kCopyThreads;
-  constexpr int kPieces = Narrow * kFusedDepth / 4 / kCopyThreads;
+  constexpr int kVectors = Narrow * kFusedDepth / 4 / kCopyThreads;
   const uint32_t line = thread % Narrow;
-  const uint32_t first = thread / Narrow * kPieces;
-  float4 pieces[kPieces];
+  const uint32_t first = thread / Narrow * kVectors;
+  float4 vectors[kVectors];
   if (depth_major) {
     const auto* source =
         reinterpret_cast<const float4*>(stage.narrow.raw.values + line * RawTile<Narrow>::kDepthMajorPitch);
 #pragma unroll
-    for (int i = 0; i < kPieces; ++i) pieces[i] = source[first + i];
+    for (int i = 0; i < kVectors; ++i) vectors[i] = source[first + i];
   } else {
     constexpr int kPitch = RawTile<Narrow>::kLineMajorPitch;
 #pragma unroll
-    for (int i = 0; i < kPieces; ++i) {
+    for (int i = 0; i < kVectors; ++i) {
       const float* source = stage.narrow.raw.values + (first + i) * 4 * kPitch + line;
-      pieces[i] = {source[0], source[kPitch], source[2 * kPitch], source[3 * kPitch]};
+      vectors[i] = {source[0], source[kPitch], source[2 * kPitch], source[3 * kPitch]};
     }
   }
+  float2 squares{};
   ptx::sync_threads<1, kCopyThreads>();  // The parts overwrite what other threads read.
 #pragma unroll
-  for (int i = 0; i < kPieces; ++i) {
-    const Tf32Parts x = split_tf32(pieces[i].x), y = split_tf32(pieces[i].y);
-    const Tf32Parts z = split_tf32(pieces[i].z), w = split_tf32(pieces[i].w);
+  for (int i = 0; i < kVectors; ++i) {
+    const Tf32Parts x = split_tf32(vectors[i].x), y = split_tf32(vectors[i].y);
+    const Tf32Parts z = split_tf32(vectors[i].z), w = split_tf32(vectors[i].w);
     const uint32_t swizzled = (first + i) ^ (line % 8);
     stage.narrow.parts[0][line][swizzled] = {x.high, y.high, z.high, w.high};
     stage.narrow.parts[1][line][swizzled] = {x.low, y.low, z.low, w.low};
+    squares.x = fmaf(vectors[i].x, vectors[i].x, fmaf(vectors[i].y, vectors[i].y, squares.x));
+    squares.y = fmaf(vectors[i].z, vectors[i].z, fmaf(vectors[i].w, vectors[i].w, squares.y));
   }
+  return squares.x + squares.y;
 }
 
 template <int Wide, int Narrow, int Stages>
@@ -87,7 +96,9 @@ __device__ __forceinline__ void split_unit(const FusedProblem& problem, const Fu
 #pragma unroll 1
   for (uint32_t steps = unit.steps(); steps > 0; --steps, rings.advance()) {
     rings.copied.wait_until_filled();
-    split_narrow_tile(stages[rings.copied.slot()], depth_major);
+    const float squares = split_narrow_tile(stages[rings.copied.slot()], depth_major);
+    const uint32_t largest = __reduce_max_sync(~0U, __float_as_uint(squares));
+    if (threadIdx.x % 32 == 0) ptx::store_word(rings.warning(threadIdx.x / 32 % 4), largest);
     ptx::fence_for_async_units();
     ptx::arrive(rings.split.filled());
   }

@@ -19,4 +19,7 @@ __device__ __forceinline__ Tf32Parts split_tf32(float value) {
   return {high, __fmaf_rn(value, kTf32Scale, -high)};
 }
 
+// A step cannot overflow if the squares of each thread's values, on both sides, add up to less than this.
+constexpr float kSafeSquares = 0x1p74F;
+
 }  // namespace gemmdock::kernels::tf32x3

@@ -59,7 +59,7 @@ class PanelCost {
                (problem.beta_is_zero != 0 && extent.depth == problem.k ? 1 : 2)),
         slice_read_(kSliceReadCycles / device.clock_hz),
         ping_pong_(method.is_hopper && tiles > workers_ && depth_slabs_ <= kMostPingPongSlabs &&
-                   stores_plainly(problem, extent)) {}
+                   stores_quickly(problem, extent)) {}
 
   [[nodiscard]] bool ping_pong() const { return ping_pong_; }
   [[nodiscard]] int64_t workers() const { return workers_; }
@@ -109,9 +109,10 @@ class PanelCost {
   static constexpr double kSlabsHiddenByPingPong = 0.3;
 
   // Other stores wait on latencies rather than on the multiprocessor's rate, and so are better done all at once.
-  static bool stores_plainly(const Problem& problem, const Extent& extent) {
-    return problem.beta_is_zero != 0 && extent.depth == problem.k &&
-           (problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0;
+  static bool stores_quickly(const Problem& problem, const Extent& extent) {
+    return (problem.alignment_c >= 16 && problem.ldc % 4 == 0) ||
+           (problem.beta_is_zero != 0 && extent.depth == problem.k &&
+            (problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0);
   }
 
   // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time.

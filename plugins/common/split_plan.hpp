@@ -15,7 +15,8 @@
 namespace gemmdock::plugin::split {
 
 struct WorkspaceOffsets {
-  int64_t a_slabs, b_slabs, a_scales, b_scales, flagged, flagged_count, partial_sums, end;
+  int64_t a_slabs, b_slabs, a_contents, b_contents, a_scales, b_scales;
+  int64_t flagged, deferred, deferred_patches, progress, partial_sums, end;
 };
 
 struct PanelPlan {
@@ -39,42 +40,57 @@ constexpr int64_t distinct_matrices(const Problem& problem, int64_t batch_stride
 
 // Plans a panel. It has no more slices than fit `workspace_cap`, unless they are `essential` and it has too few tiles
 // for half of the GPU: slices are also the third level of sums that a long k needs. It may still exceed the cap.
+// A panel `on_diagonal` of a symmetric product packs one operand, and has tiles for one triangle.
 inline PanelPlan plan_panel(const Problem& problem, const Device& device, const Method& method, const Extent& extent,
-                            uint64_t workspace_cap, bool essential) {
+                            uint64_t workspace_cap, bool essential, bool on_diagonal = false) {
   using namespace kernels::fp16x3;
   const auto packed = [&](int64_t lines, int64_t multiple, int64_t batch_stride) {
-    return PackedOperand{nullptr, nullptr, 0, static_cast<uint32_t>(round_up(lines, multiple)),
+    return PackedOperand{nullptr,
+                         nullptr,
+                         nullptr,
+                         0,
+                         static_cast<uint32_t>(round_up(lines, multiple)),
                          static_cast<uint32_t>(distinct_matrices(problem, batch_stride, extent.batch))};
   };
   PanelPlan plan{};
   Schedule& schedule = plan.schedule;
   plan.a = packed(extent.rows, kTileRows, problem.stride_a);
-  plan.b = packed(extent.columns, method.unit_columns(), problem.stride_b);
+  plan.b = on_diagonal ? plan.a : packed(extent.columns, method.unit_columns(), problem.stride_b);
   plan.depth_slabs = ceil_div(extent.depth, kSlabDepth);
   schedule.cluster_blocks = static_cast<uint32_t>(method.cluster_blocks);
   schedule.tile_rows = plan.a.padded_lines / kTileRows;
   schedule.tile_columns = static_cast<uint32_t>(plan.b.padded_lines / method.unit_columns());
-  const int64_t tiles = int64_t{schedule.tile_rows} * schedule.tile_columns * extent.batch;
+  const int64_t matrix_tiles = on_diagonal ? int64_t{schedule.tile_rows + 1} * schedule.tile_columns / 2
+                                           : int64_t{schedule.tile_rows} * schedule.tile_columns;
+  schedule.matrix_tiles = static_cast<uint32_t>(matrix_tiles);
+  const int64_t tiles = matrix_tiles * extent.batch;
   plan.patches = tiles * method.cluster_blocks * kPatchesPerTile;
 
   WorkspaceOffsets& offsets = plan.offsets;
   const auto take = [&](int64_t bytes) { return std::exchange(offsets.end, offsets.end + round_up(bytes, 1024)); };
   const int64_t a_lines = int64_t{plan.a.padded_lines} * plan.a.matrices;
-  const int64_t b_lines = int64_t{plan.b.padded_lines} * plan.b.matrices;
+  const int64_t b_lines = on_diagonal ? 0 : int64_t{plan.b.padded_lines} * plan.b.matrices;
   const int64_t line_bytes = plan.depth_slabs * kSlabDepth * 4;
   offsets.a_slabs = take(a_lines * line_bytes);
-  offsets.b_slabs = take(b_lines * line_bytes);
+  offsets.a_contents = take(a_lines / kSlabLines * plan.depth_slabs * int64_t{sizeof(SlabContents)});
   offsets.a_scales = take(a_lines * int64_t{sizeof(LineScale)});
-  offsets.b_scales = take(b_lines * int64_t{sizeof(LineScale)});
+  offsets.b_slabs = on_diagonal ? offsets.a_slabs : take(b_lines * line_bytes);
+  offsets.b_contents =
+      on_diagonal ? offsets.a_contents : take(b_lines / kSlabLines * plan.depth_slabs * int64_t{sizeof(SlabContents)});
+  offsets.b_scales = on_diagonal ? offsets.a_scales : take(b_lines * int64_t{sizeof(LineScale)});
   offsets.flagged = take(plan.patches * int64_t{sizeof(FlaggedPatch)});
-  offsets.flagged_count = take(sizeof(uint32_t));
+  const int64_t deferrable =
+      extent.batch * (plan.a.padded_lines / kSecondTierLines) * (plan.b.padded_lines / kSecondTierLines);
+  offsets.deferred = take(deferrable * int64_t{sizeof(DeferredTile)});
+  offsets.deferred_patches = take(deferrable * int64_t{sizeof(uint32_t)});
+  offsets.progress = take(sizeof(Progress));
 
   // The pre-pass reads again what a cluster cannot hold of a line.
   constexpr double kSecondReadCost = 1.3;
   const double held_share = real(2 * method.most_pack_blocks() * kMaxPackWarps) / real(plan.depth_slabs);
   const double reads = 1 + kSecondReadCost * std::max(1 - held_share, 0.0);
-  const double read_bytes =
-      reads * 4 * real(extent.depth) * real(extent.rows * plan.a.matrices + extent.columns * plan.b.matrices);
+  const double read_bytes = reads * 4 * real(extent.depth) *
+                            real(extent.rows * plan.a.matrices + (on_diagonal ? 0 : extent.columns * plan.b.matrices));
   const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
   const int64_t unit_bytes = method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
   const bool ignores_cap = essential && 2 * tiles <= cost.workers();
@@ -85,7 +101,6 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   offsets.partial_sums = take(sliced_units * unit_bytes);
   schedule.split_k_slices = static_cast<uint32_t>(slices);
   schedule.split_k_slabs = static_cast<uint32_t>(split_k.split_k_slabs);
-  schedule.stream_k_workers = static_cast<uint32_t>(split_k.stream_k_workers);
   schedule.stream_k_tiles = static_cast<uint32_t>(split_k.stream_k_tiles);
   schedule.stream_k_slices = static_cast<uint32_t>(split_k.stream_k_slices);
   schedule.stream_k_slabs = static_cast<uint32_t>(split_k.stream_k_slabs);

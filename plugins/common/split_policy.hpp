@@ -4,6 +4,7 @@
 #include <gemmdock/plugin.hpp>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -38,7 +39,7 @@ inline void record_pack(const Method& method, const kernels::fp16x3::Panel& pane
   const float limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(panel.gemm.k - panel.first_depth)));
   recorder.launch(
       {.kernel = shares == 1 ? "split_pack" : "split_pack_deep",
-       .grid = blocks_for(panel.a) + blocks_for(panel.b),
+       .grid = blocks_for(panel.a) + (panel.b.slabs == panel.a.slabs ? 0 : blocks_for(panel.b)),
        .block = 32 * warps,
        .shared_bytes = shares == 1 ? 0U : kernels::fp16x3::kDeepPackSharedBytes,
        .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
@@ -58,24 +59,62 @@ inline kernels::Gemm gemm_of_panel(const Call& call, int64_t first_depth, int64_
   return gemm;
 }
 
+// A few dot products take less time than a patch in the second tier: fewer where a line's values lie apart, and where
+// k is short. That tier does not slice k, so it is left out where slices are the third level of sums.
+inline uint32_t most_refused(const Call& call, const Extent& extent) {
+  using kernels::fp16x3::kSecondTierLines;
+  constexpr int64_t kLongestHarmlessSum = 8192;
+  const double tiles = tile_count(extent.rows, extent.columns, extent.batch, kSecondTierLines, kSecondTierLines);
+  if (extent.depth > kLongestHarmlessSum && 3 * tiles < call.device.multiprocessors) {
+    return kernels::fp16x3::Panel::kNeverDefers;
+  }
+  constexpr std::array<int64_t, 3> kByDepthMajorOperands{1, 3, 16};
+  const int depth_major = (a_is_depth_major(call.problem) ? 1 : 0) + (b_is_depth_major(call.problem) ? 1 : 0);
+  return static_cast<uint32_t>(std::min(kByDepthMajorOperands.at(depth_major), 1 + extent.depth / 256));
+}
+
+inline void record_repair(const Call& call, const Method& method, const kernels::fp16x3::Panel& panel,
+                          const Extent& extent, int64_t panel_depth, int64_t patches, Recorder& recorder) {
+  using namespace kernels::fp16x3;
+  const kernels::TileGrid tiles = kernels::tile_grid(extent.rows, extent.columns, kSecondTierLines, kSecondTierLines);
+  Repair repair{.second_tier = {},
+                .tile_grid = tiles,
+                .tiles = tiles.matrix_tiles.value * panel.matrices,
+                .recomputed = recomputed_counter(call),
+                .share = static_cast<uint32_t>(panel.first_depth / panel_depth),
+                .shares = static_cast<uint32_t>(ceil_div(call.problem.k, panel_depth))};
+  repair.second_tier.gemm = panel.gemm;
+  repair.second_tier.cluster_blocks = repair.second_tier.parts = 1;
+  const uint32_t groups = method.is_hopper ? kRepairsPerMultiprocessor : 1;  // In a block.
+  recorder.launch(
+      {.kernel = method.is_hopper ? "hopper_split_repair" : "ampere_split_repair",
+       .grid = std::min<int64_t>(patches, int64_t{call.device.multiprocessors} * kRepairsPerMultiprocessor / groups),
+       .block = method.is_hopper ? kSecondTier.threads() : kRepairThreads,
+       .shared_bytes = groups * kRepairSharedBytes,
+       .dependent = true},
+      panel, repair);
+}
+
 inline void record_panel(const Call& call, const Method& method, const Plan& whole, const Extent& origin,
                          Recorder& recorder) {
   const Problem& problem = call.problem;
   const Extent extent{
       std::min(whole.panel.rows, problem.m - origin.rows), std::min(whole.panel.columns, problem.n - origin.columns),
       std::min(whole.panel.depth, problem.k - origin.depth), std::min(whole.panel.batch, problem.batch - origin.batch)};
-  const PanelPlan plan = plan_panel(problem, call.device, method, extent, whole.workspace_bytes, false);
+  const kernels::Gemm gemm = gemm_of_panel(call, origin.depth, origin.depth + extent.depth);
+  if (gemm.is_symmetric != 0 && origin.rows + extent.rows <= origin.columns) return;
+  const bool on_diagonal = gemm.is_symmetric != 0 && origin.rows == origin.columns && extent.rows == extent.columns;
+  const PanelPlan plan = plan_panel(problem, call.device, method, extent, whole.workspace_bytes, false, on_diagonal);
   const auto place = [&]<class T>(T*& pointer, int64_t offset) {
     pointer = reinterpret_cast<T*>(call.workspace + offset);
   };
-  kernels::fp16x3::Panel panel{.gemm = gemm_of_panel(call, origin.depth, origin.depth + extent.depth),
-                               .a = plan.a,
-                               .b = plan.b,
-                               .first_batch = origin.batch,
-                               .first_depth = origin.depth,
-                               .depth_slabs = static_cast<uint32_t>(plan.depth_slabs),
-                               .flagged_count = nullptr,
-                               .flagged = nullptr};
+  kernels::fp16x3::Panel panel{};
+  panel.gemm = gemm;
+  panel.a = plan.a, panel.b = plan.b;
+  panel.first_batch = origin.batch, panel.first_depth = origin.depth;
+  panel.matrices = static_cast<uint32_t>(extent.batch);
+  panel.depth_slabs = static_cast<uint32_t>(plan.depth_slabs);
+  panel.most_refused = most_refused(call, extent);
   panel.a.first_line = origin.rows;
   panel.b.first_line = origin.columns;
   kernels::fp16x3::Schedule schedule = plan.schedule;
@@ -83,7 +122,11 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   place(panel.b.slabs, plan.offsets.b_slabs);
   place(panel.a.scales, plan.offsets.a_scales);
   place(panel.b.scales, plan.offsets.b_scales);
-  place(panel.flagged_count, plan.offsets.flagged_count);
+  place(panel.a.contents, plan.offsets.a_contents);
+  place(panel.b.contents, plan.offsets.b_contents);
+  place(panel.progress, plan.offsets.progress);
+  place(panel.deferred, plan.offsets.deferred);
+  place(panel.deferred_patches, plan.offsets.deferred_patches);
   place(panel.flagged, plan.offsets.flagged);
   place(schedule.partial_sums, plan.offsets.partial_sums);
 
@@ -102,16 +145,7 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
                      .dependent = true},
                     panel, schedule);
   }
-  const kernels::fp16x3::RepairCounter counter{recomputed_counter(call),
-                                               static_cast<uint32_t>(origin.depth / whole.panel.depth),
-                                               static_cast<uint32_t>(ceil_div(problem.k, whole.panel.depth))};
-  recorder.launch({.kernel = "split_repair",
-                   .grid = std::min<int64_t>(plan.patches, kernels::fp16x3::kRepairBlocksPerMultiprocessor *
-                                                               int64_t{call.device.multiprocessors}),
-                   .block = kernels::fp16x3::kRepairThreads,
-                   .shared_bytes = kernels::fp16x3::kRepairSharedBytes,
-                   .dependent = true},
-                  panel, counter);
+  record_repair(call, method, panel, extent, whole.panel.depth, plan.patches, recorder);
 }
 
 inline Answer query(const Problem& problem, const Device& device, const Method& method) {

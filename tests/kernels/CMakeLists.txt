@@ -28,3 +28,4 @@ set_target_properties(simt_test PROPERTIES ENABLE_EXPORTS ON)
 gemmdock_add_test(split_test SOURCES split_kernels_test.cpp split_schedule_test.cpp ${emulator}/run_plan.cpp
                   LIBRARIES emulator split_kernels gemmdock_conformance gemmdock_execute
                   DEPENDS hopper_split hopper_fused ampere_split fp32_tiled)
+target_compile_options(split_test PRIVATE -Wno-unknown-pragmas)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "core/registry/registry.hpp"
@@ -24,7 +25,8 @@ constexpr double kUnit = 0x1p-24;
 constexpr uint64_t kOneTile = 150 << 10;  // The workspace for one tile or pair, and 64 values of k.
 
 size_t launches_of(const core::Plan& plan, std::string_view kernel) {
-  return std::ranges::count_if(plan.steps(), [&](const core::Step& step) { return step.kernel == kernel; });
+  return std::ranges::count_if(plan.steps(),
+                               [&](const core::Step& step) { return std::string_view(step.kernel).ends_with(kernel); });
 }
 
 kernels::fp16x3::Schedule schedule_of(const core::Plan& plan) {
@@ -34,6 +36,7 @@ kernels::fp16x3::Schedule schedule_of(const core::Plan& plan) {
 struct Outcome {
   double worst_units = 0;  // Against |A||B|, after the allowance for underflow.
   uint64_t recomputed = 0;
+  std::vector<float> c;
 };
 
 // The parameter is "plugin/variant".
@@ -64,7 +67,8 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
     return plan;
   }
 
-  // Multiplies column-major matrices, on a C of ones with beta = 0 or 1, and compares with FP64.
+  // Multiplies column-major matrices, or one that is given twice by its transpose, on a C of ones with beta = 0 or 1,
+  // and compares with FP64.
   Outcome multiply(const std::vector<float>& a, const std::vector<float>& b, int64_t k, float beta = 0,
                    const gemmdock_device& device = small_gpu(1)) {
     Outcome outcome;
@@ -75,6 +79,8 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
     call.k = call.ldb = k;
     std::vector<float> c(call.m * call.n, 1);
     call.a = a.data(), call.b = b.data(), call.c = c.data();
+    const bool is_gram = &a == &b;
+    if (is_gram) call.transpose_b = GEMMDOCK_TRANSPOSE, call.ldb = call.n;
     call.alpha = 1, call.beta = beta;
     call.recomputed_elements = &outcome.recomputed;
     run(call, device);
@@ -82,7 +88,8 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
       double truth = beta;
       double magnitude = beta;
       for (int64_t p = 0; p < k; ++p) {
-        const double term = double{a[p * call.m + i % call.m]} * b[i / call.m * k + p];
+        const double term =
+            double{a[p * call.m + i % call.m]} * b[is_gram ? p * call.n + i / call.m : i / call.m * k + p];
         truth += term, magnitude += std::abs(term);
       }
       if (c[i] == truth || (std::isnan(c[i]) && std::isnan(truth))) continue;
@@ -91,6 +98,7 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
       const double units = error / magnitude / kUnit;
       outcome.worst_units = std::max(outcome.worst_units, std::isnan(units) ? HUGE_VAL : units);
     }
+    outcome.c = std::move(c);
     return outcome;
   }
 
@@ -101,6 +109,12 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
     verify::generate(family, 1,
                      {{a.data(), kSide, k, 1, 1, kSide}, {b.data(), k, kSide, 1, 1, k}, {nullptr, kSide, kSide}});
     return multiply(a, b, k, 0, device);
+  }
+
+  static std::vector<float> a_of(std::string_view family, int64_t rows, int64_t k) {
+    std::vector<float> a(rows * k);
+    verify::generate(*verify::find_family(family), 1, {{a.data(), rows, k, 1, 1, rows}, {}, {}});
+    return a;
   }
 
   core::Registry registry_;
@@ -155,17 +169,18 @@ TEST_P(AmpereSplitOnCpu, PacksDeepLinesInEitherLayout) {
 }
 
 // Two tiles on three workers, after a wave of whole tiles and with none: the third worker takes the end of both.
-TEST_P(Fp16SplitOnCpu, LetsSpareWorkersHelp) {
+TEST_P(Fp16SplitOnCpu, LetsSpareWorkersTakeTheEndsOfTiles) {
   gemmdock_device device = small_gpu(3);
   device.fp16_tensor_flops /= 100;
   for (const int64_t batch : {2, 5}) {
     const core::Plan plan = check({.m = 20, .n = 9, .k = 380, .batch = batch, .beta = 2}, device);
-    EXPECT_EQ(schedule_of(plan).stream_k_workers, 1U);
+    EXPECT_EQ(schedule_of(plan).split_k_tiles, 2U);
+    EXPECT_EQ(schedule_of(plan).split_k_slices, 2U);
   }
 }
 
-// Three tiles on five workers: each helper takes the end of one tile, and then half of the third's.
-TEST_P(Fp16SplitOnCpu, CutsTheHelpersLastTurnIntoPieces) {
+// Three tiles on five workers: each spare one takes the end of one tile, and then half of the third's.
+TEST_P(Fp16SplitOnCpu, CutsStreamKsLastSlicesAgain) {
   gemmdock_device device = small_gpu(5);
   device.fp16_tensor_flops /= 100;
   const kernels::fp16x3::Schedule schedule = schedule_of(
@@ -187,13 +202,13 @@ TEST_P(Fp16SplitOnCpu, StoresPlainPatchesByVectorsOrFloats) {
   check({.m = 32, .n = 32, .k = 5, .alpha = 0, .device_scalars = true, .row_bias = true, .data = Data::kNan});
 }
 
-TEST_P(Fp16SplitOnCpu, TakesTurnsAndStreamsOnlyWhereThatPays) {
+TEST_P(Fp16SplitOnCpu, PingPongsAndStreamsOnlyWhereThatPays) {
   gemmdock_device device = small_gpu(1);
   device.l2_bytes = 64 << 10;
   const kernels::fp16x3::Schedule large = schedule_of(check({.m = 160, .n = 48, .k = 70, .batch = 3}, device));
   EXPECT_EQ(large.ping_pong, GetParam().starts_with("hopper") ? 1U : 0U);
   EXPECT_EQ(large.streams_c, 1U);
-  const kernels::fp16x3::Schedule small = schedule_of(check({.m = 32, .n = 16, .k = 5, .batch = 3, .beta = 1}, device));
+  const kernels::fp16x3::Schedule small = schedule_of(check({.m = 33, .n = 16, .k = 5, .batch = 3, .beta = 1}, device));
   EXPECT_EQ(small.ping_pong, 0U);
   EXPECT_EQ(small.streams_c, 0U);
 }
@@ -224,7 +239,7 @@ TEST_P(SplitOnCpu, KeepsTheElementBoundOnEveryFamily) {
   for (const verify::Family& family : verify::families()) {
     const Outcome outcome = multiply(family, kDepth);
     EXPECT_LE(outcome.worst_units, family.kind == verify::FamilyKind::kHard ? kDepth + 32 : 32) << family.name;
-    if (family.name == "infinite" || (family.name == "opposed_scales" && !GetParam().starts_with("hopper_fused"))) {
+    if (family.name == (GetParam().starts_with("hopper_fused") ? "infinite" : "opposed_scales")) {
       EXPECT_EQ(outcome.recomputed, 32U * 32) << family.name;
     }
     if (family.name == "normal" || family.name == "relu" || family.name == "outliers" || family.name == "triangular") {
@@ -248,18 +263,19 @@ TEST_P(Fp16SplitOnCpu, RecomputesSingleElements) {
   EXPECT_EQ(outcome.recomputed, 1U);
 }
 
-// The first row's 2^40 meets zeros in some columns, few enough for dot products and then too many.
+// The first row's 2^40 meets zeros in one column, which takes a dot product, and then in so many that the second tier
+// takes the whole patch.
 TEST_P(Fp16SplitOnCpu, RecomputesElementsScatteredOverAPatch) {
   constexpr int64_t kDepth = 200;
   constexpr int64_t kColumns = 128;
   std::vector<float> a(2 * kDepth, 0x1.5a5a5ap-9F);
   a[0] = 0x1p40F;
-  for (const int64_t step : {31, 5}) {
+  for (const int64_t step : {128, 5}) {
     std::vector<float> b(kDepth * kColumns, 1);
     for (int64_t column = 3; column < kColumns; column += step) b[column * kDepth] = 0;
     const Outcome outcome = multiply(a, b, kDepth, 1);
     EXPECT_LE(outcome.worst_units, 8);
-    EXPECT_EQ(outcome.recomputed, std::ranges::count(b, 0.0F));
+    EXPECT_EQ(outcome.recomputed, step == 128 ? 1 : 2 * kColumns);
   }
 }
 
@@ -275,13 +291,114 @@ TEST_P(Fp16SplitOnCpu, HasNoGapBetweenTheSplitAndTheGuard) {
   const Outcome outcome = multiply(a, {0, 0x1.7ffefep0F, 1, 1}, 2);
   EXPECT_LE(outcome.worst_units, 12);
   EXPECT_GT(outcome.recomputed, 0U);
-  EXPECT_LT(outcome.recomputed, kRows);
+  EXPECT_LT(outcome.recomputed, 2 * kRows);
+}
+
+// Two rows of 160 lose their values, too few for the sample to see. Their patches go to the second tier, or to FP64
+// if they would overflow there, and beta reaches every element once.
+TEST_P(Fp16SplitOnCpu, DefersOnlyThePatchesThatNeedIt) {
+  constexpr int64_t kRows = 160;
+  for (const int64_t k : {3, 380}) {
+    for (const float large : {0x1p40F, 0x1p100F}) {
+      std::vector<float> a = a_of("normal", kRows, k);
+      std::vector<float> b = a_of("normal", k, 20);
+      a[40] = a[150] = large;
+      for (int64_t column = 0; column < 20; ++column) b[column * k] = 0;
+      const Outcome outcome = multiply(a, b, k, 1, small_gpu(3));
+      EXPECT_LE(outcome.worst_units, 8);
+      EXPECT_EQ(outcome.recomputed, large == 0x1p40F ? 2U * 32 * 20 : 2U * 20) << k;
+    }
+  }
+}
+
+// Only the upper half of the rows lose values, so only a skipped first tier leaves all of C to the second.
+TEST_P(Fp16SplitOnCpu, SkipsTheFirstTierWhereManySamplesFail) {
+  constexpr int64_t kRows = 160;
+  std::vector<float> a = a_of("normal", kRows, 3);
+  std::fill_n(a.begin(), kRows / 2, 0x1p40F);
+  a[kRows + 100] = 1e30F;  // The second tier must still be right where it overflows.
+  const Outcome outcome = multiply(a, {0, 1.3F, 0.7F, 0, -1.1F, 0.9F}, 3, 1, small_gpu(2));
+  EXPECT_LE(outcome.worst_units, 8);
+  EXPECT_EQ(outcome.recomputed, 2U * kRows);
+}
+
+TEST_P(Fp16SplitOnCpu, SettlesNanInfAndZeroLinesInTheFirstTier) {
+  for (const char* family : {"all_nan", "infinite", "masked", "non_finite", "one_nan", "triangular_infinity"}) {
+    const Outcome outcome = multiply(*verify::find_family(family), 70);
+    EXPECT_LE(outcome.worst_units, 32) << family;
+    EXPECT_EQ(outcome.recomputed, 0U) << family;
+  }
+  const Outcome zeros = multiply({0x1p60F, 0x1p-60F}, {0, 0}, 2);
+  EXPECT_EQ(zeros.c.front(), 0);
+  EXPECT_EQ(zeros.recomputed, 0U);
+}
+
+TEST_P(SplitOnCpu, KeepsAnInfThatMeetsATinyValue) {
+  EXPECT_EQ(multiply({-HUGE_VALF, 1}, {0x1p-149F, 0x1p60F}, 2).c.front(), -HUGE_VALF);
+  EXPECT_EQ(multiply({0x1p-149F, HUGE_VALF}, {HUGE_VALF, 1}, 2).c.front(), HUGE_VALF);
+  EXPECT_EQ(multiply({HUGE_VALF, 1e30F}, {1, -1e30F}, 2).c.front(), HUGE_VALF);
+}
+
+// Each slab has its own mix of low parts and zeros.
+TEST_P(Fp16SplitOnCpu, LeavesOutOnlyWhatIsZero) {
+  constexpr int64_t kDepth = 8 * 64;
+  for (const char* family : {"normal", "positive"}) {
+    std::vector<float> a = a_of(family, 3, kDepth);
+    std::vector<float> b = a_of(family, kDepth, 2);
+    const auto shorten = [](float& value, char kind) {
+      if (kind != 'f') value = kind == '0' ? 0 : std::round(64 * value) / 64;
+    };
+    for (int64_t p = 0; p < kDepth; ++p) {
+      for (int64_t i = 0; i < 3; ++i) shorten(a[3 * p + i], "e0feffe0"[p / 64]);
+      for (int64_t j = 0; j < 2; ++j) shorten(b[j * kDepth + p], "efeff0ee"[p / 64]);
+    }
+    EXPECT_LE(multiply(a, b, kDepth).worst_units, 2) << family;
+    b[70] = HUGE_VALF;
+    EXPECT_TRUE(std::isnan(multiply(a, b, kDepth).c.front())) << family;
+  }
+  EXPECT_THAT(multiply(std::vector<float>(140), a_of("normal", 70, 2), 70, 1).c, ::testing::Each(1));
+}
+
+TEST_P(SplitOnCpu, GivesAProductWithItsOwnTransposeTheSameBitsOnBothSides) {
+  for (const auto& [family, side, k, workers] : {std::tuple{"normal", 135, 20, 1},
+                                                 {"normal", 40, 380, 4},
+                                                 {"decaying_scattered", 70, 70, 2},
+                                                 {"spread40", 40, 9, 1}}) {
+    const std::vector<float> a = a_of(family, side, k);
+    const Outcome outcome = multiply(a, a, k, 1, small_gpu(workers));
+    EXPECT_LE(outcome.worst_units, 32) << family;
+    int unequal = 0;
+    for (int i = 0; i < side * side; ++i) unequal += outcome.c[i] != outcome.c[i % side * side + i / side] ? 1 : 0;
+    EXPECT_EQ(unequal, 0) << family;
+  }
+}
+
+TEST_P(SplitOnCpu, AppliesBetaAndBiasToEachSideOfASymmetricProduct) {
+  check({.m = 37, .n = 37, .k = 5, .transpose_a = true, .batch = 2, .same_operand = true, .beta = 2, .row_bias = true});
+  const Case large{.m = 270, .n = 270, .k = 3, .transpose_b = true, .same_operand = true, .beta = -1};
+  check(large);
+  if (!GetParam().starts_with("hopper_fused")) check(large, small_gpu(1, kOneTile));
+}
+
+TEST_P(Fp16SplitOnCpu, UpdatesAlignedPatchesByVectors) {
+  check({.m = 64, .n = 139, .k = 5, .padding = 4, .alpha = 2, .beta = -1, .row_bias = true});
+  check({.m = 32, .n = 75, .k = 5, .batch = 2, .beta = 1, .column_bias = true, .activation = GEMMDOCK_ACTIVATION_RELU});
 }
 
 // Deep enough to go round the rings, in both lengths of run.
 TEST_P(SplitOnCpu, KeepsLongSumsAccurate) {
   check({.m = 20, .n = 12, .k = 330});
   check({.m = 20, .n = 12, .k = 330, .data = Data::kPositive}, small_gpu(1), 8 * kUnit);
+}
+
+TEST_P(FusedOnCpu, RecomputesOnlyThePieceThatHoldsASpecialValue) {
+  for (const float special : {std::nanf(""), HUGE_VALF, 1e30F}) {
+    std::vector<float> a = a_of("normal", 64, 130);
+    a[64 * 70 + 5] = special;
+    const Outcome outcome = multiply(a, a_of("normal", 130, 32), 130);
+    EXPECT_LE(outcome.worst_units, 8);
+    EXPECT_THAT(outcome.recomputed, ::testing::AnyOf(16 * 32, 32 * 32));  // By which operand is the wide one.
+  }
 }
 
 TEST_P(FusedOnCpu, AddsSlicesInAClusterOrASecondLaunch) {

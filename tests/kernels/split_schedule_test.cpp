@@ -4,14 +4,16 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "core/execute/plan.hpp"
 #include "core/problem/problem.hpp"
 #include "core/registry/registry.hpp"
 #include "core/select/candidates.hpp"
-#include "tests/support/emulator/cuda_words.hpp"
 #include "tests/support/emulator/run_plan.hpp"
+#include "tests/support/emulator/warp_words.hpp"
 #include "tests/support/gpu_models.hpp"
 #include "tests/support/paths.hpp"
 #include "tools/workbench/conformance/cases.hpp"
@@ -34,14 +36,12 @@ struct Walk {
     schedule = shim::argument_of<Schedule>(plan, product, 1);
     depth_slabs = shim::argument_of<Panel>(plan, product, 0).depth_slabs;
     workers = product.grid[0] / schedule.cluster_blocks;
-    for (uint32_t worker = 0; worker < workers; ++worker) {
-      uint32_t slabs = 0;
-      for (uint32_t index = worker; index < unit_count(schedule); index = next_unit(schedule, index, workers)) {
-        const Unit& unit = units.emplace_back(at(index));
-        slabs += unit.end_slab - unit.first_slab;
-      }
-      busiest_slabs = std::max(busiest_slabs, slabs);
+    std::vector<uint32_t> slabs(workers);  // The worker that has done least claims the next unit.
+    for (uint32_t index = 0; index < unit_count(schedule); ++index) {
+      const Unit& unit = units.emplace_back(at(index));
+      *std::ranges::min_element(slabs) += unit.end_slab - unit.first_slab;
     }
+    busiest_slabs = std::ranges::max(slabs);
   }
 
   [[nodiscard]] Unit at(uint32_t index) const {
@@ -80,19 +80,38 @@ class SplitSchedules : public ::testing::Test {
 };
 
 TEST_F(SplitSchedules, CoverEveryTileOnceWhateverIsLeftForTheLastWave) {
-  int with_pieces = 0;
+  int recut = 0;
   for (const auto& [plugin, device] : {std::pair{&hopper_, testing::kH100}, {&ampere_, testing::kA100}}) {
     for (const core::Variant& variant : plugin->variants) {
       for (int64_t tiles = 1; tiles <= 200; ++tiles) {
         for (const int64_t k : {64, 130, 700, 1950, 2600, 5000, 8192, 30000}) {
           const Walk walk(variant, core::dense_problem(256 * tiles, 128, k), device);
           ASSERT_TRUE(walk.joins_every_slab_once()) << variant.name << ": " << tiles << " tiles, k = " << k;
-          with_pieces += walk.schedule.stream_k_slices > 1 ? 1 : 0;
+          recut += walk.schedule.stream_k_slices > 1 ? 1 : 0;
         }
       }
     }
   }
-  EXPECT_GT(with_pieces, 100);
+  EXPECT_GT(recut, 100);
+}
+
+TEST(TriangularSchedules, CoverEachTileOnAndBelowTheDiagonalOnce) {
+  for (const uint32_t cluster_blocks : {1, 2}) {
+    for (uint32_t rows = 1; rows <= 35; ++rows) {
+      Schedule schedule{};
+      schedule.cluster_blocks = cluster_blocks;
+      schedule.tile_rows = rows, schedule.tile_columns = 2 * rows / cluster_blocks;
+      schedule.whole_tiles = schedule.matrix_tiles = (rows + 1) * schedule.tile_columns / 2;
+      std::set<std::pair<uint32_t, uint32_t>> tiles;
+      for (uint32_t i = 0; i < schedule.whole_tiles * cluster_blocks; ++i) {
+        const Unit unit = unit_at(schedule, 1, i / cluster_blocks, i % cluster_blocks);
+        ASSERT_LT(unit.tile_row, rows);
+        ASSERT_LE(unit.tile_column / 2, unit.tile_row);
+        tiles.emplace(unit.tile_row, unit.tile_column);
+      }
+      EXPECT_EQ(tiles.size(), rows * (rows + 1));
+    }
+  }
 }
 
 // 36 tiles on 66 workers. If the 30 helpers took whole ends, 6 would take two, and the busiest a fifth over its share.
@@ -102,14 +121,14 @@ TEST_F(SplitSchedules, ShareAWaveThatIsJustOverHalfFullEvenly) {
   EXPECT_LE(walk.busiest_slabs, 1.04 * 36 * walk.depth_slabs / 66);
 }
 
-TEST_F(SplitSchedules, WithPiecesAreInTheCheckSuite) {
+TEST_F(SplitSchedules, WithRecutSlicesAreInTheCheckSuite) {
   const std::vector<conformance::Case> cases = conformance::make_cases({.on_gpu = true});
   for (const core::Variant& variant : hopper_.variants) {
-    const auto has_pieces = [&](const conformance::Case& test) {
+    const auto is_recut = [&](const conformance::Case& test) {
       const gemmdock_problem problem = core::canonicalize_shape(verify::call_of(test.workload)).problem;
       return test.group == "large" && Walk(variant, problem, testing::kH100).schedule.stream_k_slices > 1;
     };
-    EXPECT_TRUE(std::ranges::any_of(cases, has_pieces)) << variant.name;
+    EXPECT_TRUE(std::ranges::any_of(cases, is_recut)) << variant.name;
   }
 }
 

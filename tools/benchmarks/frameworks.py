@@ -150,6 +150,46 @@ def time_inverse_root(_options):
     report("inverse root", seconds=seconds(iterate, lambda _: torch.cuda.synchronize(), 1, 5))
 
 
+def time_real_data(_options):
+    import torch
+
+    def time_call(name, call):
+        report(name, seconds=seconds(call, lambda _: torch.cuda.synchronize(), 5, 3))
+
+    def time_product(name, a, b):
+        time_call(name, lambda: a @ b)
+
+    torch.manual_seed(0)
+    torch.set_default_device("cuda")
+    a, b = torch.randn(2, SIZE, SIZE)
+    points, places = torch.rand(2 * SIZE, 2), torch.arange(SIZE)
+    kernel = torch.exp(-(torch.cdist(points, points) ** 2) / (2 * 0.05**2))
+    square, covariance = kernel[:SIZE, :SIZE].contiguous(), 0.9 ** (places - places[:, None]).abs()
+    one_hot = torch.eye(SIZE)[torch.randint(SIZE, (SIZE,))]
+    time_product("Gaussian kernel, squared", square, square)
+    time_product("Gaussian kernel, k = 64", kernel[:, :64].contiguous(), kernel[:64])
+    time_product("AR(1) covariance, squared", covariance, covariance)
+    time_product("softmax x one-hot", torch.softmax(4 * a, 1), one_hot)
+    time_product("silu x zeros", torch.nn.functional.silu(8 * a), torch.zeros_like(b))
+    time_product("silu x sparse", torch.nn.functional.silu(8 * a), b * (torch.rand_like(b) < 0.001))
+    rows, weights = torch.randn(2, SIZE, 256)
+    time_call("bias and ReLU", lambda: torch._addmm_activation(a[0], rows, weights.T))
+
+
+def time_beside_busy_block(_options):
+    import torch
+
+    a, b = torch.randn(2, SIZE, SIZE, device="cuda")
+    own, other = torch.cuda.Stream(), torch.cuda.Stream()
+    with torch.cuda.stream(own):
+        report("alone", seconds=seconds(lambda: a @ b, lambda _: own.synchronize(), 5, 3))
+        with torch.cuda.stream(other):
+            torch.cuda._sleep(10**9)
+        report("beside a busy block", seconds=seconds(lambda: a @ b, lambda _: own.synchronize(), 5, 3))
+    if other.query():
+        raise RuntimeError("the busy block ended before the products did")
+
+
 PARTS = {
     "torch": time_torch,
     "shapes": time_shapes,
@@ -159,6 +199,8 @@ PARTS = {
     "memory": measure_largest_tensor,
     "graphs": measure_graphs,
     "root": time_inverse_root,
+    "data": time_real_data,
+    "shared": time_beside_busy_block,
 }
 
 if __name__ == "__main__":

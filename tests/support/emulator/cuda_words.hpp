@@ -73,6 +73,11 @@ Value __ldg(const Value* address) {
 }
 
 template <class Value>
+Value __ldcs(const Value* address) {
+  return *address;
+}
+
+template <class Value>
 void __stwb(Value* address, Value value) {
   *address = value;
 }

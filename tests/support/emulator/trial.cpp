@@ -72,13 +72,14 @@ bool Matrices::padding_is_intact() const {
 Trial::Trial(const Case& spec)
     : spec_(spec),
       a_(spec.transpose_a ? spec.k : spec.m, spec.transpose_a ? spec.m : spec.k, spec, spec.data, 1),
-      b_(spec.transpose_b ? spec.n : spec.k, spec.transpose_b ? spec.k : spec.n, spec, spec.data, 2),
+      b_(spec.transpose_b ? spec.n : spec.k, spec.transpose_b ? spec.k : spec.n, spec, spec.data,
+         spec.same_operand ? 1 : 2),
       c_(spec.m, spec.n, spec, Data::kNan, 3),
       first_c_(spec.m, spec.n, spec, spec.beta == 0 ? Data::kNan : Data::kIntegers, 3),
       bias_(spec.row_bias ? spec.m : spec.n, 1, spec, Data::kIntegers, 4) {
   for (int64_t matrix = 0; matrix < spec.batch; ++matrix) {
     a_array_.push_back(&a_.at(matrix_a(matrix), 0, 0));
-    b_array_.push_back(&b_.at(matrix_b(matrix), 0, 0));
+    b_array_.push_back(spec.same_operand ? a_array_.back() : &b_.at(matrix_b(matrix), 0, 0));
     c_array_.push_back(&c_.at(matrix, 0, 0));
   }
   for_each_element(

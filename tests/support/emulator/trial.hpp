@@ -25,6 +25,7 @@ struct Case {
   int64_t batch = 1;
   int64_t batch_gap = 0;                      // Added to each stride.
   bool backward_a = false, shared_b = false;  // A negative stride, and a stride of zero.
+  bool same_operand = false;                  // B is A's memory.
   float alpha = 1, beta = 0;
   bool device_scalars = false, pointer_arrays = false;
   bool row_bias = false, column_bias = false;

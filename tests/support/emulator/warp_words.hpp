@@ -15,6 +15,7 @@ struct alignas(16) uint4 {
   uint32_t x, y, z, w;
 };
 
+using std::isfinite;
 using std::isnan;
 
 inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }
@@ -28,6 +29,12 @@ inline int __ffs(int bits) { return __builtin_ffs(bits); }
 template <class Counter>
 Counter atomicAdd(Counter* counter, uint32_t amount) {
   return std::exchange(*counter, *counter + amount);
+}
+
+inline uint32_t atomicOr(uint32_t* word, uint32_t bits) { return std::exchange(*word, *word | bits); }
+
+inline uint32_t __reduce_max_sync(unsigned /*lanes*/, uint32_t value) {
+  return std::ranges::max(from_all_lanes(value));
 }
 
 inline uint32_t __reduce_add_sync(unsigned /*lanes*/, uint32_t value) {
@@ -48,13 +55,16 @@ inline uint32_t __ballot_sync(unsigned lanes, bool vote) {
 
 inline bool __any_sync(unsigned lanes, bool vote) { return __ballot_sync(lanes, vote) != 0; }
 
-inline int __syncthreads_or(int vote) {
-  static std::array<int, 1024> votes;
+inline int __syncthreads_count(int vote) {
+  static std::array<std::array<int, 1024>, 8> of_block;
+  auto& votes = of_block[shim::cluster_rank()];
   votes[threadIdx.x] = vote;
   __syncthreads();
-  const bool any = std::any_of(votes.begin(), votes.begin() + blockDim.x, [](int one) { return one != 0; });
+  const auto count = std::count_if(votes.begin(), votes.begin() + blockDim.x, [](int one) { return one != 0; });
   __syncthreads();
-  return any ? 1 : 0;
+  return static_cast<int>(count);
 }
+
+inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0 ? 1 : 0; }
 
 }  // namespace gemmdock::kernels

@@ -88,6 +88,8 @@ void Bench::load(const verify::Workload& workload) {
     return operand.view.with_data(index != kC || c_is_given() ? on_host(operand.region) + operand.first : nullptr);
   };
   product_ = {matrix(kA), matrix(kB), matrix(kC), workload.alpha, workload.beta};
+  product_.activation = workload.activation;
+  if (workload.bias != verify::Bias::kNone) place_bias();
   verify::generate(*verify::find_family(workload.data), workload.seed, product_);
   upload_inputs();
 
@@ -100,7 +102,22 @@ void Bench::load(const verify::Workload& workload) {
   }
 }
 
+void Bench::place_bias() {
+  const int64_t row_stride = workload_.bias == verify::Bias::kPerRow ? 1 : 0;
+  const int64_t bytes = workload_.element_bytes() * (row_stride == 1 ? workload_.m : workload_.n);
+  bias_.reserve(bytes, *backend_, &Backend::allocate);
+  host_bias_.reserve(bytes, *backend_, &Backend::allocate_host);
+  product_.bias =
+      verify::Matrix{nullptr, workload_.m, workload_.n, workload_.batch, row_stride, 1 - row_stride, 0}.with_data(
+          host_bias_.data());
+  call_.bias = reinterpret_cast<float*>(bias_.data());
+}
+
 void Bench::upload_inputs() {
+  if (call_.bias != nullptr) {
+    const int64_t count = workload_.bias == verify::Bias::kPerRow ? workload_.m : workload_.n;
+    backend_->copy(bias_.data(), host_bias_.data(), count * workload_.element_bytes());
+  }
   for (const size_t region : {kA, kB}) backend_->copy(on_device(region), on_host(region), layout_.regions[region].size);
 }
 

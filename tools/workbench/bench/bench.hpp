@@ -87,6 +87,7 @@ class Bench {
   bool c_is_given() const { return workload_.beta != 0 || workload_.one_array; }
   std::byte* on_device(size_t region, int64_t copy = 0) const;
   std::byte* on_host(size_t region) const { return image_.data() + layout_.regions[region].start; }
+  void place_bias();
   void upload_inputs();
 
   core::Engine& engine_;
@@ -101,7 +102,7 @@ class Bench {
   verify::Product product_;
   uint32_t prefill_ = verify::kPoison;
 
-  Buffer arena_, image_, fetched_;
+  Buffer arena_, image_, fetched_, bias_, host_bias_;
   std::array<Memory, 3> exact_;
   std::array<int64_t, 3> exact_sizes_{};
   Memory scalars_, host_scalars_;  // The guard's counter, alpha and beta.

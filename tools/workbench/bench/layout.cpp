@@ -46,11 +46,15 @@ Layout lay_out(const verify::Workload& w, bool with_guards) {
       operand.region = kC;
       operand.first = guard + element * ((i == kB ? 0 : w.k) + (i == kA ? 0 : w.k * call.ldc));
       region.size = i == kC ? element * (w.k + w.n) * call.ldc + 2 * guard : 0;
+    } else if (w.same_operand && i == kB) {
+      operand.region = kA;
+      operand.first = layout.operands[kA].first + element * offsets[kB];
     } else {
       const int64_t lowest = guard + element * offsets[i];
       operand.region = i;
       operand.first = lowest + element * (operand.view.batch - 1) * std::max<int64_t>(0, -operand.view.batch_stride);
-      region.size = lowest + element * extent_of(operand.view) + guard;
+      region.size =
+          lowest + element * (extent_of(operand.view) + (w.same_operand && i == kA ? offsets[kB] : 0)) + guard;
       region.packed_first = lowest;
       region.packed_last = lowest + (is_packed(operand.view) ? element * operand.view.elements() : 0);
     }

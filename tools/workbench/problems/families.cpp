@@ -44,6 +44,7 @@ struct Line {
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 constexpr int kOneTermExponent = -17;
 
 void normal(const Line& line) { line.own.fill_normal(line.values); }
@@ -167,6 +168,67 @@ void gaussian_kernel(const Line& line) {
   });
 }
 
+// The covariance of an AR(1) process.
+void decaying(const Line& line) {
+  const int64_t diagonal = line.diagonal();
+  line.map([&](float, int64_t p) { return std::exp(-0.10536F * static_cast<float>(std::abs(p - diagonal))); });
+}
+
+// The points come in no order, so large and tiny values lie side by side.
+void decaying_scattered(const Line& line) {
+  constexpr double kWidth = 0.05;
+  const int64_t own = line.diagonal();
+  line.map([&](float, int64_t p) {
+    const double x = line.shared.fraction(2 * p) - line.shared.fraction(2 * own);
+    const double y = line.shared.fraction(2 * p + 1) - line.shared.fraction(2 * own + 1);
+    return static_cast<float>(std::exp(-(x * x + y * y) / (2 * kWidth * kWidth)));
+  });
+}
+
+void banded(const Line& line) {
+  const int64_t diagonal = line.diagonal();
+  line.map_normal([&](float x, int64_t p) { return 32 * std::abs(p - diagonal) <= line.depth() ? x : 0.0F; });
+}
+
+void near_identity(const Line& line) {
+  const int64_t diagonal = line.diagonal();
+  line.map_normal([&](float x, int64_t p) { return p == diagonal ? 1 : 1e-8F * x; });
+}
+
+void softmax_one_hot(const Line& line) {
+  line.of_a ? softmax_of(line, 4) : line.single(line.own.below(0, line.depth()), 1);
+}
+
+void silu_sparse(const Line& line) {
+  if (line.of_a) return line.map_normal([](float x, int64_t) { return 8 * x / (1 + std::exp(-8 * x)); });
+  line.map_normal([&](float x, int64_t p) { return line.own.below(p, 1000) == 0 ? x : 0.0F; });
+}
+
+// Sets one value of A, or of B, on top of another family.
+void with_one(const Line& line, void (*family)(const Line&), bool in_a, int64_t place, float value) {
+  family(line);
+  if (line.of_a == in_a && line.index == line.count * 3 / 4) line.values[place] = value;
+}
+void one_nan(const Line& line) { with_one(line, normal, true, line.depth() / 3, kNan); }
+void one_infinity(const Line& line) { with_one(line, normal, false, line.depth() / 3, kInfinity); }
+void one_huge(const Line& line) { with_one(line, normal, true, line.depth() / 3, 1e30F); }
+void all_nan(const Line& line) { line.constant(kNan); }
+
+void masked(const Line& line) {
+  const int64_t diagonal = line.diagonal();
+  line.map_normal([&](float x, int64_t p) { return line.of_a && p > diagonal ? -kInfinity : x; });
+}
+
+void bf16(const Line& line) {
+  line.map_normal([](float x, int64_t) { return std::bit_cast<float>(std::bit_cast<uint32_t>(x) & 0xFFFF0000U); });
+}
+void bf16_a(const Line& line) { line.of_a ? bf16(line) : normal(line); }
+void bf16_but_one(const Line& line) { with_one(line, bf16, true, line.depth() / 3, 0x1.001ffep10F); }
+
+void triangular_a(const Line& line) { line.of_a ? triangular(line) : normal(line); }
+void triangular_but_one(const Line& line) { with_one(line, triangular_a, true, 0, 1000); }
+void triangular_infinity(const Line& line) { with_one(line, triangular_a, false, 0, kInfinity); }
+
 void rounding_constant(const Line& line) { line.constant(0x1.00200ap0F); }
 
 template <int kExponentA, int kExponentB>
@@ -197,7 +259,7 @@ void infinite(const Line& line) { line.constant(line.of_a ? kInfinity : 1); }
 void tiny(const Line& line) { line.single(0, 0x1p-17F); }
 
 void non_finite(const Line& line) {
-  constexpr std::array kSpecials{kInfinity, -kInfinity, std::numeric_limits<float>::quiet_NaN(), 0.0F};
+  constexpr std::array kSpecials{kInfinity, -kInfinity, kNan, 0.0F};
   normal(line);
   if (line.index % 3 == 0) line.values[line.own.below(0, line.depth())] = kSpecials[line.index / 3 % 4];
 }
@@ -261,6 +323,17 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"block_diagonal", kOrdinary, "eight blocks on the diagonal", block_diagonal},
     {"triangular", kOrdinary, "both are upper triangular", triangular},
     {"orthogonal", kOrdinary, "transpose(Q) times Q, for a random orthogonal Q", orthogonal},
+    {"banded", kOrdinary, "normal, within k / 32 of the diagonal", banded},
+    {"near_identity", kOrdinary, "the identity plus 1e-8 x normal", near_identity},
+    {"softmax_one_hot", kOrdinary, "rows of A are softmax(4 x normal), and columns of B one-hot", softmax_one_hot},
+    {"silu_sparse", kOrdinary, "A is silu(8 x normal), and one value in 1000 of B is not zero", silu_sparse},
+    {"bf16", kOrdinary, "normal, cast up from BF16", bf16},
+    {"bf16_a", kOrdinary, "only A is cast up from BF16", bf16_a},
+    {"bf16_but_one", kOrdinary, "as bf16, but for one large value of 24 bits", bf16_but_one},
+    {"triangular_a", kOrdinary, "only A is upper triangular", triangular_a},
+    {"triangular_but_one", kOrdinary, "as triangular_a, with one value far below the diagonal", triangular_but_one},
+    {"decaying", kHard, "0.9^|i - j|", decaying},
+    {"decaying_scattered", kHard, "a Gaussian kernel of width 0.05 on random points of a square", decaying_scattered},
     {"gaussian_kernel", kHard, "a Gaussian kernel matrix, squared", gaussian_kernel},
     {"rounding_constant", kHard, "all 0x1.00200ap0, which splits badly into two halves", rounding_constant},
     {"huge_among_tiny", kHard, "1e30 meets zeros, among values of 1e-22", huge_among_tiny},
@@ -273,6 +346,12 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"near_overflow", kHard, "A reaches the largest float", near_overflow},
     {"infinite", kHard, "A is +Inf and B is 1", infinite},
     {"non_finite", kHard, "normal, with scattered Inf and NaN", non_finite},
+    {"one_nan", kHard, "normal, with one NaN in A", one_nan},
+    {"one_infinity", kHard, "normal, with one Inf in B", one_infinity},
+    {"one_huge", kHard, "normal, with one 1e30 in A", one_huge},
+    {"all_nan", kHard, "all NaN", all_nan},
+    {"masked", kHard, "normal, with -Inf above A's diagonal", masked},
+    {"triangular_infinity", kHard, "as triangular_a, with an Inf in B that meets zeros", triangular_infinity},
     {"ones", kIntegers, "all 1", ones},
     {"integers", kIntegers, "random integers whose product is exact", integers},
     {"tiny", kOneTerm, "every element of the product is 2^-34", tiny},
@@ -327,12 +406,14 @@ void generate(const Family& family, uint64_t seed, const Product& product) {
   const Random shared = random.fork(0);
   make_rows(family.make_line, product.a, true, random.fork(1), shared);
   make_rows(family.make_line, product.b.transposed(), false, random.fork(2), shared);
-  if (product.beta == 0) return;
-  // C must not drown the product, or make an exact sum inexact.
+  // C and the bias must not drown the product, or make an exact sum inexact.
   auto* make_c = uniform;
   if (family.kind == kIntegers) make_c = small_integers;
   if (family.kind == kOneTerm) make_c = scaled<0, 2 * kOneTermExponent>;
-  make_rows(make_c, product.c.transposed(), false, random.fork(3), shared);
+  if (product.beta != 0) make_rows(make_c, product.c.transposed(), false, random.fork(3), shared);
+  if (const Matrix& bias = product.bias; bias.data != nullptr) {
+    make_rows(make_c, {bias.data, 1, bias.row_stride != 0 ? bias.rows : bias.columns}, false, random.fork(4), shared);
+  }
 }
 
 }  // namespace gemmdock::verify

@@ -1,6 +1,7 @@
 #include "tools/workbench/problems/workload.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -13,6 +14,8 @@ namespace gemmdock::verify {
 namespace {
 
 constexpr int64_t kMostFloats = kMostMatrixBytes / sizeof(float);
+constexpr std::array<std::string_view, 3> kBiases{"none", "row", "column"};
+constexpr std::array<std::string_view, 3> kActivations{"none", "relu", "gelu"};  // As gemmdock_activation counts.
 
 class Field {
  public:
@@ -39,6 +42,14 @@ class Field {
   }
   bool transpose() const { return either({"n", "false", "no", "0"}, {"t", "c", "true", "yes", "y", "1"}, "N or T"); }
   bool boolean() const { return either({"false", "no", "0"}, {"true", "yes", "1"}, "true or false"); }
+
+  template <size_t Count>
+  int32_t index_in(const std::array<std::string_view, Count>& words) const {
+    const auto found = std::ranges::find(words, core::lower_case(value_));
+    if (found == words.end())
+      refuse("one of " + core::join(std::vector<std::string>(words.begin(), words.end()), ", "));
+    return static_cast<int32_t>(found - words.begin());
+  }
 
   std::string family() const {
     std::string name = core::lower_case(value_);
@@ -109,6 +120,9 @@ constexpr Key kKeys[] = {
     {"device_scalars", [](Workload& w, const Field& f) { w.device_scalars = f.boolean(); }},
     {"gpu_only", [](Workload& w, const Field& f) { w.gpu_only = f.boolean(); }},
     {"one_array", [](Workload& w, const Field& f) { w.one_array = f.boolean(); }},
+    {"same_operand", [](Workload& w, const Field& f) { w.same_operand = f.boolean(); }},
+    {"bias", [](Workload& w, const Field& f) { w.bias = static_cast<Bias>(f.index_in(kBiases)); }},
+    {"activation", [](Workload& w, const Field& f) { w.activation = f.index_in(kActivations); }},
 };
 
 void set_sizes(Workload& workload, std::string_view text) {
@@ -160,7 +174,13 @@ void check_workload(const Workload& workload) {
       (workload.transpose_a || workload.transpose_b || workload.row_major || workload.batch > 1)) {
     core::fail(GEMMDOCK_INVALID_ARGUMENT, "one_array needs a column-major problem with no transpose and no batch");
   }
-  core::canonicalize_shape(call_of(workload));
+  const gemmdock_call call = call_of(workload);
+  if (workload.same_operand &&
+      (workload.one_array || workload.m != workload.n || workload.transpose_a == workload.transpose_b ||
+       call.lda != call.ldb || call.stride_a != call.stride_b)) {
+    core::fail(GEMMDOCK_INVALID_ARGUMENT, "same_operand needs m = n, NT or TN, and A and B stored alike");
+  }
+  core::canonicalize_shape(call);
 }
 
 Workload parse_workload(std::string_view text, Workload defaults) {
@@ -201,6 +221,9 @@ std::string to_string(const Workload& w) {
   }
   add(w.device_scalars, "device_scalars", true);
   add(w.one_array, "one_array", true);
+  add(w.same_operand, "same_operand", true);
+  add(w.bias != Bias::kNone, "bias", kBiases.at(static_cast<size_t>(w.bias)));
+  add(w.activation != GEMMDOCK_ACTIVATION_NONE, "activation", kActivations.at(w.activation));
   return text;
 }
 
@@ -216,6 +239,8 @@ gemmdock_call call_of(const Workload& w) {
   call.batch = w.batch;
   call.alpha = w.alpha;
   call.beta = w.beta;
+  call.activation = w.activation;
+  call.bias_axis = w.bias == Bias::kPerColumn ? GEMMDOCK_BIAS_PER_COLUMN : GEMMDOCK_BIAS_PER_ROW;
   const bool flip_a = w.transpose_a != w.row_major;
   const bool flip_b = w.transpose_b != w.row_major;
   const Storage shared{w.m + w.k};
@@ -234,6 +259,7 @@ gemmdock_problem problem_of(const Workload& workload) {
   call.a = address(workload.a);
   call.b = address(workload.b);
   call.c = address(workload.c);
+  if (workload.bias != Bias::kNone) call.bias = address({});
   if (workload.device_scalars) call.device_alpha = call.device_beta = &call.alpha;
   return core::canonicalize_shape(call).problem;
 }

@@ -22,6 +22,8 @@ struct Storage {
   int64_t offset = 0;               // Elements past an aligned address.
 };
 
+enum class Bias { kNone, kPerRow, kPerColumn };
+
 struct Workload {
   int64_t m = 0, n = 0, k = 0, batch = 1;
   bool transpose_a = false, transpose_b = false, row_major = false;
@@ -31,7 +33,10 @@ struct Workload {
   std::string label{};  // The class of shapes that it belongs to.
   Storage a{}, b{}, c{};
   bool device_scalars = false;
-  bool one_array = false;  // A, B and C are blocks of one matrix, as in an LU update.
+  bool one_array = false;     // A, B and C are blocks of one matrix, as in an LU update.
+  bool same_operand = false;  // B is A's memory, from B's offset on: X times its transpose, if one side is transposed.
+  Bias bias = Bias::kNone;    // One vector for the whole batch.
+  gemmdock_activation activation = GEMMDOCK_ACTIVATION_NONE;
 
   bool gpu_only = false;  // Too large for a quick run on a CPU.
 

@@ -55,6 +55,14 @@ inline void arrive_after_copies(uint32_t barrier) {
   arrive(barrier);
 }
 
+inline void send_word(uint32_t target, uint32_t word, uint32_t barrier, uint32_t rank) {
+  std::memcpy(shared_bytes_at(target, rank), &word, sizeof(word));
+  barrier_at(barrier, rank).count(0, -4);
+}
+
+inline void store_word(uint32_t address, uint32_t word) { std::memcpy(shared_bytes_at(address), &word, sizeof(word)); }
+inline uint32_t load_word(uint32_t address) { return *reinterpret_cast<const uint32_t*>(shared_bytes_at(address)); }
+
 inline void wait_for_phase(uint32_t barrier, uint32_t parity) {
   shim::wait_until([state = &barrier_at(barrier), parity] { return state->phase != parity; });
 }

@@ -61,4 +61,15 @@ inline void warp_multiply_fp64(double (&sums)[4], const double (&a)[4], const do
   }
 }
 
+inline void warp_multiply_tf32(float (&sums)[4], const float (&a)[4], const float (&b)[2]) {
+  const auto cut = [](float value) -> double { return __uint_as_float(__float_as_uint(value) & ~0x1FFFU); };
+  double totals[4] = {sums[0], sums[1], sums[2], sums[3]};
+  warp_multiply_fp64(totals, {cut(a[0]), cut(a[1]), cut(a[2]), cut(a[3])}, {cut(b[0]), cut(b[1])});
+  for (int i = 0; i < 4; ++i) {
+    const auto rounded = static_cast<float>(totals[i]);
+    const bool grew = std::isfinite(rounded) && std::abs(rounded) > std::abs(totals[i]);
+    sums[i] = grew ? std::nextafter(rounded, 0.0F) : rounded;
+  }
+}
+
 }  // namespace gemmdock::kernels::ptx

@@ -1,0 +1,165 @@
+// The fast stores of a patch, which keep pace with the multiprocessor's path to memory. Code that runs once a tile is
+// slow to fetch, so each holds as few instructions as it can.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/common/store_elements.cuh"
+#include "kernels/fp16x3/patch.cuh"
+#include "kernels/fp16x3/row_store.cuh"
+#include "kernels/ptx/hints.cuh"
+
+namespace gemmdock::kernels::fp16x3 {
+
+// These stores scale a sum in two operations: by its column's factor, and by its row's, which includes alpha. Returns
+// false if one of those could leave FP32's normal range, which it cannot for lines from about 1e-16 to 1e25.
+__device__ __forceinline__ bool has_moderate_scales(const PatchScales& scales, float alpha) {
+  const auto is_within = [](float value, float most) { return fabsf(value) <= most && fabsf(value) >= 1 / most; };
+  const auto is_moderate = [&](const LineScale& line) { return is_within(line.root, 0x1p35F) || line.limit < 0; };
+  bool moderate = is_within(alpha, 0x1p20F) && is_moderate(scales.row);
+#pragma unroll
+  for (const LineScale& column : scales.columns) moderate &= is_moderate(column);
+  return !__any_sync(~0U, !moderate);
+}
+
+// The same scales, with those factors in place of their roots.
+__device__ __forceinline__ PatchScales factors_of(PatchScales scales, float alpha) {
+  scales.row.root = alpha * scales.row.root * scales.row.root;
+#pragma unroll
+  for (LineScale& column : scales.columns) column.root *= column.root;
+  return scales;
+}
+
+// Turns a lane's sums into elements of C, where beta is 0 and any bias is one of rows. A multiprocessor stores only 32
+// bytes a cycle, so this work costs nothing if it is done a few columns at a time between the stores.
+struct Finish {
+  float biases[4];
+  LaneScales factors;
+
+  __device__ __forceinline__ Finish(const PatchScales& scales, const Epilogue& epilogue, int64_t first_row, int rows) {
+#pragma unroll
+    for (int r = 0; r < 4; ++r) biases[r] = epilogue.row_bias(first_row + min(first_own_row() + r, rows - 1));
+    factors = factors_of(scales, epilogue.alpha()).roots_of_lane();
+  }
+
+  __device__ __forceinline__ void column(PatchSums& sums, int index, float (&four)[4]) const {
+#pragma unroll
+    for (int r = 0; r < 4; ++r)
+      four[r] = fmaf(sum_at(sums, r, index) * factors.columns[index], factors.rows[r], biases[r]);
+  }
+};
+
+constexpr int kColumnGroup = 4;
+
+// For aligned columns of all 32 rows, in whole groups. The test between groups also keeps the compiler from doing all
+// the arithmetic first.
+template <Activation Function>
+__device__ __forceinline__ void store_by_vectors(PatchSums& sums, const Finish& finish, float* target, int64_t stride,
+                                                 int columns, uint64_t policy) {
+  target += first_own_column() * stride + first_own_row();
+  columns -= first_own_column();
+#pragma unroll
+  for (int i = 0; i < 32; ++i) {
+    if (i % kColumnGroup == 0 && column_offset(i) >= columns) return;
+    float four[4];
+    finish.column(sums, i, four);
+    activate_all<Function>(four);
+    ptx::store_with_policy(target, float4{four[0], four[1], four[2], four[3]}, policy);
+    target = ptx::afresh(target + (i % 8 == 7 ? 25 * stride : stride));
+  }
+}
+
+// For any alignment and edge, with a row for each lane.
+__device__ __forceinline__ void store_by_floats(PatchSums& sums, Finish finish, float* corner, int64_t column_stride,
+                                                int rows, int columns, uint64_t policy) {
+  const auto lane = static_cast<int>(ptx::lane_number());
+  const int own_columns = lane < rows ? columns : 0;
+  float* next = corner + lane;  // To step takes far fewer instructions than to index.
+#pragma unroll 1
+  for (int done = 0; done < columns; done += 32, next += 24 * column_stride) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i, next = ptx::afresh(next + column_stride)) {
+      float four[4];
+      finish.column(sums, i, four);
+      transpose_across_lanes(four);
+      float* target = next;
+#pragma unroll
+      for (int t = 0; t < 4; ++t, target = ptx::afresh(target + 8 * column_stride)) {
+        if (done + 8 * t + i < own_columns) ptx::store_with_policy(target, four[t], policy);
+      }
+    }
+    drop_columns(sums);
+#pragma unroll
+    for (int i = 0; i < 24; ++i) finish.factors.columns[i] = finish.factors.columns[i + 8];
+  }
+}
+
+// Every other epilogue, for aligned columns of all 32 rows. The loads for the next 32 columns go out ahead of the
+// stores.
+__device__ __forceinline__ void update_by_vectors(PatchSums& sums, PatchScales scales, const Gemm& gemm,
+                                                  const Epilogue& epilogue, const PatchPlace& place, int columns,
+                                                  uint64_t policy) {
+  const int64_t stride = gemm.c.column_stride;
+  const int64_t row = place.row + first_own_row();
+  int64_t column = place.column;
+  float* corner = epilogue.address(row, column + first_own_column());
+  int own_columns = columns - first_own_column();
+  const bool biases_columns = epilogue.biases_columns();
+  scales = factors_of(scales, epilogue.alpha());
+  float row_factors[4];
+  float row_biases[4];
+#pragma unroll
+  for (int r = 0; r < 4; ++r) {
+    row_factors[r] = __shfl_sync(~0U, scales.row.root, first_own_row() + r);
+    row_biases[r] = biases_columns ? -0.0F : epilogue.row_bias(row + r);
+  }
+  float4 old[8] = {};
+  float column_bias = 0;  // Lane i holds that of column i.
+  const auto load = [&](int ahead) {
+    const float* source = corner + ahead * stride;
+    if (epilogue.reads_c()) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i, source = ptx::afresh(source + stride)) {
+        if (ahead + i < own_columns) old[i] = __ldcs(reinterpret_cast<const float4*>(source));
+      }
+    }
+    const auto lane = static_cast<int>(ptx::lane_number());
+    if (biases_columns && ahead + lane < columns) column_bias = epilogue.column_bias(column + ahead + lane);
+  };
+  load(0);
+#pragma unroll 1
+  for (; columns > 0; columns -= 32, own_columns -= 32, column += 32) {
+    float values[32];
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const float factor = __shfl_sync(~0U, scales.columns[0].root, first_own_column() + i);
+      const float olds[4] = {old[i].x, old[i].y, old[i].z, old[i].w};
+#pragma unroll
+      for (int r = 0; r < 4; ++r) {
+        values[4 * i + r] =
+            fmaf(sum_at(sums, r, i) * factor, row_factors[r], fmaf(epilogue.beta(), olds[r], row_biases[r]));
+      }
+    }
+    if (biases_columns) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const float bias = __shfl_sync(~0U, column_bias, first_own_column() + i);
+#pragma unroll
+        for (int r = 0; r < 4; ++r) values[4 * i + r] += bias;
+      }
+    }
+    load(32);
+    activate_all(gemm.c.activation, values);
+#pragma unroll
+    for (int i = 0; i < 8; ++i, corner = ptx::afresh(corner + stride)) {
+      const float4 four{values[4 * i], values[4 * i + 1], values[4 * i + 2], values[4 * i + 3]};
+      if (i < own_columns) ptx::store_with_policy(corner, four, policy);
+    }
+    corner += 24 * stride;
+    drop_columns(sums);
+    scales.drop_columns();
+  }
+}
+
+}  // namespace gemmdock::kernels::fp16x3

@@ -1,0 +1,120 @@
+// How a warp of the fused kernel stores its 16 lines of sums.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/store_elements.cuh"
+#include "kernels/ptx/hopper_cluster.cuh"
+#include "kernels/ptx/shared_memory.cuh"
+#include "kernels/tf32x3/fused_unit.cuh"
+
+namespace gemmdock::kernels::tf32x3 {
+
+// The sums of a cluster's slices meet in shared memory, as [warp][piece][quarter][lane].
+template <int Count>
+__device__ __forceinline__ void publish_sums(const float (&sums)[Count], float4* own) {
+#pragma unroll
+  for (int i = 0; i < Count; i += 4) own[i / 4 * 32] = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
+  ptx::cluster_arrive();
+  ptx::cluster_wait();
+}
+
+__device__ __forceinline__ void add_published_piece(float (&piece)[16], const float4* own, uint32_t blocks) {
+#pragma unroll
+  // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
+  for (int i = 0; i < 16; ++i) piece[i] = 0;
+#pragma unroll 2
+  for (uint32_t rank = 0; rank < blocks; ++rank) {
+    const float* slice = ptx::in_cluster_block(reinterpret_cast<const float*>(own), static_cast<int>(rank));
+#pragma unroll
+    for (int i = 0; i < 16; i += 4) {
+      const float4 four = reinterpret_cast<const float4*>(slice)[i / 4 * 32];
+      piece[i] += four.x, piece[i + 1] += four.y, piece[i + 2] += four.z, piece[i + 3] += four.w;
+    }
+  }
+}
+
+// A piece is 16 wide lines x 32 narrow ones. These are the distances of a lane's sums from its first.
+__device__ __forceinline__ int wide_offset(int index) { return index / 2 % 2 * 8; }
+__device__ __forceinline__ int narrow_offset(int index) { return index / 4 * 8 + index % 2; }
+
+// A bit for each of a lane's sums whose wide line lies `least` or more past its narrow line.
+__device__ __forceinline__ uint32_t below_diagonal(int64_t own_wide, int64_t own_narrow, int least) {
+  const auto distance = static_cast<int>(max(min(own_wide - own_narrow, int64_t{64}), int64_t{-64}));
+  uint32_t bits = 0;
+#pragma unroll 1
+  for (int i = 0; i < 16; ++i) bits |= distance + wide_offset(i) - narrow_offset(i) >= least ? 1U << i : 0;
+  return bits;
+}
+
+__device__ __forceinline__ void store_piece(const FusedProblem& problem, int64_t batch, int64_t own_wide,
+                                            int64_t own_narrow, float (&piece)[16], uint32_t wanted) {
+  const bool mirrors = problem.gemm.is_symmetric != 0;
+  if (mirrors) wanted &= below_diagonal(own_wide, own_narrow, 0);
+  if (mirrors || problem.b_is_wide == 0) {
+    float sums[16];
+#pragma unroll
+    for (int i = 0; i < 16; ++i) sums[i] = piece[i];
+    store_elements(problem.gemm, batch, own_wide, own_narrow, sums, wanted, [](int i) {
+      return Offset{wide_offset(i), narrow_offset(i)};
+    });
+    if (!mirrors) return;
+    wanted &= below_diagonal(own_wide, own_narrow, 1);
+  }
+  store_elements(problem.gemm, batch, own_narrow, own_wide, piece, wanted, [](int i) {
+    return Offset{narrow_offset(i), wide_offset(i)};
+  });
+}
+
+// A long sum would let C leave L2 again.
+template <int Narrow>
+__device__ __forceinline__ void prefetch_for_store(const FusedProblem& problem, const FusedUnit& unit, int warp) {
+  constexpr uint32_t kMostSteps = 32;
+  if (unit.steps() > kMostSteps) return;
+  const int64_t wide_line = unit.wide_line + 16 * warp;
+  if (problem.b_is_wide != 0) {
+    prefetch_old_c<Narrow, 16>(problem.gemm, unit.batch, unit.narrow_line, wide_line);
+  } else {
+    prefetch_old_c<16, Narrow>(problem.gemm, unit.batch, wide_line, unit.narrow_line);
+  }
+  __syncwarp();
+}
+
+// The loop over the pieces is rolled to keep the code small. In a cluster, the blocks take the pieces in turn, from
+// what all have published.
+template <int Count>
+__device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
+                                           int warp, const float4* published) {
+  const int64_t wide_line = unit.wide_line + 16 * warp;
+  if (wide_line >= wide_side(problem).lines || (unit.idle_warps >> warp & 1) != 0) return;
+  const uint32_t lane = ptx::lane_number();
+  const int64_t own_wide = wide_line + lane / 4;
+  const int64_t wide_left = wide_side(problem).lines - own_wide;
+  const uint32_t wanted_by_wide = (wide_left > 0 ? 0x3333 : 0) | (wide_left > 8 ? 0xCCCC : 0);
+  const int64_t batch = int64_t{unit.batch} * problem.parts + unit.part;
+  const int64_t end_narrow = min(unit.narrow_line + 2 * Count, narrow_side(problem).lines);
+
+#pragma unroll 1
+  for (int64_t narrow_line = unit.narrow_line; narrow_line < end_narrow; narrow_line += 32) {
+    float piece[16];
+#pragma unroll
+    for (int i = 0; i < 16; ++i) piece[i] = sums[i];
+#pragma unroll
+    for (int i = 16; i < Count; ++i) sums[i - 16] = sums[i];
+    if (problem.cluster_blocks > 1) {
+      const auto index = static_cast<uint32_t>(narrow_line - unit.narrow_line) / 32;
+      if ((warp + index) % problem.cluster_blocks != blockIdx.x % problem.cluster_blocks) continue;
+      add_published_piece(piece, published + index * 4 * 32, problem.cluster_blocks);
+    }
+    const int64_t own_narrow = narrow_line + lane % 4 * 2;
+    uint32_t wanted = wanted_by_wide;
+    if (narrow_line + 32 > end_narrow) {
+      const auto left = static_cast<int>(end_narrow - own_narrow);
+#pragma unroll
+      for (int i = 0; i < 8; ++i) wanted &= i / 2 * 8 + i % 2 < left ? ~0U : ~(5U << (i / 2 * 4 + i % 2));
+    }
+    store_piece(problem, batch, own_wide, own_narrow, piece, wanted);
+  }
+}
+
+}  // namespace gemmdock::kernels::tf32x3
