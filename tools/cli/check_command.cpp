@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "tools/cli/session.hpp"
@@ -10,7 +11,7 @@ namespace {
 
 using bench::Contender;
 using bench::Status;
-constexpr int64_t kMostFailuresEach = 5;
+constexpr int64_t kMostFailuresInGroup = 5;
 
 struct CheckPlan {
   Job job;
@@ -46,12 +47,43 @@ std::vector<Contender> variants_to_check(const Job& job, Session& session) {
   return variants;
 }
 
+// What the cases so far have shown of one variant.
+class Progress {
+ public:
+  bool has_given_up(const conformance::Case& test) { return failures_[test.group] >= kMostFailuresInGroup; }
+
+  // A plain loop on the CPU would spend minutes on a few long sums.
+  bool is_too_slow_for(const conformance::Case& test) const {
+    constexpr double kSlowFlops = 8e9, kLongestSeconds = 0.05;
+    return best_flops_ > 0 && best_flops_ < kSlowFlops && test.workload.flops() / best_flops_ > kLongestSeconds;
+  }
+
+  void add_pass(const conformance::Case& test, const bench::Finding& finding) {
+    constexpr double kLeastTellingFlops = 1e7;  // Below this, the host's own work would count.
+    if (test.workload.flops() < kLeastTellingFlops || finding.outcome.variant == nullptr) return;
+    best_flops_ = std::max(best_flops_, test.workload.flops() / finding.seconds);
+  }
+
+  // Returns whether the kind of fault is new. A kernel file that only reads C has still been tested on the case.
+  bool add_failure(const conformance::Case& test, const bench::Finding& finding) {
+    finding.reads_c ? add_pass(test, finding) : static_cast<void>(++failures_[test.group]);
+    return faults_.insert(finding.fault()).second;
+  }
+
+ private:
+  std::map<std::string, int64_t> failures_;
+  std::set<std::string> faults_;
+  double best_flops_ = 0;
+};
+
 Json describe_failure(const CheckPlan& plan, bench::Bench& bench, const conformance::Case& test,
                       const Contender& contender, const bench::Finding& finding, bool crashed) {
   Json failure{{"group", test.group}, {"shape", to_string(test.workload)}, {"cause", finding.cause}};
-  const std::string device = "--device " + core::to_string(bench.device().id);
+  const std::string& settings = plan.job.kernel_settings;
+  const std::string options = "--device " + core::to_string(bench.device().id) +
+                              (settings.empty() ? "" : " --settings " + shell_word(settings));
   if (test.method != conformance::Method::kValidate && test.method != conformance::Method::kProbe) {
-    failure["command"] = fmt::format("gemmdock check {} {} --only {} --seed {}{}", shell_word(contender.name), device,
+    failure["command"] = fmt::format("gemmdock check {} {} --only {} --seed {}{}", shell_word(contender.name), options,
                                      test.group, plan.suite.seed, plan.suite.quick ? " --quick" : "");
     return failure;
   }
@@ -59,7 +91,7 @@ Json describe_failure(const CheckPlan& plan, bench::Bench& bench, const conforma
       to_string(crashed ? test.workload : conformance::shrink(bench, test, contender, finding));
   failure["smallest_shape"] = smallest;
   failure["command"] = fmt::format("gemmdock run --plugin {} {} --shape {} --validate whole",
-                                   shell_word(contender.name), device, shell_word(smallest));
+                                   shell_word(contender.name), options, shell_word(smallest));
   return failure;
 }
 
@@ -88,31 +120,43 @@ void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
     link.send({{"device", describe(session.device())}, {"variants", names}, {"cases", cases.size()}});
   }
 
-  std::vector<int64_t> failures(contenders.size());
+  const bool saves_time = !suite.on_gpu && !suite.quick && plan.groups.empty();
+  std::vector<Progress> progress(contenders.size());
   for (size_t item = link.first_item(); item < cases.size(); ++item) {
     link.begin_item(item);
+    const conformance::Case& test = cases[item];
     std::vector<bench::Finding> findings = first_findings(link, contenders);
-    std::vector<bool> skipped(contenders.size());
+    std::vector<const char*> omissions(contenders.size());
     for (size_t i = 0; i < contenders.size(); ++i) {
-      skipped[i] = failures[i] >= kMostFailuresEach || !conformance::applies(cases[item], *contenders[i].variant);
-      if (skipped[i]) findings[i].set(Status::kDeclined, "");
+      if (saves_time && progress[i].is_too_slow_for(test)) omissions[i] = "too_slow";
+      if (progress[i].has_given_up(test) || link.has_given_up_on(contenders[i].name) ||
+          !conformance::applies(test, *contenders[i].variant)) {
+        omissions[i] = "skipped";
+      }
+      if (omissions[i] != nullptr) findings[i].set(Status::kDeclined, "");
     }
     try {
-      conformance::run_case(bench, cases[item], contenders, vendor, findings);
+      conformance::run_case(bench, test, contenders, vendor, findings);
     } catch (const core::Error& error) {
       if (error.status() != GEMMDOCK_OUT_OF_MEMORY) throw;
       for (bench::Finding& finding : findings) finding.set(error);
     }
     Json outcomes;
     for (size_t i = 0; i < contenders.size(); ++i) {
-      const Status status = findings[i].status;
-      if (status != Status::kWrong && status != Status::kFailed) {
-        outcomes.push_back({{"status", skipped[i] ? "skipped" : to_string(status)}, {"reason", findings[i].cause}});
-        continue;
+      bench::Finding& finding = findings[i];
+      finding.conclude();
+      if (finding.ok()) progress[i].add_pass(test, finding);
+      Json outcome{{"status", omissions[i] != nullptr ? omissions[i] : to_string(finding.status)},
+                   {"reason", finding.cause},
+                   {"group", test.group},
+                   {"shape", to_string(test.workload)}};
+      if (finding.status == Status::kWrong || finding.status == Status::kFailed) {
+        outcome["fault"] = finding.fault();
+        const bool crashed = link.crash(contenders[i].name).has_value();
+        if (progress[i].add_failure(test, finding))
+          outcome["failure"] = describe_failure(plan, bench, test, contenders[i], finding, crashed);
       }
-      ++failures[i];
-      const bool crashed = link.crash(contenders[i].name).has_value();
-      outcomes.push_back(describe_failure(plan, bench, cases[item], contenders[i], findings[i], crashed));
+      outcomes.push_back(outcome);
     }
     link.send({{"item", item}, {"outcomes", outcomes}});
   }
@@ -120,14 +164,24 @@ void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
 
 struct Score {
   std::string variant, file;
-  int64_t passed = 0, declined = 0, skipped = 0, out_of_memory = 0;
+  int64_t passed = 0, failed = 0, declined = 0, skipped = 0, out_of_memory = 0;
   std::string first_refusal{};
-  std::vector<Json> failures{};
-  bool is_excused = false;  // It may decline everything here, since a variant beside it does not.
+  std::vector<Json> failures{};  // The first of each kind.
+  std::map<std::string, size_t> place_of_fault{};
+  std::vector<Json> left_out{};  // For time. They count as skipped.
+  bool is_excused = false;       // It may decline everything here, since a variant beside it does not.
 
   void add(const Json& outcome) {
     const std::string status = text_at(outcome, "status");
-    if (has(outcome, "cause") && failures.size() < kMostFailuresEach) return failures.push_back(outcome);
+    if (has(outcome, "fault")) {
+      const auto [place, is_new] = place_of_fault.try_emplace(text_at(outcome, "fault"), failures.size());
+      Json& failure = is_new ? failures.emplace_back(field(outcome, "failure")) : failures[place->second];
+      failure["cases"] = integer_at(failure, "cases") + 1;
+      ++failed;
+      return;
+    }
+    if (status == "too_slow")
+      left_out.push_back({{"group", field(outcome, "group")}, {"shape", field(outcome, "shape")}});
     if (status == "declined" && declined == 0) first_refusal = text_at(outcome, "reason");
     ++(status == "ok" ? passed
                       : (status == "declined" ? declined : (status == "out_of_memory" ? out_of_memory : skipped)));
@@ -137,7 +191,6 @@ struct Score {
   bool conforms() const { return failures.empty() && (passed > 0 || declined + out_of_memory == 0 || is_excused); }
 
   std::string verdict() const {
-    if (failures.size() >= kMostFailuresEach) return fmt::format("FAILS (stopped after {} failures)", failures.size());
     if (!failures.empty()) return "FAILS";
     if (passed == 0 && declined > 0) {
       return fmt::format("{}: it declines every problem ({})", is_excused ? "not checked" : "FAILS", first_refusal);
@@ -147,22 +200,36 @@ struct Score {
   }
 
   Json json() const {
-    return {{"plugin", variant},  {"conforms", conforms()},         {"passed", passed},    {"declined", declined},
-            {"skipped", skipped}, {"out_of_memory", out_of_memory}, {"failures", failures}};
+    return {{"plugin", variant},    {"conforms", conforms()}, {"passed", passed},
+            {"declined", declined}, {"skipped", skipped},     {"out_of_memory", out_of_memory},
+            {"failures", failures}, {"failed", failed},       {"left_out_for_time", left_out}};
   }
 };
+
+std::string left_out_text(const Score& score) {
+  if (score.left_out.empty()) return {};
+  std::map<std::string, std::set<std::string>> sizes_by_group;
+  for (const Json& test : score.left_out)
+    sizes_by_group[text_at(test, "group")].insert(core::split(text_at(test, "shape"), ',').front());
+  std::string text = fmt::format("{} is slow, so {} cases were left out for time; --only GROUP runs all of a group\n",
+                                 printable(score.variant), score.left_out.size());
+  for (const auto& [group, sizes] : sizes_by_group)
+    text += fmt::format("  {}: {}\n", group, core::join({sizes.begin(), sizes.end()}, ", "));
+  return text + "\n";
+}
 
 std::string score_text(const std::vector<Score>& scores) {
   std::string text;
   std::vector<std::vector<std::string>> lines;
   for (const Score& score : scores) {
-    lines.push_back({score.variant, std::to_string(score.passed), std::to_string(score.failures.size()),
+    lines.push_back({score.variant, std::to_string(score.passed), std::to_string(score.failed),
                      std::to_string(score.declined), std::to_string(score.skipped), score.verdict()});
-    std::set<std::string> commands;
+    text += left_out_text(score);
     for (const Json& failure : score.failures) {
-      if (!commands.insert(text_at(failure, "command")).second) continue;
-      text += fmt::format("{} fails {} ({})\n  {}\n", printable(score.variant), text_at(failure, "shape"),
-                          text_at(failure, "group"), text_at(failure, "cause"));
+      const int64_t others = integer_at(failure, "cases") - 1;
+      text += fmt::format(
+          "{} fails {} ({}){}\n  {}\n", printable(score.variant), text_at(failure, "shape"), text_at(failure, "group"),
+          others > 0 ? fmt::format(", and {} more in the same way", others) : "", printable(text_at(failure, "cause")));
       if (has(failure, "smallest_shape"))
         text += "  smallest failing problem: " + text_at(failure, "smallest_shape") + "\n";
       text += "  to repeat: " + printable(text_at(failure, "command")) + "\n\n";
@@ -180,7 +247,7 @@ std::string score_text(const std::vector<Score>& scores) {
 class CheckCommand {
  public:
   int run(CLI::App& app, const Words& words) {
-    app.add_option("PLUGIN", plugins_, "Names, variants, .so, .cu or .ptx files, or all")->type_name("")->required();
+    app.add_option("PLUGIN", plugins_, "Names, variants, .so files, kernel files, or all")->type_name("")->required();
     app.add_flag("--quick", quick_, "Only a few small problems");
     app.add_flag("--exact-buffers", exact_buffers_, "Leave no padding round the matrices, for memory checkers");
     app.add_option("--only", groups_, "Run only these: " + core::join(conformance::group_names(), ", "))
@@ -188,7 +255,7 @@ class CheckCommand {
     app.add_option("--random", random_, "The number of random problems (default 200; with --quick, 24)")
         ->type_name("COUNT");
     app.add_option("--seed", seed_, "For the data and the random problems")->type_name("N");
-    flags_.add_options(app, Flags::kDevice | Flags::kWorker);
+    flags_.add_options(app, Flags::kDevice | Flags::kWorker | Flags::kKernelFiles);
     app.footer(
         "Examples:\n"
         "  gemmdock check my_kernel.cu\n"

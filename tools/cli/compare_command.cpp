@@ -60,7 +60,7 @@ Side read_side(const std::string& name) {
   const std::string plugin = saved_plugin(document, file, name.substr(std::min(file.size() + 1, name.size())));
   for (const Json& row : field(document, has(document, "measurements") ? "measurements" : "results")) {
     if (text_at(row, "plugin") != plugin) continue;
-    if (is_true(row, "valid") &&
+    if (is_timed(row) &&
         !(number_at(row, "seconds_low") > 0 && number_at(row, "seconds") >= number_at(row, "seconds_low") &&
           number_at(row, "seconds_high") >= number_at(row, "seconds"))) {
       core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the times of {} are missing or damaged", file,
@@ -95,20 +95,20 @@ bench::Estimate saved_time(const Json& row) {
 
 Json compare_rows(const verify::Workload& workload, const Json& a, const Json& b, bool interleaved) {
   Json result = describe(workload);
-  const bool valid = is_true(a, "valid") && is_true(b, "valid");
-  result["valid"] = valid;
-  if (valid && !interleaved) {
+  result["valid"] = is_true(a, "valid") && is_true(b, "valid");
+  const bool timed = is_timed(a) && is_timed(b);
+  if (timed && !interleaved) {
     const bench::Estimate speedup = bench::unpaired_ratio(saved_time(a), saved_time(b));
     result["speedup"] = speedup.value;
     result["speedup_low"] = speedup.low;
     result["speedup_high"] = speedup.high;
     result["verdict"] = bench::verdict_of(speedup);
   } else {
-    for (const char* key : {"speedup", "speedup_low", "speedup_high"}) result[key] = valid ? field(b, key) : Json();
-    result["verdict"] = valid ? field(b, "verdict") : "unclear";
+    for (const char* key : {"speedup", "speedup_low", "speedup_high"}) result[key] = timed ? field(b, key) : Json();
+    result["verdict"] = timed ? field(b, "verdict") : "unclear";
   }
   for (const std::string key :
-       {"variant", "seconds", "error", "worst_error", "samples", "throttled_samples", "cause"}) {
+       {"variant", "seconds", "error", "worst_error", "samples", "throttled_samples", "cause", "profile"}) {
     result[key + "_a"] = field(a, key);
     result[key + "_b"] = field(b, key);
   }
@@ -117,9 +117,14 @@ Json compare_rows(const verify::Workload& workload, const Json& a, const Json& b
 }
 
 std::string compare_line(const Table& table, const Json& result) {
-  std::string verdict = is_true(result, "valid") ? text_at(result, "verdict") : "";
-  if (has(result, "cause_a")) verdict += "A FAILS: " + text_at(result, "cause_a") + "  ";
-  if (has(result, "cause_b")) verdict += "B FAILS: " + text_at(result, "cause_b");
+  std::vector<std::string> parts;
+  if (has(result, "speedup")) parts.push_back(text_at(result, "verdict"));
+  for (const std::string side : {"A", "B"}) {
+    const std::string suffix = "_" + core::lower_case(side);
+    if (has(result, "cause" + suffix))
+      parts.push_back(side + (has(result, "seconds" + suffix) ? " " : " FAILS: ") + text_at(result, "cause" + suffix));
+  }
+  std::string verdict = core::join(parts, "; ");
   if (has(result, "throttling")) verdict += ", under " + text_at(result, "throttling");
   const std::string interval =
       has(result, "speedup")
@@ -134,16 +139,18 @@ std::string compare_line(const Table& table, const Json& result) {
 class CompareCommand {
  public:
   int run(CLI::App& app, const Words& words) {
-    app.add_option("A", name_a_, "A plugin, a variant, a .so, .cu or .ptx file, or saved results (.json)")
+    app.add_option("A", name_a_, "A plugin, a variant, a .so, a kernel file, or saved results (.json)")
         ->type_name("")
         ->required();
     app.add_option("B", name_b_, "Likewise; the speed-up is A's time over B's")->type_name("")->required();
     app.add_option("--fail-if-slower", limit_, "Exit with 1 if B is surely slower, and by more than this")
         ->type_name("PERCENT");
-    flags_.add_options(app, Flags::kDevice | Flags::kProblems | Flags::kTiming | Flags::kWorker | Flags::kReports);
+    flags_.add_options(app, Flags::kDevice | Flags::kProblems | Flags::kTiming | Flags::kWorker | Flags::kReports |
+                                Flags::kKernelFiles);
     app.footer(
         "Examples:\n"
         "  gemmdock compare cublas my_kernel.cu --shape 4096\n"
+        "  gemmdock compare cublas triton_matmul.py --settings accuracy=tf32 --profile\n"
         "  gemmdock compare old/tiled.so new/tiled.so --shapes shapes.csv --save tiled.json\n"
         "  gemmdock compare tiled.json new/tiled.so --fail-if-slower 2");
     parse(app, words);
@@ -152,6 +159,8 @@ class CompareCommand {
     const double limit = limit_.empty() ? 0 : number_flag("--fail-if-slower", limit_, 0, 1e6);
     sides_ = {read_side(name_a_), read_side(name_b_)};
     prepare_job();
+    job_.command_line = words;
+    job_.command_line.insert(job_.command_line.begin(), "compare");
     if (job_.config.plugins.empty()) {
       begin(sides_[1].header);
       for (size_t i = 0; i < job_.config.problems.size(); ++i) add_rows(i, {});
@@ -206,7 +215,7 @@ class CompareCommand {
       const std::string shape = to_string(workload);
       const Json* row = side.row_for(shape);
       if (row == nullptr) core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} has no result for {}", side.name, shape);
-      if (is_true(*row, "valid") && !bench::is_enough_for_confidence(integer_at(*row, "samples"))) thin = shape;
+      if (is_timed(*row) && !bench::is_enough_for_confidence(integer_at(*row, "samples"))) thin = shape;
     }
     if (thin.empty()) return;
     const std::string cause = fmt::format("{} has too few samples of {} for a verdict; save it with --min-samples {}",
@@ -247,11 +256,12 @@ class CompareCommand {
     Json a = sides_[0].is_saved ? *sides_[0].row_for(to_string(workload)) : live.front();
     Json b = sides_[1].is_saved ? *sides_[1].row_for(to_string(workload)) : live.back();
     const Json& result = results_.emplace_back(compare_rows(workload, a, b, live.size() == 2));
-    a.update({{"plugin", name_a_}, {"speedup", is_true(a, "valid") ? Json(1.0) : Json()}});
+    a.update({{"plugin", name_a_}, {"speedup", is_timed(a) ? Json(1.0) : Json()}});
     b.update({{"plugin", name_b_}, {"speedup", field(result, "speedup")}});
     measurements_.insert(measurements_.end(), {a, b});
     if (!flags_.json()) {
-      return print(compare_line(table_, result) + (prints_details_ ? describe_details(a) + describe_details(b) : ""));
+      return print(compare_line(table_, result) + (prints_details_ ? describe_details(a) + describe_details(b) : "") +
+                   describe_profiles({a, b}));
     }
     for (const Json& row : {a, b}) report_failure(row);
   }

@@ -80,8 +80,13 @@ void Flags::add_options(CLI::App& app, unsigned groups) {
   }
   if (wants(kPlugins)) {
     app.add_option("--plugin", plugins_,
-                   "auto, auto:CLASS, all, baseline, NAME, NAME/VARIANT, NAME/*, or a .so, .cu or .ptx file")
+                   "auto, auto:CLASS, all, baseline, NAME, NAME/VARIANT, NAME/*, a .so, or a kernel file")
         ->type_name("CHOICE");
+  }
+  if (wants(kPlugins) || wants(kKernelFiles)) {
+    app.add_option("--settings", kernel_settings_,
+                   "For kernel files, as in a comment line: \"block=16,16 reads_c=true\"")
+        ->type_name("TEXT");
   }
   if (wants(kProblems)) {
     app.add_option("--shape", shapes_, "MxNxK or MxNxKxBATCH, then perhaps ,TN and ,key=value")->type_name("SHAPE");
@@ -108,6 +113,8 @@ void Flags::add_options(CLI::App& app, unsigned groups) {
   }
   if (wants(kReports)) {
     app.add_flag("--details", details_, "Show each kernel's registers, occupancy, waves and share of the roofline");
+    app.add_flag("--profile", profile_, "Ask Nsight Compute why each kernel is slow");
+    app.add_option("--profiled-call", profiled_call_)->group("");
     app.add_option("--save", save_, "Write the results as JSON")->type_name("FILE");
     app.add_option("--csv", csv_, "Write the results as CSV")->type_name("FILE");
     app.add_option("--html", html_, "Write a report with plots")->type_name("FILE");
@@ -140,6 +147,9 @@ Job Flags::job() const {
           details_,
           {shape_lists_.begin(), shape_lists_.end()}};
   if (root) job.inputs.emplace_back(file);
+  job.kernel_settings = kernel_settings_;
+  job.with_profile = profile_;
+  job.profiled_call = profiled_call_;
 
   core::Settings& settings = job.settings;
   if (!device_.empty()) settings.device = core::parse_device(device_);

@@ -17,6 +17,10 @@ struct Job {
   bool with_details = false;
   std::vector<std::filesystem::path> inputs{};  // The config and the shape lists.
   bool with_builds = false;                     // Rows name the build of their plugin, for a tuning record.
+  std::string kernel_settings{};                // For each kernel file, over its own and the config's.
+  bool with_profile = false;
+  Words command_line{};         // The command and its words, for the profiler to run again.
+  std::string profiled_call{};  // In that run, "PROBLEM:CONTENDER".
 };
 
 class Flags {
@@ -28,7 +32,8 @@ class Flags {
     kPlugins = 8,
     kTiming = 16,
     kWorker = 32,
-    kReports = 64
+    kReports = 64,
+    kKernelFiles = 128  // Implied by kPlugins.
   };
 
   void add_options(CLI::App& app, unsigned groups);
@@ -44,9 +49,9 @@ class Flags {
 
   std::string config_, device_, accuracy_, threads_, workspace_cap_, tuning_file_;
   std::string random_, seed_, baseline_, mode_, seconds_, samples_, validation_, timeout_;
-  std::string save_, csv_, html_, svg_;
+  std::string save_, csv_, html_, svg_, kernel_settings_, profiled_call_;
   std::vector<std::string> folders_, shapes_, shape_lists_, data_, plugins_;
-  bool json_ = false, jit_log_ = false, in_process_ = false, details_ = false;
+  bool json_ = false, jit_log_ = false, in_process_ = false, details_ = false, profile_ = false;
 };
 
 // Each value may list several, unless it names a file that has a comma in its name.

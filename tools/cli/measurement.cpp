@@ -4,8 +4,10 @@
 #include <cstdlib>
 
 #include "core/problem/key_json.hpp"
+#include "core/support/files.hpp"
 #include "tools/cli/session.hpp"
 #include "tools/cli/terminal.hpp"
+#include "tools/workbench/bench/profile.hpp"
 #include "tools/workbench/bench/resources.hpp"
 #include "tools/workbench/bench/timing.hpp"
 
@@ -80,13 +82,13 @@ class RowMaker {
 
   Json row(size_t index, const Finding& finding) const {
     const core::Variant* variant = finding.outcome.variant;
-    const bool ok = finding.ok();
+    const bool ok = finding.ok() || finding.reads_c;
     const auto when = [](bool known, auto value) { return known ? Json(value) : Json(); };
     Json row{{"plugin", lineup_.contenders[index].name}, {"variant", variant != nullptr ? variant->name : Json()}};
     row.update(describe(workload_));
-    row["valid"] = ok;
+    row["valid"] = finding.ok();
     row["status"] = to_string(finding.status);
-    row["cause"] = when(!ok, finding.cause);
+    row["cause"] = when(!finding.ok(), finding.cause);
 
     const bench::Estimate time = bench::median_of(timing_.seconds[index]);
     const bool compared = ok && lineup_.baseline && !timing_.seconds[*lineup_.baseline].empty();
@@ -156,6 +158,7 @@ Json measure_problem(const Job& job, bench::Bench& bench, bench::Clocks& clocks,
     timing.seconds.resize(count);
     timing.calls_per_sample.resize(count);
   }
+  for (Finding& finding : findings) finding.conclude();
   const RowMaker maker(job, bench, lineup, workload, std::move(timing));
   const auto is_excused = [&](size_t i) {
     return findings[i].status == bench::Status::kDeclined && lineup.contenders[i].may_decline;
@@ -200,23 +203,66 @@ void work(const Job& job, const Observer& observer, bool first_is_baseline, benc
   }
 }
 
+[[noreturn]] void make_profiled_call(const Job& job) {
+  const size_t colon = job.profiled_call.find(':');
+  const auto problems = static_cast<int64_t>(job.config.problems.size());
+  const int64_t problem = integer_flag("--profiled-call", job.profiled_call.substr(0, colon), 0, problems - 1);
+  {
+    Session session(job);
+    const Contender contender = session.resolve_one({job.profiled_call.substr(colon + 1), ""});
+    bench::Bench bench(session.engine(), session.device());
+    bench.load(job.config.problems[problem]);
+    bench::call_for_profiler(bench, contender);
+  }
+  std::exit(kSuccess);  // NOLINT(concurrency-mt-unsafe): the other threads sleep.
+}
+
+// What keeps one row from its profile would keep the others too, so it is said once. The measurements still stand.
+void add_profiles(const Job& job, std::vector<Json>& messages) {
+  try {
+    for (Json& message : messages) {
+      for (Json& row : message["rows"]) {
+        if (!is_timed(row) || !has(row, "variant")) continue;
+        Words command{core::own_binary()};
+        command.insert(command.end(), job.command_line.begin(), job.command_line.end());
+        command.insert(command.begin() + 2,
+                       fmt::format("--profiled-call={}:{}", integer_at(message, "problem"), text_at(row, "plugin")));
+        row["profile"] = bench::profile_command(command);
+      }
+    }
+  } catch (const core::Error& error) {
+    say(fmt::format("--profile: {}", error.what()));
+  }
+}
+
 }  // namespace
 
 void measure_job(const Job& job, const Observer& observer, bool first_is_baseline) {
   // After a call OpenBLAS's threads spin for 2^28 cycles, which would slow the plugin whose turn is next.
   setenv("OPENBLAS_THREAD_TIMEOUT", "20", 0);
+  if (!job.profiled_call.empty()) make_profiled_call(job);
   const size_t total = job.config.problems.size();
+  const auto pass_on = [&](const Json& message) {
+    observer.rows(integer_at(message, "problem"), field(message, "rows").get_ref<const Json::array_t&>());
+  };
+  // The profiler waits for the worker to end, or it would disturb the timing.
+  bool profiles = false;
+  std::vector<Json> waiting;
   const auto receive = [&](const Json& message) {
     if (has(message, "note")) return say(text_at(message, "note"));
     if (has(message, "header")) {
+      profiles = job.with_profile && text_at(field(field(message, "header"), "device"), "backend") == "cuda";
+      if (job.with_profile && !profiles) say("--profile: Nsight Compute profiles only a GPU");
       observer.begin(field(message, "header"));
       return show_progress(0, total);
     }
-    observer.rows(integer_at(message, "problem"), field(message, "rows").get_ref<const Json::array_t&>());
+    profiles ? waiting.push_back(message) : pass_on(message);
     show_progress(integer_at(message, "problem") + 1, total);
   };
   bench::supervise(
       job.isolate, [&](bench::WorkerLink& link) { work(job, observer, first_is_baseline, link); }, receive);
+  add_profiles(job, waiting);
+  for (const Json& message : waiting) pass_on(message);
 }
 
 Json describe(const Workload& w) {

@@ -29,6 +29,9 @@ void measure_job(const Job& job, const Observer& observer, bool first_is_baselin
 // The fields that name a problem.
 Json describe(const verify::Workload& workload);
 
+// Each valid row has a time, and so has that of a kernel file whose one fault is to read C.
+inline bool is_timed(const Json& row) { return is_true(row, "valid") || number_at(row, "seconds") > 0; }
+
 // The worst of the rows' statuses.
 int exit_status_of(const std::vector<Json>& rows);
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "tools/cli/measurement.hpp"
 #include "tools/cli/plot.hpp"
 #include "tools/cli/results.hpp"
 #include "tools/cli/templates.hpp"
@@ -28,7 +29,7 @@ std::vector<Series> series_of(const Json& document, const Rows& rows, const std:
     if (std::any_of(all.begin(), all.end(), [&](const Series& known) { return known.name == text_of(name); })) continue;
     all.push_back({text_of(name)});
     for (const Json& row : rows) {
-      if (text_at(row, "plugin") != text_of(name) || !is_true(row, "valid")) continue;
+      if (text_at(row, "plugin") != text_of(name) || !is_timed(row)) continue;
       Point& point = all.back().points.emplace_back(place(row));
       if (point.note.empty())
         point.note =
@@ -128,7 +129,10 @@ std::string html_table(const char* id, const char* title, std::vector<HtmlColumn
 
 std::string html_tables(const Json& document, const Rows& measured) {
   Rows kernels;
+  Rows profiles;
   for (const Json& row : measured) {
+    if (const Json& profile = field(row, "profile"); profile.is_object())
+      profiles.emplace_back(profile).update({{"shape", field(row, "shape")}, {"plugin", field(row, "plugin")}});
     for (const Json& kernel : field(row, "kernels")) {
       if (kernel.is_object())
         kernels.emplace_back(kernel).update({{"shape", field(row, "shape")}, {"plugin", field(row, "plugin")}});
@@ -171,6 +175,22 @@ std::string html_tables(const Json& document, const Rows& measured) {
                      {"Status", "status"},
                      {"Cause", "cause"}},
                     measured) +
+         html_table("profile", "Why it is slow",
+                    {{"Problem", "shape"},
+                     {"Plugin", "plugin"},
+                     {"Cause", "cause"},
+                     {"Cure", "cure"},
+                     {"Ladder level", "ladder_level"},
+                     {"Sectors for each request", "sectors_per_request", "{:.1f}"},
+                     {"Used of each sector", "sector_use", "{:.0f}%"},
+                     {"Bank conflicts", "bank_conflict_share", "{:.0f}%"},
+                     {"FP32 pipe", "fp32_pipe", "{:.0f}%"},
+                     {"Tensor pipe", "tensor_pipe", "{:.0f}%"},
+                     {"L1", "l1_pipe", "{:.0f}%"},
+                     {"Memory", "dram", "{:.0f}%"},
+                     {"Main stall", "stall_meaning"},
+                     {"Kernel", "kernel"}},
+                    profiles) +
          html_table("kernels", "Kernels",
                     {{"Problem", "shape"},
                      {"Plugin", "plugin"},
@@ -212,8 +232,7 @@ std::string html_report(const Json& document, const Rows& measured) {
       has(document, "driver") ? ", driver " + text_at(document, "driver") : "", text_at(document, "reference"),
       has(document, "baseline") ? " Speed-ups are over " + text_at(document, "baseline") + "." : ""));
   for (const Json& warning : field(document, "warnings")) body += paragraph("Warning: " + text_of(warning), true);
-  const auto failed =
-      std::count_if(measured.begin(), measured.end(), [](const Json& row) { return !is_true(row, "valid"); });
+  const auto failed = std::count_if(measured.begin(), measured.end(), [](const Json& row) { return !is_timed(row); });
   if (failed > 0)
     body += paragraph(fmt::format("{} of {} results are not valid, and have no speed.", failed, measured.size()), true);
   body += R"(<div class="plots">)" + ladder(document, measured) + speed_against_size(document, measured) +

@@ -68,6 +68,32 @@ std::string describe_details(const Json& row) {
   return text;
 }
 
+std::string describe_profiles(const std::vector<Json>& rows) {
+  constexpr std::pair<const char*, const char*> kShares[] = {
+      {"bytes used of each sector", "sector_use"}, {"shared accesses lost to bank conflicts", "bank_conflict_share"},
+      {"FP32 pipe in use", "fp32_pipe"},           {"tensor pipe in use", "tensor_pipe"},
+      {"L1 and shared memory in use", "l1_pipe"},  {"memory bandwidth in use", "dram"}};
+  std::string causes;
+  std::vector<Table::Column> columns{{"profile"}};
+  std::vector<std::vector<std::string>> lines{{"sectors for each global load request"}};
+  for (const auto& [title, key] : kShares) lines.push_back({title});
+  lines.push_back({"main stall"});
+  for (const Json& row : rows) {
+    if (!has(row, "profile")) continue;
+    const Json& profile = field(row, "profile");
+    causes += fmt::format(
+        "{}: {}; {}{}\n", printable(text_at(row, "plugin")), text_at(profile, "cause"), text_at(profile, "cure"),
+        has(profile, "ladder_level") ? " (ladder level " + text_at(profile, "ladder_level") + ")" : "");
+    columns.push_back({text_at(row, "plugin")});
+    auto line = lines.begin();
+    (line++)->push_back(format_number(field(profile, "sectors_per_request"), "{:.1f}"));
+    for (const auto& [title, key] : kShares)
+      (line++)->push_back(has(profile, key) ? fmt::format("{:.0f}%", 100 * number_at(profile, key)) : "");
+    line->push_back(text_at(profile, "stall_meaning"));
+  }
+  return causes.empty() ? "" : "\n" + causes + Table::whole(columns, lines) + "\n";
+}
+
 void report_failure(const Json& row) {
   if (!is_true(row, "valid"))
     say(fmt::format("{} on {}: {}", text_at(row, "plugin"), text_at(row, "shape"), text_at(row, "cause")));

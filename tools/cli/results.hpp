@@ -19,6 +19,9 @@ std::string format_time(const Json& seconds);
 // Indented lines on the row's kernels and its share of the roofline; empty unless details were measured.
 std::string describe_details(const Json& row);
 
+// The rows' profiles side by side, with the cause first; empty if they have none.
+std::string describe_profiles(const std::vector<Json>& rows);
+
 // For when no table shows it: says why a row is not valid.
 void report_failure(const Json& row);
 

@@ -27,6 +27,7 @@ Table run_table(const Job& job, const Json& header) {
 
 std::string run_result(const Json& row) {
   if (!is_true(row, "valid")) {
+    if (is_timed(row)) return "timed, but " + text_at(row, "cause");
     const std::string status = text_at(row, "status");
     return fmt::format("{}: {}", status == "declined" ? status : (status == "wrong" ? "WRONG" : "FAILED"),
                        text_at(row, "cause"));
@@ -66,6 +67,8 @@ int run_command(CLI::App& app, const Words& words) {
   parse(app, words);
 
   Job job = flags.job();
+  job.command_line = words;
+  job.command_line.insert(job.command_line.begin(), "run");
   io::RunConfig& config = job.config;
   if (config.plugins.empty()) config.plugins = {config.own_choice, {"baseline", ""}};
   // A config's `auto` is what the library would use, but a flag overrides the `plugin` setting.
@@ -93,6 +96,7 @@ int run_command(CLI::App& app, const Words& words) {
         report_failure(row);
       }
     }
+    if (!flags.json()) print(describe_profiles(more));
   };
   measure_job(job, {begin, add_rows});
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/workbench/kernel_file/bare_plugin.hpp"
+#include "tools/workbench/kernel_file/loader.hpp"
 
 namespace gemmdock::cli {
 
@@ -15,14 +15,15 @@ bool names_only_cpu_plugins(const Job& job) {
   bool any = false;
   for (const io::Choice& choice : job.config.plugins) {
     if (choice.text == "baseline") continue;
+    any = true;
+    if (const auto file = kernel_file::as_file_choice(choice.text); file && file->is_for_cpu()) continue;
     try {
       const std::string name =
           choice.text.ends_with("/*") ? choice.text.substr(0, choice.text.size() - 2) : choice.text;
       if (engine.registry().resolve(name).front()->plugin->descriptor.backend != GEMMDOCK_BACKEND_CPU) return false;
     } catch (const core::Error&) {
-      return false;  // A pattern, a bare kernel, or a mistake that is reported later.
+      return false;  // A pattern, another kernel file, or a mistake that is reported later.
     }
-    any = true;
   }
   return any;
 }
@@ -47,20 +48,22 @@ Session::Session(const Job& job) : job_(job), device_(device_for(job)), engine_(
 }
 
 std::vector<Contender> Session::find(const std::string& choice) {
-  const auto bare_choice = kernel_file::as_bare_choice(choice);
-  if (!bare_choice) return bench::find_contenders(engine_, device_, choice);
-  const auto settings =
-      job_.config.kernels.find(std::filesystem::weakly_canonical(std::filesystem::absolute(bare_choice->file)));
-  const kernel_file::Loaded loaded = kernel_file::load(
-      engine_.registry(), *bare_choice, settings == job_.config.kernels.end() ? "" : settings->second, device_.traits);
-  for (const std::string& note : loaded.notes) add_note(note);
-  std::vector<Contender> contenders;
-  for (const auto& [variant, takes_alpha] : loaded.variants) {
-    const std::string name = loaded.is_sweep ? bare_choice->file.string() + "/" + variant->traits.name : choice;
-    contenders.push_back(
-        {.name = name, .variant = variant, .may_decline = loaded.is_sweep, .lacks_alpha = !takes_alpha});
+  const auto file_choice = kernel_file::as_file_choice(choice);
+  if (!file_choice) return bench::find_contenders(engine_, device_, choice);
+  const std::filesystem::path& file = file_choice->file;
+  std::vector<kernel_file::Line> settings;
+  const auto& configured = job_.config.kernels;
+  if (const auto found = configured.find(std::filesystem::weakly_canonical(std::filesystem::absolute(file)));
+      found != configured.end()) {
+    settings.push_back({found->second, "the config's launch line for " + file.string()});
   }
-  return contenders;
+  settings.push_back({job_.kernel_settings, "--settings"});
+  kernel_file::Loaded loaded = kernel_file::load(engine_.registry(), *file_choice, settings, device_.traits);
+  for (const std::string& note : loaded.notes) add_note(note);
+  for (Contender& contender : loaded.contenders) {
+    if (contender.name.empty()) contender.name = choice;
+  }
+  return std::move(loaded.contenders);
 }
 
 std::vector<Contender> Session::resolve(const io::Choice& choice) {

@@ -241,7 +241,7 @@ def test_a_bad_bare_kernel_gets_a_message_that_names_the_fault(gemmdock, write, 
     for line, code, message in (
         ("block=8,8", f"\n\n{good[:-1]} oops; }}", "k.cu(4): error"),
         ("block=8,8", good.replace("float alpha", "double alpha"), "parameter 10 is a double, not float alpha"),
-        ("block=8,8", good.replace(", float beta", ""), "10 parameters, not 11"),
+        ("block=8,8 arguments=A,B,C,M,N,K", good, "11 parameters, not 6"),
         ("block=8,8", "__device__ int x;", "no __global__ function"),
         ("block=8,8", good + good.replace("sgemm", "other"), "choose one of the kernels"),
         ("block=8,8 kernel=sgem", good, 'did you mean "sgemm"'),

@@ -6,7 +6,7 @@
 #include "core/execute/plan.hpp"
 #include "core/problem/problem.hpp"
 #include "tests/support/gpu_models.hpp"
-#include "tools/workbench/kernel_file/bare_plugin.hpp"
+#include "tools/workbench/kernel_file/loader.hpp"
 #include "tools/workbench/problems/workload.hpp"
 
 namespace gemmdock {
@@ -28,7 +28,7 @@ TEST(BareKernel, GetsTheArgumentsOfARowMajorCallInItsOwnOrder) {
          ".entry go(.param .u32 a, .param .u32 b, .param .u32 c, .param .f32 d, .param .f32 e,\n"
          ".param .u64 .ptr .align 1 f, .param .u32 g, .param .u64 h, .param .u32 i, .param .u64 j, .param .u32 k) {}";
   core::Registry registry;
-  const kernel_file::Loaded loaded = kernel_file::load(registry, {file, ""}, "", testing::kH100);
+  const kernel_file::Loaded loaded = kernel_file::load(registry, {file, ""}, {}, testing::kH100);
   std::filesystem::remove(file);
 
   std::array<float, 300> memory{};
@@ -38,7 +38,7 @@ TEST(BareKernel, GetsTheArgumentsOfARowMajorCallInItsOwnOrder) {
   call.c = &memory[200];
   const core::Canonical canonical = core::canonicalize(call);
   core::Plan plan;
-  plan.record(*loaded.variants.at(0).variant, canonical.problem, testing::kH100, canonical.operands, nullptr);
+  plan.record(*loaded.contenders.at(0).variant, canonical.problem, testing::kH100, canonical.operands, nullptr);
 
   ASSERT_EQ(plan.steps().size(), 2);
   for (size_t item = 0; item < 2; ++item) {

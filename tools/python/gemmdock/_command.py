@@ -75,6 +75,7 @@ def compare(
 
 def main() -> NoReturn:
     """Becomes the gemmdock program."""
+    os.environ.setdefault("GEMMDOCK_PYTHON", sys.executable)
     # Python ignores these signals, and an ignored signal stays ignored across exec.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -6,8 +6,25 @@
 #include <vector>
 
 #include "core/execute/engine.hpp"
+#include "tools/workbench/bench/backend.hpp"
 
 namespace gemmdock::bench {
+
+// What follows if a contender needs finite values in C although beta is 0.
+enum class ReadingC {
+  kWrong,    // A plugin serves programs, which rely on the rule of BLAS.
+  kNoted,    // A kernel file is judged and timed on a finite C, but is not valid.
+  kDeclared  // Its author has said so.
+};
+
+struct Sample {
+  Work call;  // Queues one call on the next copy of the operands.
+  int64_t calls = 1, batch = 1, copies = 1;
+  bool is_profiled = false;  // A profiler watches, and no time is wanted.
+};
+
+// Times a contender whose work is not on the bench's stream.
+using Sampler = std::function<Interval(const Sample&)>;
 
 // One variant, the best of a plugin's, or with neither the host's choice.
 struct Contender {
@@ -17,7 +34,9 @@ struct Contender {
   core::Accuracy accuracy = core::Accuracy::kFp32;
   bool may_decline = false;  // It came from a pattern, not from its own name.
 
-  bool lacks_alpha = false;  // A bare kernel with no such argument, which its query cannot see.
+  bool lacks_alpha = false;  // A kernel file with no such argument, which its query cannot see.
+  ReadingC reading_c = ReadingC::kWrong;
+  Sampler sampler{};
 
   bool is_automatic() const { return variant == nullptr && plugin == nullptr; }
   const core::Plugin* owner() const { return variant != nullptr ? variant->plugin : plugin; }

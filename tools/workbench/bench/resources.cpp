@@ -1,6 +1,10 @@
 #include "tools/workbench/bench/resources.hpp"
 
+#include <cxxabi.h>
+
 #include <algorithm>
+#include <cstdlib>
+#include <memory>
 
 #include "core/cuda/context.hpp"
 #include "core/execute/plan.hpp"
@@ -24,6 +28,19 @@ const char* scarcest(const gemmdock_device& device, int64_t resident, int64_t th
 
 }  // namespace
 
+std::string demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                     std::free);
+  return plain ? plain.get() : symbol;
+}
+
+std::string kernel_name(const std::string& symbol) {
+  std::string name = demangle(symbol);
+  if (name.starts_with("void ")) name.erase(0, name.find(' ') + 1);
+  return name.substr(0, name.rfind('('));
+}
+
 io::Json describe_kernels(core::Engine& engine, const core::Device& device, const core::Variant& variant,
                           const gemmdock_problem& problem) {
   io::Json kernels = io::Json::array();
@@ -42,7 +59,8 @@ io::Json describe_kernels(core::Engine& engine, const core::Device& device, cons
     const int64_t resident = kernel.blocks_per_multiprocessor(static_cast<int>(threads), step.shared_bytes);
 
     kernels.push_back(
-        {{"name", step.kernel},
+        {{"name", kernel_name(step.kernel)},
+         {"symbol", step.kernel},
          {"blocks", blocks},
          {"threads", threads},
          {"registers", registers},

@@ -35,6 +35,7 @@ class Rotation {
     next_ = 0;
   }
 
+  int64_t copies() const { return copies_; }
   int64_t next() { return next_++ % copies_; }
 
  private:
@@ -72,6 +73,12 @@ class Race {
       // A short kernel would otherwise pay for fetching its code, which the contender before it has displaced.
       const int64_t lead_in = runner.calls > 1 ? 1 : 0;
       rotation_.prepare(runner.calls + lead_in);
+      if (const Sampler& sampler = contenders_[runner.index].sampler;
+          sampler && mode_ != Mode::kGraph && findings_[runner.index].outcome.variant != nullptr) {
+        interval =
+            sampler({[&] { queue_calls(runner, 1); }, runner.calls, bench_.workload().batch, rotation_.copies()});
+        return;
+      }
       interval = bench_.backend().time([&] { queue_calls(runner, lead_in); },
                                        [&] { runner.replay ? runner.replay() : queue_calls(runner, runner.calls); });
     });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <utility>
 
 #include "core/execute/plan.hpp"
@@ -14,6 +15,9 @@ namespace {
 using verify::FamilyKind;
 using verify::Verdict;
 using verify::Workload;
+
+// Not zero, which would hide a kernel that adds to C whatever beta is.
+constexpr auto kFinitePrefill = std::bit_cast<uint32_t>(-1234.5F);
 
 uint64_t fingerprint_of(const verify::Matrix& c) {
   constexpr int64_t kCorner = 8;
@@ -66,9 +70,12 @@ class Pass {
     const Bench::Order order =
         order_ != Bench::Order::kPlain && can_leave_its_stream(bench_, finding) ? order_ : Bench::Order::kPlain;
     Execution execution;
-    if (const auto error = bench_.attempt(contender, [&] { execution = bench_.execute(contender, order); })) {
+    const uint32_t prefill = prefill_for(contender, finding);
+    const auto start = std::chrono::steady_clock::now();
+    if (const auto error = bench_.attempt(contender, [&] { execution = bench_.execute(contender, order, prefill); })) {
       return finding.set(*error);
     }
+    finding.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     const verify::Matrix c = bench_.product().c.with_data(execution.c);
     const uint64_t previous = std::exchange(finding.fingerprint, fingerprint_of(c));
     finding.outcome = execution.outcome;
@@ -76,7 +83,12 @@ class Pass {
     finding.recomputed_share = static_cast<double>(execution.recomputed_elements) / std::max<int64_t>(c.elements(), 1);
     if (!bench_.padding_is_intact()) return finding.set(Status::kWrong, "writes outside C");
     if (finding.verdict.right()) return;
-    const std::string fault = diagnose(contender, finding.verdict, previous == finding.fingerprint);
+    if (contender.reading_c == ReadingC::kNoted && prefill == verify::kPoison && bench_.workload().beta == 0 &&
+        finding.verdict.not_finite + finding.verdict.unwritten > 0 && is_right_with(contender, order, kFinitePrefill)) {
+      finding.reads_c = true;
+      return examine(contender, finding);
+    }
+    const std::string fault = diagnose(contender, finding.verdict, prefill, previous == finding.fingerprint);
     finding.set(Status::kWrong, fault + details(finding.verdict));
   }
 
@@ -86,8 +98,8 @@ class Pass {
            judge(execution).right();
   }
 
-  std::string diagnose(const Contender& contender, const Verdict& verdict, bool repeats_previous) {
-    if (bench_.device().is_gpu() && is_right_with(contender, Bench::Order::kIsolated, verify::kPoison)) {
+  std::string diagnose(const Contender& contender, const Verdict& verdict, uint32_t prefill, bool repeats_previous) {
+    if (bench_.device().is_gpu() && is_right_with(contender, Bench::Order::kIsolated, prefill)) {
       return "works on another stream, or has a race: it is right only when the device is idle round the call";
     }
     if (verdict.unwritten > 0)
@@ -95,14 +107,19 @@ class Pass {
                                                                                           : "leaves elements unwritten";
     if (verdict.not_finite > 0) {
       const bool reads_c = bench_.workload().beta == 0 && is_right_with(contender, Bench::Order::kIsolated, 0);
-      return reads_c ? "reads C although beta is 0" : "writes NaN or Inf";
+      if (!reads_c) return "writes NaN or Inf";
+      return contender.reading_c == ReadingC::kWrong ? "reads C although beta is 0"
+                                                     : "reads C although beta is 0, and needs it to hold zeros";
     }
     if (verdict.zeroed == verdict.wrong) return "writes zero where the product is not";
     if (repeats_previous) return "returns its previous result";
     constexpr double kHalfPrecisionError = 0x1p-6 / verify::kUnitRoundoff;
     if (kind_ != FamilyKind::kIntegers && verdict.worst_error > 0 && verdict.worst_error < kHalfPrecisionError) {
+      const char* guess = contender.reading_c == ReadingC::kWrong
+                              ? " (are inputs rounded to TF32?)"
+                              : " (if inputs are rounded to TF32, add --settings accuracy=tf32)";
       return fmt::format("is less precise than it claims{}, off by up to {:.3g}u",
-                         kind_ == FamilyKind::kOneTerm ? " (are inputs rounded to TF32?)" : "", verdict.worst_error);
+                         kind_ == FamilyKind::kOneTerm ? guess : "", verdict.worst_error);
     }
     return "computes wrong values";
   }
@@ -152,6 +169,23 @@ void Finding::set(Status new_status, std::string new_cause) {
 void Finding::set(const core::Error& error) {
   if (error.status() == GEMMDOCK_NOT_SUPPORTED) return set(Status::kDeclined, error.what());
   set(error.status() == GEMMDOCK_OUT_OF_MEMORY ? Status::kNoResource : Status::kFailed, error.what());
+}
+
+void Finding::conclude() {
+  reads_c = reads_c && ok();
+  if (reads_c) {
+    set(Status::kWrong,
+        "reads C although beta is 0: it is right only if C holds finite values; declare that with "
+        "--settings reads_c=true");
+  }
+}
+
+std::string Finding::fault() const {
+  return std::string(core::trim(cause.substr(0, std::min(cause.find_first_of(":,("), cause.find(" after ")))));
+}
+
+uint32_t prefill_for(const Contender& contender, const Finding& finding) {
+  return contender.reading_c == ReadingC::kDeclared || finding.reads_c ? kFinitePrefill : verify::kPoison;
 }
 
 uint32_t class_of(const core::Variant* variant) {

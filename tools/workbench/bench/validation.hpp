@@ -26,11 +26,20 @@ struct Finding {
   verify::Verdict verdict;  // On the workload's own data.
   double recomputed_share = 0;
   uint64_t fingerprint = 0;  // Of the start of the latest result.
+  double seconds = 0;        // That the latest call took, roughly.
+  bool reads_c = false;      // It needs a finite C at beta = 0, which its ReadingC::kNoted lets it have.
 
   bool ok() const { return status == Status::kOk; }
   void set(Status new_status, std::string new_cause);
   void set(const core::Error& error);
+  // Makes reading C a fault, once there is nothing more to learn.
+  void conclude();
+  // The cause without its particulars.
+  std::string fault() const;
 };
+
+// What C holds before a call with beta = 0.
+uint32_t prefill_for(const Contender& contender, const Finding& finding);
 
 struct ValidationOptions {
   // Also run the problem on exact integers and on single products, which see faults that a bound on real data cannot.

@@ -4,19 +4,19 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <memory>
 
 #include "core/support/descriptor.hpp"
 #include "core/support/error.hpp"
 #include "tools/workbench/bench/bench.hpp"
+#include "tools/workbench/bench/process.hpp"
 
 namespace gemmdock::bench {
 
@@ -32,7 +32,9 @@ namespace {
 
 using io::Json;
 
-constexpr size_t kMostCrashesEach = 3;
+constexpr int64_t kMostCrashesEach = 3;
+
+std::string as_stored(const std::string& contender) { return contender.substr(0, sizeof(Heartbeat::contender) - 1); }
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
@@ -65,36 +67,9 @@ double now() { return std::chrono::duration<double>(std::chrono::steady_clock::n
   _exit(0);
 }
 
-class Child {
- public:
-  explicit Child(pid_t id) : id_(id) {}
-  ~Child() {
-    if (id_ > 0) kill();
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-
-  void kill() {
-    ::kill(id_, SIGKILL);
-    wait();
-  }
-
-  // How it ended.
-  std::string wait() {
-    int status = 0;
-    while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
-    }
-    id_ = 0;
-    if (WIFSIGNALED(status)) return fmt::format("crashed: {}", strsignal(WTERMSIG(status)));
-    return fmt::format("ended the process with status {}", WEXITSTATUS(status));
-  }
-
- private:
-  pid_t id_;
-};
-
 // Returns why the worker died, or nothing once the work is done.
-std::optional<std::string> listen(Child& child, int pipe, const Heartbeat& heartbeat, const WorkerLink::Send& receive) {
+std::optional<std::string> listen(Process& child, int pipe, const Heartbeat& heartbeat,
+                                  const WorkerLink::Send& receive) {
   std::string pending;
   for (;;) {
     pollfd waiting{pipe, POLLIN, 0};
@@ -107,7 +82,7 @@ std::optional<std::string> listen(Child& child, int pipe, const Heartbeat& heart
     std::array<char, 65536> block;
     const ssize_t count = read(pipe, block.data(), block.size());
     if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return child.wait();
+    if (count <= 0) return describe_end(child.wait());
     pending.append(block.data(), count);
     for (size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
       const Json line = io::parse_json(pending.substr(0, end), "the worker's output");
@@ -132,14 +107,17 @@ WorkerLink::WorkerLink(Heartbeat& heartbeat, const std::vector<Crash>& crashes, 
 void WorkerLink::begin_item(size_t item) { heartbeat_.item = item; }
 
 std::optional<std::string> WorkerLink::crash(const std::string& contender) const {
-  size_t count = 0;
   for (const Crash& crash : crashes_) {
-    if (crash.contender != contender.substr(0, heartbeat_.contender.size() - 1)) continue;
-    if (crash.item == heartbeat_.item) return crash.cause;
-    ++count;
+    if (crash.item == heartbeat_.item && crash.contender == as_stored(contender)) return crash.cause;
   }
-  if (count < kMostCrashesEach) return std::nullopt;
-  return fmt::format("not run, after crashing or timing out on {} problems", count);
+  if (!has_given_up_on(contender)) return std::nullopt;
+  return fmt::format("not run, after crashing or timing out on {} problems", kMostCrashesEach);
+}
+
+bool WorkerLink::has_given_up_on(const std::string& contender) const {
+  return std::ranges::count_if(crashes_, [&](const Crash& crash) {
+           return crash.item != heartbeat_.item && crash.contender == as_stored(contender);
+         }) >= kMostCrashesEach;
 }
 
 void WorkerLink::enter(const std::string& contender, double seconds) {
@@ -174,7 +152,7 @@ void supervise(bool isolate, const std::function<void(WorkerLink&)>& work, const
     }
     close(ends[1]);
     if (id < 0) fail_to("fork");
-    Child child(id);
+    Process child(id);
     const std::optional<std::string> death = listen(child, input.get(), *heartbeat, receive);
     if (!death) return;
     if (heartbeat->deadline == 0) core::fail(GEMMDOCK_SYSTEM_ERROR, "the worker process {}, outside any call", *death);

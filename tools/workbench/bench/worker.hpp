@@ -34,6 +34,8 @@ class WorkerLink {
 
   // Why the contender must sit out the current item.
   std::optional<std::string> crash(const std::string& contender) const;
+  // Whether that is for its crashes on other items.
+  bool has_given_up_on(const std::string& contender) const;
 
   // Between these two, the contender answers for a crash, and for taking longer than `seconds`.
   void enter(const std::string& contender, double seconds);

@@ -52,11 +52,14 @@ void check_promise(Bench& bench, const Case& test, std::span<const Contender> co
 void check_repeats(Bench& bench, const Contender& contender, Finding& finding) {
   constexpr int kLeastRuns = 5, kMostRuns = 100;
   const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(100);
-  const std::byte* c = bench.execute(contender).c;
+  const auto execute = [&] {
+    return bench.execute(contender, Bench::Order::kPlain, prefill_for(contender, finding)).c;
+  };
+  const std::byte* c = execute();
   const std::vector<std::byte> first(c, c + bench.product().c.elements() * bench.workload().element_bytes());
   for (int run = 2; run <= kLeastRuns || (run <= kMostRuns && Clock::now() < deadline); ++run) {
     if (run % 2 == 0) bench.backend().disturb();
-    if (std::memcmp(bench.execute(contender).c, first.data(), first.size()) != 0) {
+    if (std::memcmp(execute(), first.data(), first.size()) != 0) {
       return finding.set(Status::kWrong,
                          fmt::format("claims to repeat bit for bit, but run {} differs from the first", run));
     }
@@ -73,7 +76,7 @@ void check_capture(Bench& bench, const Contender& contender, Finding& finding) {
   for (int replays = 0; replays < 2; ++replays) {
     ++workload.seed;
     bench.load(workload);
-    if (!is_exact(bench, bench.execute(replay))) {
+    if (!is_exact(bench, bench.execute(replay, Bench::Order::kPlain, prefill_for(contender, finding)))) {
       return finding.set(Status::kWrong, "is wrong when a captured graph is replayed on new data");
     }
   }
@@ -117,8 +120,6 @@ void check_far_apart(Bench& bench, const Contender& contender, bench::Memory& fa
   }
 }
 
-std::string fault_of(const Finding& finding) { return finding.cause.substr(0, finding.cause.find_first_of(":,")); }
-
 std::vector<Workload> simplifications(const Workload& w) {
   std::vector<Workload> all;
   const auto add = [&](const auto& change) { change(all.emplace_back(w)); };
@@ -147,6 +148,7 @@ std::vector<Workload> simplifications(const Workload& w) {
 
 void run_case(Bench& bench, const Case& test, std::span<const Contender> contenders, const Contender& vendor,
               std::vector<Finding>& findings) {
+  if (std::ranges::none_of(findings, &Finding::ok)) return;
   if (test.method == Method::kPromise) return check_promise(bench, test, contenders, vendor, findings);
   constexpr int64_t kMostWholeElements = 1 << 22;
   const Workload& workload = test.workload;
@@ -174,7 +176,8 @@ Workload shrink(Bench& bench, const Case& test, const Contender& contender, cons
   const auto shows_fault = [&](const Workload& candidate) {
     std::vector<Finding> findings(1);
     if (Clock::now() < deadline) validate(bench, candidate, {&contender, 1}, findings, {});
-    return findings.front().status == failure.status && fault_of(findings.front()) == fault_of(failure);
+    findings.front().conclude();
+    return findings.front().status == failure.status && findings.front().fault() == failure.fault();
   };
   for (Workload smallest = test.workload;;) {
     const std::vector<Workload> candidates = simplifications(smallest);

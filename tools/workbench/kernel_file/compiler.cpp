@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/support/text.hpp"
+#include "tools/workbench/bench/toolkit.hpp"
 #include "tools/workbench/kernel_file/nvrtc.hpp"
 
 namespace gemmdock::kernel_file {
@@ -28,6 +29,24 @@ constexpr std::array kStandInNames{"cuda_runtime.h",
                                    "cstdlib",
                                    "stdlib.h",
                                    "iostream",
+                                   "float.h",
+                                   "cfloat",
+                                   "limits.h",
+                                   "climits",
+                                   "string.h",
+                                   "cstring",
+                                   "stdbool.h",
+                                   "inttypes.h",
+                                   "time.h",
+                                   "ctime",
+                                   "sys/time.h",
+                                   "unistd.h",
+                                   "chrono",
+                                   "fstream",
+                                   "iomanip",
+                                   "random",
+                                   "string",
+                                   "vector",
                                    "gemmdock_prelude.h"};
 
 constexpr const char* kStandIn = R"(#ifndef GEMMDOCK_PRELUDE
@@ -46,6 +65,16 @@ namespace std {
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t;
 using ::size_t, ::min, ::max;
 }
+#ifndef FLT_MAX
+#define FLT_MAX 3.402823466e+38F
+#define FLT_MIN 1.175494351e-38F
+#define FLT_EPSILON 1.192092896e-07F
+#endif
+#ifndef INT_MAX
+#define INT_MAX 0x7fffffff
+#define INT_MIN (-INT_MAX - 1)
+#define UINT_MAX 0xffffffffU
+#endif
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fffffff)
@@ -53,23 +82,8 @@ using ::size_t, ::min, ::max;
 #endif
 )";
 
-std::vector<std::filesystem::path> toolkit_folders() {
-  std::vector<std::filesystem::path> folders;
-  for (const char* variable : {"CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH"}) {
-    if (const auto folder = core::environment(variable)) folders.emplace_back(*folder);
-  }
-  folders.emplace_back("/usr/local/cuda");
-  return folders;
-}
-
 void* open_nvrtc() {
-  std::vector<std::filesystem::path> folders{""};
-  for (const auto& toolkit : toolkit_folders()) folders.push_back(toolkit / "lib64");
-  for (const auto& folder : folders) {
-    for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}) {
-      if (void* library = dlopen((folder / name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-    }
-  }
+  if (void* library = bench::open_toolkit_library("libnvrtc.so")) return library;
   core::fail(GEMMDOCK_SYSTEM_ERROR, "a .cu file needs NVRTC: install the CUDA Toolkit, or set CUDA_HOME to its folder");
 }
 
@@ -88,17 +102,15 @@ std::string fetch(void* program, Nvrtc::Function<void*, size_t*> get_size, Nvrtc
 
 std::vector<std::string> compiler_options(const std::filesystem::path& file, const Launch& launch,
                                           uint32_t capability) {
-  constexpr uint32_t kFirstWithOwnFeatures = 90;
-  std::vector<std::string> options{
-      fmt::format("--gpu-architecture=sm_{}{}", capability, capability >= kFirstWithOwnFeatures ? "a" : ""),
-      "--std=c++20", "--device-as-default-execution-space", "--pre-include=gemmdock_prelude.h",
-      "--include-path=" + std::filesystem::absolute(file).parent_path().string()};
+  std::vector<std::string> options{"--gpu-architecture=sm_" + architecture_of(capability), "--std=c++20",
+                                   "--device-as-default-execution-space", "--pre-include=gemmdock_prelude.h",
+                                   "--include-path=" + std::filesystem::absolute(file).parent_path().string()};
   // From 12.9 on, NVRTC would start the driver to look in its cache.
   int major = 0;
   int minor = 0;
   nvrtc().version(&major, &minor);
   if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
-  for (const auto& toolkit : toolkit_folders()) {
+  for (const auto& toolkit : bench::toolkit_folders()) {
     for (const char* folder : {"include", "include/cccl"})
       options.push_back("--include-path=" + (toolkit / folder).string());
   }
@@ -107,6 +119,12 @@ std::vector<std::string> compiler_options(const std::filesystem::path& file, con
 }
 
 }  // namespace
+
+std::string architecture_of(uint32_t compute_capability) {
+  constexpr uint32_t kPortable = 80, kFirstWithOwnFeatures = 90;
+  return std::to_string(compute_capability != 0 ? compute_capability : kPortable) +
+         (compute_capability >= kFirstWithOwnFeatures ? "a" : "");
+}
 
 Compiled compile(const std::string& source, const std::filesystem::path& file, const Launch& launch,
                  uint32_t compute_capability) {

@@ -15,6 +15,9 @@ struct Compiled {
   std::string warnings;
 };
 
+// "90a": with the instructions of that GPU alone. Zero, for no GPU, stands for 8.0.
+std::string architecture_of(uint32_t compute_capability);
+
 // Throws GEMMDOCK_PLUGIN_ERROR with the compiler's messages, and GEMMDOCK_SYSTEM_ERROR if there is no NVRTC.
 Compiled compile(const std::string& source, const std::filesystem::path& file, const Launch& launch,
                  uint32_t compute_capability);

@@ -36,7 +36,7 @@ std::string substitute(std::string_view text, const Macros& macros) {
   return result;
 }
 
-// Whole numbers, with + - * / and brackets.
+// Whole numbers, with + - * / % and brackets.
 class Expression {
  public:
   explicit Expression(std::string text) : text_(std::move(text)), rest_(text_) {}
@@ -51,7 +51,7 @@ class Expression {
 
  private:
   [[noreturn]] void reject() const {
-    refuse("cannot evaluate {}: use whole numbers up to 2^30, + - * / ( ), and names given with -DNAME=VALUE",
+    refuse("cannot evaluate {}: use whole numbers up to 2^30, + - * / % ( ), and names given with -DNAME=VALUE",
            core::quote(text_));
   }
   int64_t bounded(int64_t number) const {
@@ -75,10 +75,11 @@ class Expression {
   int64_t product() {
     for (int64_t result = factor();;) {
       const bool multiplies = take('*');
-      if (!multiplies && !take('/')) return result;
+      const bool divides = !multiplies && take('/');
+      if (!multiplies && !divides && !take('%')) return result;
       const int64_t other = factor();
       if (!multiplies && other == 0) refuse("{} divides by zero", core::quote(text_));
-      result = bounded(multiplies ? result * other : result / other);
+      result = bounded(multiplies ? result * other : (divides ? result / other : result % other));
     }
   }
 
@@ -98,6 +99,16 @@ class Expression {
   std::string text_;
   std::string_view rest_;
 };
+
+// "64*8<=1024"
+bool holds(const std::string& comparison) {
+  const size_t first = std::min(comparison.find_first_of("<>=!"), comparison.size());
+  const size_t last = std::min(comparison.find_first_not_of("<>=!", first), comparison.size());
+  const size_t sign =
+      core::index_of_name("comparison", comparison.substr(first, last - first), {"<", "<=", "==", "!=", ">=", ">"});
+  const int64_t excess = Expression(comparison.substr(0, first)).value() - Expression(comparison.substr(last)).value();
+  return std::array{excess<0, excess <= 0, excess == 0, excess != 0, excess >= 0, excess> 0}[sign];
+}
 
 // Fills the first `least` to all of `values` from "16,16" or "16x16".
 template <size_t kCount>
@@ -128,20 +139,23 @@ void read_arguments(const std::string& text, Launch& launch) {
     if (launch.takes(argument)) refuse("the argument {} is listed twice", name);
     launch.arguments.push_back(argument);
   }
-  for (size_t i = 0; i <= static_cast<size_t>(Argument::kK); ++i) {
-    if (!launch.takes(static_cast<Argument>(i))) refuse("arguments must list {}", kArgumentNames[i]);
-  }
+  if (const auto missing = missing_argument(launch.arguments))
+    refuse("arguments must list {}", kArgumentNames[static_cast<size_t>(*missing)]);
 }
 
 const std::vector<std::string>& setting_names() {
-  static const std::vector<std::string> names{"kernel",   "block", "tile",      "grid",     "shared",
-                                              "multiple", "align", "arguments", "accuracy", "repeatable"};
+  static const std::vector<std::string> names{"kernel",   "block",   "tile",      "grid",     "shared",
+                                              "multiple", "align",   "arguments", "accuracy", "repeatable",
+                                              "entry",    "reads_c", "layout",    "require"};
   return names;
 }
 
 void apply_setting(const std::string& key, const std::string& written, Launch& launch) {
   const std::string value = substitute(written, launch.macros);
   if (key == "kernel") launch.kernel = value;
+  if (key == "entry") launch.entry = value;
+  if (key == "reads_c") launch.reads_c = index_among("value", written, {"false", "true"}) == 1;
+  if (key == "layout") launch.is_column_major = index_among("layout", written, {"row", "column"}) == 1;
   if (key == "block") read_sizes(key, value, 1, launch.block);
   if (key == "tile") read_sizes(key, value, 2, launch.tile);
   if (key == "multiple") read_sizes(key, value, 3, launch.multiple);
@@ -182,6 +196,13 @@ struct Setting {
   std::string key, value, location;
 };
 
+void check_constraints(const Setting& setting, Launch& launch) {
+  for (const std::string& constraint : core::split(setting.value, ',')) {
+    if (launch.broken_constraint.empty() && !holds(substitute(constraint, launch.macros)))
+      launch.broken_constraint = constraint;
+  }
+}
+
 void add_settings(const Line& line, std::vector<Setting>& settings) {
   std::string text = line.text;
   std::replace(text.begin(), text.end(), '\t', ' ');
@@ -192,7 +213,7 @@ void add_settings(const Line& line, std::vector<Setting>& settings) {
     }
     Setting setting{word.substr(0, equals), word.substr(equals + 1), line.location};
     if (!word.starts_with("-D")) setting.key = setting_names()[index_among("setting", setting.key, setting_names())];
-    const auto same = [&](const Setting& other) { return other.key == setting.key; };
+    const auto same = [&](const Setting& other) { return other.key == setting.key && other.key != "require"; };
     const auto earlier = std::find_if(settings.begin(), settings.end(), same);
     constexpr size_t kMostSettings = 64;
     if (settings.size() == kMostSettings) refuse("more than {} settings", kMostSettings);
@@ -201,6 +222,16 @@ void add_settings(const Line& line, std::vector<Setting>& settings) {
 }
 
 }  // namespace
+
+std::optional<Argument> missing_argument(const std::vector<Argument>& arguments) {
+  using enum Argument;
+  const auto lacks = [&](Argument argument) { return std::ranges::count(arguments, argument) == 0; };
+  const bool is_square = lacks(kM) && lacks(kK) && !lacks(kN);
+  for (const Argument argument : {kA, kB, kC, kM, kN, kK}) {
+    if (lacks(argument) && (argument <= kC || !is_square)) return argument;
+  }
+  return std::nullopt;
+}
 
 bool Launch::takes(Argument argument) const {
   return std::find(arguments.begin(), arguments.end(), argument) != arguments.end();
@@ -213,7 +244,7 @@ std::string Launch::variant_name() const {
   return parts.empty() ? "default" : core::join(parts, "_");
 }
 
-std::vector<Line> find_launch_lines(const std::string& source, const std::string& file) {
+std::vector<Line> find_launch_lines(const std::string& source, const std::string& file, std::string_view comment) {
   constexpr std::string_view kMarker = "gemmdock:";
   std::vector<Line> lines;
   std::string_view rest = source;
@@ -221,22 +252,18 @@ std::vector<Line> find_launch_lines(const std::string& source, const std::string
     std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     line = core::trim(line);
-    if (!line.starts_with("//") || !(line = core::trim(line.substr(2))).starts_with(kMarker)) continue;
+    if (!line.starts_with(comment) || !(line = core::trim(line.substr(comment.size()))).starts_with(kMarker)) continue;
     lines.push_back({std::string(line.substr(kMarker.size())), fmt::format("{}:{}", file, number)});
   }
   return lines;
 }
 
-std::vector<Launch> parse_launches(const std::vector<Line>& lines, const std::string& file) {
+std::vector<Launch> parse_launches(const std::vector<Line>& lines) {
   std::vector<Setting> settings;
   for (const Line& line : lines) core::at_location(line.location, [&] { add_settings(line, settings); });
   const auto has = [&](std::string_view key) {
     return std::any_of(settings.begin(), settings.end(), [&](const Setting& setting) { return setting.key == key; });
   };
-  if (!has("block")) {
-    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: no block size; add a line such as `// gemmdock: block=16,16 tile=16,16`",
-               file);
-  }
 
   std::vector<Macros> combinations(1);
   for (const Setting& setting : settings) {
@@ -248,9 +275,12 @@ std::vector<Launch> parse_launches(const std::vector<Line>& lines, const std::st
     Launch& launch = launches.emplace_back();
     launch.macros = std::move(macros);
     launch.accuracy_classes = GEMMDOCK_CLASS_STRICT;
-    for (size_t i = 0; i < kArgumentNames.size(); ++i) launch.arguments.push_back(static_cast<Argument>(i));
+    launch.has_block = has("block");
     for (const Setting& setting : settings) {
-      if (setting.key.starts_with("-D")) continue;
+      if (setting.key == "require") core::at_location(setting.location, [&] { check_constraints(setting, launch); });
+    }
+    for (const Setting& setting : settings) {
+      if (setting.key.starts_with("-D") || !launch.broken_constraint.empty()) continue;
       core::at_location(setting.location, [&] { apply_setting(setting.key, setting.value, launch); });
     }
     // One thread for each element.

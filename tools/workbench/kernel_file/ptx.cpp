@@ -1,13 +1,11 @@
 #include "tools/workbench/kernel_file/ptx.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
+#include "tools/workbench/bench/resources.hpp"
+#include "tools/workbench/kernel_file/signature.hpp"
 
 namespace gemmdock::kernel_file {
 namespace {
@@ -41,12 +39,7 @@ class Tokens {
 };
 
 std::string source_name(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                     std::free);
-  std::string name = plain ? plain.get() : symbol;
-  if (name.starts_with("void ")) name.erase(0, name.find(' ') + 1);
-  name.erase(std::min(name.rfind('('), name.size()));
+  std::string name = bench::kernel_name(symbol);
   std::erase(name, ' ');
   return name;
 }
@@ -62,8 +55,8 @@ Entry read_entry(Tokens& tokens) {
   return entry;
 }
 
-bool fits(Argument argument, std::string_view type) {
-  if (argument <= Argument::kC) return type.starts_with("u64") || type.starts_with("b64") || type.starts_with("s64");
+bool fits(Argument argument, std::string_view type, const Launch& launch) {
+  if (argument <= Argument::kC || std::ranges::count(launch.wide_sizes, argument) > 0) return type.starts_with("u64") || type.starts_with("b64") || type.starts_with("s64");
   return type == "b32" || (argument >= Argument::kAlpha ? type == "f32" : type == "u32" || type == "s32");
 }
 
@@ -81,16 +74,23 @@ void check_signature(const Entry& entry, const Launch& launch, const std::string
     const Argument argument = launch.arguments[i];
     const char* type = argument <= Argument::kC ? "float*" : (argument >= Argument::kAlpha ? "float" : "int");
     expected.push_back(fmt::format("{} {}", type, kArgumentNames[static_cast<size_t>(argument)]));
-    if (fault.empty() && i < entry.parameters.size() && !fits(argument, entry.parameters[i])) {
+    if (fault.empty() && i < entry.parameters.size() && !fits(argument, entry.parameters[i], launch)) {
       fault = fmt::format("its parameter {} is {}, not {}", i + 1, type_in_words(entry.parameters[i]), expected.back());
     }
   }
   if (entry.parameters.size() != count)
     fault = fmt::format("it has {} parameters, not {}", entry.parameters.size(), count);
-  if (fault.empty()) return;
+  if (fault.empty()) {
+    // All pointers are alike in PTX, but a mangled symbol holds their types.
+    const std::string plain = bench::demangle(entry.symbol);
+    const size_t open = plain.rfind('(');
+    if (open == std::string::npos) return;
+    return check_matrix_types(entry.name, parse_parameters(plain.substr(open + 1, plain.size() - open - 2)), launch,
+                              file);
+  }
   core::fail(GEMMDOCK_PLUGIN_ERROR,
-             "{}: the kernel {} has another signature: {}. Expected ({}); declare another order with a line such as "
-             "`// gemmdock: arguments=M,N,K,alpha,A,B,beta,C`",
+             "{}: the kernel {} has another signature: {}. Expected ({}); declare another order with "
+             "--settings \"arguments=M,N,K,alpha,A,B,beta,C\"",
              file, entry.name, fault, core::join(expected, ", "));
 }
 
