@@ -1,7 +1,7 @@
 """A Triton kernel: `gemmdock compare cublas triton_matmul.py --shape 4096`."""
 
 # gemmdock: accuracy=tf32
-# mypy: disable-error-code="import-not-found, misc, untyped-decorator"
+# mypy: disable-error-code="import-not-found, misc"
 
 import torch
 import triton
@@ -9,7 +9,7 @@ import triton.language as tl
 
 
 @triton.jit
-def product(  # noqa: PLR0917
+def product(
     a: tl.tensor, b: tl.tensor, c: tl.tensor, m: int, n: int, k: int, tile: tl.constexpr, depth: tl.constexpr
 ) -> None:
     rows = tl.program_id(0) * tile + tl.arange(0, tile)[:, None]

@@ -80,6 +80,7 @@ int explain_command(CLI::App& app, const Words& words) {
   for (const io::Choice& choice : flags.serving_choices(job)) {
     for (bench::Contender& found : session.resolve(choice)) contenders.push_back(std::move(found));
   }
+  for (const std::string& note : session.new_notes()) say(note);
 
   std::vector<Json> results;
   int status = kSuccess;

@@ -80,10 +80,10 @@ def test_a_file_that_reads_c_is_timed_but_not_valid_unless_it_says_so(measure, r
 
 
 def test_check_names_a_fault_once_and_goes_on_to_the_other_groups(report, broken):
-    nan, crashes = report("check", broken("one_nan"), broken("crashes"), "--quick", "--only=results,alignment", status=1)[
-        "results"
-    ]
-    assert [failure["cases"] for failure in nan["failures"]] == [10]
+    options = ("--quick", "--only=results,alignment")
+    (nan,) = report("check", broken("one_nan"), *options, status=1)["results"]
+    assert [failure["cases"] for failure in nan["failures"]] == [5 + 5]
+    (crashes,) = report("check", broken("crashes"), *options, status=1)["results"]
     assert (crashes["failed"], len(crashes["failures"])) == (3, 1)
 
 
@@ -131,24 +131,28 @@ int main() {{ std::vector<float> c; mine<float, 8, 8><<<1, 1>>>(); }}"""
 
     for code in ('extern "C" __global__ void k', "typedef __half T; __global__ void k"):
         kernel = "#include <cuda_fp16.h>\n" + code + PLAIN.replace("float", "T" if "T" in code else "__half", 1) + "{}"
-        process = gemmdock("explain", "--plugin", write("k.cu", kernel), "--settings=block=8", status=2, **fake_gpu)
+        process = gemmdock("run", "--plugin", write("k.cu", kernel), "--settings=block=8", status=2, **fake_gpu)
         assert "the matrix A is a float*" in process.stderr
 
 
 def test_a_launcher_builds_with_nvcc(report, source, fake_gpu):
-    (choice,) = report("explain", "--plugin", source / "examples/kernels/launcher.cu", "--shape=8", **fake_gpu)["results"]
+    (choice,) = report("explain", "--plugin", source / "examples/kernels/launcher.cu", "--shape=8", **fake_gpu)[
+        "results"
+    ]
     assert choice["plan"] == ["callback"]
 
 
 def test_a_profile_reaches_the_text_the_json_and_the_report(gemmdock, measure, write, tmp_path, fake_gpu):
     loads = "l1tex__t_{}_pipe_lsu_mem_global_op_ld.sum"
-    header = f'"ID","Kernel Name","{loads.format("sectors")}","{loads.format("requests")}"'
-    ncu = tmp_path / write("bin/ncu", f"""#!/bin/sh\necho '{header}\n"","","",""\n"0","k<1, 2>","16,500","1,000"'""")
+    use = "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"
+    header = f'"ID","Kernel Name","{loads.format("sectors")}","{loads.format("requests")}","{use}"'
+    rows = '"","","sector","request","%"\n"0","k<1, 2>","16,500","1,000","12.5"'
+    ncu = tmp_path / write("bin/ncu", f"#!/bin/sh\necho '{header}\n{rows}'")
     ncu.chmod(0o755)
     run, variables = ("--plugin=emulated/lean", "--shape=8", "--profile"), fake_gpu | {"PATH": ncu.parent}
     (row,) = measure(*run, "--html=r.html", **variables)
     assert (row["profile"]["sectors_per_request"], row["profile"]["ladder_level"]) == (16.5, "coalesced")
-    assert "k&lt;1, 2&gt;" in (tmp_path / "r.html").read_text()
+    assert "k&#60;1, 2&#62;" in (tmp_path / "r.html").read_text()
     assert "lean: uncoalesced global loads" in gemmdock("run", *run, "--time=0", **variables).stdout
     ncu.write_text("#!/bin/sh\necho ERR_NVGPUCTRPERM")
     assert "no permission" in gemmdock("run", *run, "--time=0", **variables).stderr
@@ -185,7 +189,7 @@ def test_check_names_each_fault_of_a_launcher(report, source):
 def test_a_launcher_takes_as_long_as_its_kernel(report, source, write):
     launcher = source / "examples/kernels/launcher.cu"
     bare = write("bare.cu", "// gemmdock: block=32,8\n" + launcher.read_text())
-    (result,) = report("compare", bare, launcher, "--shape=512", "--time=0.1", **GPU)["results"]
+    (result,) = report("compare", bare, launcher, "--shape=64", "--time=0.1", **GPU)["results"]
     assert result["speedup"] == pytest.approx(1, abs=0.1)
 
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/support/error.hpp"
+#include "tools/workbench/bench/statistics.hpp"
 #include "tools/workbench/bench/toolkit.hpp"
 
 namespace gemmdock::bench {
@@ -96,6 +97,25 @@ double traced_seconds(const Work& call, int64_t count) {
     seconds += 1e-9 * static_cast<double>(span.end - span.start);
   }
   return seconds;
+}
+
+double measure_launch_gap(Backend& backend) {
+  constexpr int64_t kLaunches = 32, kRounds = 5, kBytes = 4096;
+  const Memory memory = backend.allocate(kBytes);
+  const Work fill = [&] { backend.fill(memory.get(), 1, kBytes); };
+  const Work fill_many = [&] {
+    for (int64_t i = 0; i < kLaunches; ++i) fill();
+  };
+  const Work fill_and_wait = [&] {
+    fill();
+    backend.wait();
+  };
+  std::vector<double> gaps(kRounds);
+  for (double& gap : gaps) {
+    const double with_gaps = backend.time(fill, fill_many).seconds;
+    gap = (with_gaps - traced_seconds(fill_and_wait, kLaunches)) / kLaunches;
+  }
+  return std::max(median_of(gaps).value, 0.0);
 }
 
 }  // namespace gemmdock::bench

@@ -9,4 +9,7 @@ namespace gemmdock::bench {
 // last. A call must leave the device idle. Throws GEMMDOCK_SYSTEM_ERROR without CUPTI.
 double traced_seconds(const Work& call, int64_t count);
 
+// How long the GPU idles between two launches of a stream. A time between events includes that, and a trace does not.
+double measure_launch_gap(Backend& backend);
+
 }  // namespace gemmdock::bench

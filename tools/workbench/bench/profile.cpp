@@ -92,7 +92,7 @@ Diagnosis diagnose(const Json& profile, const Stall& stall, bool uses_shared_mem
   if (figure("tensor_pipe") > kBusy) return {"the tensor cores are busy", nullptr, "little is left to gain"};
   if (figure("fp32_pipe") > kBusy) return {"the FP32 units are busy", nullptr, "only tensor cores are faster"};
   if (figure("dram") > kBusy) return {"the memory is busy", nullptr, "read each element once"};
-  if (figure("sectors_per_request") > kManySectors && figure("sector_use") < kHalf && !uses_tensor_cores) {
+  if (figure("sectors_per_request") > kManySectors && io::has(profile, "sector_use") && figure("sector_use") < kHalf) {
     return {"uncoalesced global loads", "coalesced", "let neighbouring threads read neighbouring floats"};
   }
   if (figure("bank_conflict_share") > kManyConflicts) {
@@ -111,7 +111,8 @@ Json describe(const Record& record) {
                {"sectors_per_request", ratio(kSectors, kRequests)},
                {"bank_conflict_share", ratio(kConflicts, kWavefronts)}};
   for (const auto& [key, metric] : kShares) profile[key] = value(metric) / 100;
-  if (value(kRequests) == 0) profile["sector_use"] = nullptr;
+  // Asynchronous copies are not counted in it.
+  if (io::number_at(profile, "sector_use") == 0) profile["sector_use"] = nullptr;
   const Stall& stall = *std::ranges::max_element(kStalls, {}, [&](const Stall& one) { return value(metric_of(one)); });
   // Each block makes a few accesses to the shared memory that the driver reserves.
   const bool uses_shared_memory = value(kWavefronts) > value(kRequests) / 10;
@@ -134,7 +135,9 @@ void call_for_profiler(Bench& bench, const Contender& contender) {
   };
   call();
   cuda::Function<>(cuda::driver().library, "cuProfilerStart")();
-  contender.sampler ? static_cast<void>(contender.sampler({.call = call, .is_profiled = true})) : call();
+  contender.sampler
+      ? static_cast<void>(contender.sampler({.backend = bench.backend(), .call = call, .is_profiled = true}))
+      : call();
   cuda::Function<>(cuda::driver().library, "cuProfilerStop")();
 }
 

@@ -75,8 +75,8 @@ class Race {
       rotation_.prepare(runner.calls + lead_in);
       if (const Sampler& sampler = contenders_[runner.index].sampler;
           sampler && mode_ != Mode::kGraph && findings_[runner.index].outcome.variant != nullptr) {
-        interval =
-            sampler({[&] { queue_calls(runner, 1); }, runner.calls, bench_.workload().batch, rotation_.copies()});
+        interval = sampler({bench_.backend(), [&] { queue_calls(runner, 1); }, runner.calls, bench_.workload().batch,
+                            rotation_.copies()});
         return;
       }
       interval = bench_.backend().time([&] { queue_calls(runner, lead_in); },

@@ -39,7 +39,7 @@ struct Launch {
   std::array<int64_t, 3> multiple{1, 1, 1};  // Of M, N and K.
   int64_t alignment = 4;                     // In bytes, of the matrices and their rows.
   std::vector<Argument> arguments;           // Empty until the settings or the names of the parameters tell.
-  std::vector<Argument> wide_sizes;  // Those that a bare kernel takes in 64 bits.
+  std::vector<Argument> wide_sizes;          // Those that a bare kernel takes in 64 bits.
   uint32_t accuracy_classes = 0;
   bool repeatable = true, reads_c = false, is_column_major = false;
 

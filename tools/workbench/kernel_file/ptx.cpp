@@ -56,7 +56,8 @@ Entry read_entry(Tokens& tokens) {
 }
 
 bool fits(Argument argument, std::string_view type, const Launch& launch) {
-  if (argument <= Argument::kC || std::ranges::count(launch.wide_sizes, argument) > 0) return type.starts_with("u64") || type.starts_with("b64") || type.starts_with("s64");
+  if (argument <= Argument::kC || std::ranges::count(launch.wide_sizes, argument) > 0)
+    return type.starts_with("u64") || type.starts_with("b64") || type.starts_with("s64");
   return type == "b32" || (argument >= Argument::kAlpha ? type == "f32" : type == "u32" || type == "s32");
 }
 

@@ -81,7 +81,9 @@ class Server:
             found = f"{c.dtype} {tuple(c.shape)}" if isinstance(c, torch.Tensor) else type(c).__name__
             raise UnusableError(f"it returns {found}, not a float32 tensor of shape {(m, n)}")
         shared[2].view(m, n).copy_(c)
-        if all(torch.equal(old.view(torch.int32), new.view(torch.int32)) for old, new in zip(before, (a, b), strict=True)):
+        if all(
+            torch.equal(old.view(torch.int32), new.view(torch.int32)) for old, new in zip(before, (a, b), strict=True)
+        ):
             return {}
         shared[0].copy_(a.flatten())
         shared[1].copy_(b.flatten())

@@ -17,13 +17,17 @@ using Functions = std::vector<const Function*>;
 std::optional<Argument> argument_named(const Parameter& parameter) {
   static const std::map<std::string, Argument> matrices{{"a", kA},   {"b", kB},      {"c", kC},
                                                         {"out", kC}, {"output", kC}, {"result", kC}};
-  static const std::map<std::string, Argument> numbers{{"m", kM}, {"n", kN}, {"k", kK}, {"lda", kLda}, {"ldb", kLdb}, {"ldc", kLdc}, {"alpha", kAlpha}, {"beta", kBeta}, {"size", kN}, {"width", kN}, {"dim", kN}, {"arows", kM}, {"rowsa", kM}, {"acols", kK}, {"colsa", kK}, {"acolumns", kK}, {"bcols", kN}, {"colsb", kN}, {"bcolumns", kN}};
+  static const std::map<std::string, Argument> numbers{
+      {"m", kM},        {"n", kN},         {"k", kK},       {"lda", kLda},   {"ldb", kLdb},
+      {"ldc", kLdc},    {"alpha", kAlpha}, {"beta", kBeta}, {"size", kN},    {"width", kN},
+      {"dim", kN},      {"arows", kM},     {"rowsa", kM},   {"acols", kK},   {"colsa", kK},
+      {"acolumns", kK}, {"bcols", kN},     {"colsb", kN},   {"bcolumns", kN}};
   if (mentions(parameter.type, "cudaStream_t")) return kStream;
   std::string name = core::lower_case(parameter.name);
   std::erase(name, '_');
   for (const auto& [core_name, argument] : parameter.is_pointer() ? matrices : numbers) {
-    for (const std::string affix :
-         {"", "d", "g", "p", "dev", "device", "gpu", "ptr", "mat", "matrix", "in", "input", "output", "dim", "size", "num"}) {
+    for (const std::string affix : {"", "d", "g", "p", "dev", "device", "gpu", "ptr", "mat", "matrix", "in", "input",
+                                    "output", "dim", "size", "num"}) {
       if (name == affix + core_name || name == core_name + affix) return argument;
     }
   }
