@@ -33,3 +33,6 @@ template <class T>
 __device__ void __stcs(T* address, T value);
 template <class T>
 __device__ void __stwb(T* address, T value);
+
+// Clang turns <<<...>>> into a call of this when it does not know the Toolkit's version.
+extern "C" int cudaConfigureCall(dim3 grid, dim3 block, size_t shared_bytes = 0, void* stream = nullptr);

@@ -121,8 +121,9 @@ std::string compare_line(const Table& table, const Json& result) {
   if (has(result, "speedup")) parts.push_back(text_at(result, "verdict"));
   for (const std::string side : {"A", "B"}) {
     const std::string suffix = "_" + core::lower_case(side);
-    if (has(result, "cause" + suffix))
-      parts.push_back(side + (has(result, "seconds" + suffix) ? " " : " FAILS: ") + text_at(result, "cause" + suffix));
+    if (!has(result, "cause" + suffix)) continue;
+    parts.push_back(fmt::format("{}{} {}", side,
+                                has(result, "seconds" + suffix) ? "" : " FAILS:", text_at(result, "cause" + suffix)));
   }
   std::string verdict = core::join(parts, "; ");
   if (has(result, "throttling")) verdict += ", under " + text_at(result, "throttling");

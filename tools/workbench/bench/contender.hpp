@@ -18,7 +18,6 @@ enum class ReadingC {
 };
 
 struct Sample {
-  Backend& backend;
   Work call;  // Queues one call on the next copy of the operands.
   int64_t calls = 1, batch = 1, copies = 1;
   bool is_profiled = false;  // A profiler watches, and no time is wanted.

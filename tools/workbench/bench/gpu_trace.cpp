@@ -3,25 +3,15 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <mutex>
 #include <utility>
 
 #include "core/support/error.hpp"
-#include "tools/workbench/bench/statistics.hpp"
 #include "tools/workbench/bench/toolkit.hpp"
 
 namespace gemmdock::bench {
 namespace {
-
-constexpr std::array kTracedKinds{1, 2, 10};  // Copies, fills and concurrent kernels.
-
-// How the records of all three kinds begin.
-struct Activity {
-  std::array<uint64_t, 2> head;
-  uint64_t start, end;  // Nanoseconds.
-};
 
 struct Span {
   uint64_t start = UINT64_MAX, end = 0;
@@ -94,28 +84,9 @@ double traced_seconds(const Work& call, int64_t count) {
     call();
     const Span span = Trace::take_span();
     if (span.end == 0) core::fail(GEMMDOCK_SYSTEM_ERROR, "cannot time a launcher: CUPTI saw no work on the GPU");
-    seconds += 1e-9 * static_cast<double>(span.end - span.start);
+    seconds += kLaunchSeconds + 1e-9 * static_cast<double>(span.end - span.start);
   }
   return seconds;
-}
-
-double measure_launch_gap(Backend& backend) {
-  constexpr int64_t kLaunches = 32, kRounds = 5, kBytes = 4096;
-  const Memory memory = backend.allocate(kBytes);
-  const Work fill = [&] { backend.fill(memory.get(), 1, kBytes); };
-  const Work fill_many = [&] {
-    for (int64_t i = 0; i < kLaunches; ++i) fill();
-  };
-  const Work fill_and_wait = [&] {
-    fill();
-    backend.wait();
-  };
-  std::vector<double> gaps(kRounds);
-  for (double& gap : gaps) {
-    const double with_gaps = backend.time(fill, fill_many).seconds;
-    gap = (with_gaps - traced_seconds(fill_and_wait, kLaunches)) / kLaunches;
-  }
-  return std::max(median_of(gaps).value, 0.0);
 }
 
 }  // namespace gemmdock::bench

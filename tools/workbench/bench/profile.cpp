@@ -135,9 +135,7 @@ void call_for_profiler(Bench& bench, const Contender& contender) {
   };
   call();
   cuda::Function<>(cuda::driver().library, "cuProfilerStart")();
-  contender.sampler
-      ? static_cast<void>(contender.sampler({.backend = bench.backend(), .call = call, .is_profiled = true}))
-      : call();
+  contender.sampler ? static_cast<void>(contender.sampler({.call = call, .is_profiled = true})) : call();
   cuda::Function<>(cuda::driver().library, "cuProfilerStop")();
 }
 

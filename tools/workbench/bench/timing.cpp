@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/verify/random.hpp"
+#include "tools/workbench/bench/gpu_trace.hpp"
 
 namespace gemmdock::bench {
 namespace {
@@ -75,8 +76,8 @@ class Race {
       rotation_.prepare(runner.calls + lead_in);
       if (const Sampler& sampler = contenders_[runner.index].sampler;
           sampler && mode_ != Mode::kGraph && findings_[runner.index].outcome.variant != nullptr) {
-        interval = sampler({bench_.backend(), [&] { queue_calls(runner, 1); }, runner.calls, bench_.workload().batch,
-                            rotation_.copies()});
+        interval =
+            sampler({[&] { queue_calls(runner, 1); }, runner.calls, bench_.workload().batch, rotation_.copies()});
         return;
       }
       interval = bench_.backend().time([&] { queue_calls(runner, lead_in); },
@@ -172,7 +173,7 @@ double peak_flops(const gemmdock_device& device, uint32_t accuracy_class) {
 }
 
 double floor_seconds(const verify::Workload& workload, const gemmdock_device& device, uint32_t accuracy_class) {
-  const double launch_seconds = device.backend == GEMMDOCK_BACKEND_CUDA ? 1e-6 : 0;
+  const double launch_seconds = device.backend == GEMMDOCK_BACKEND_CUDA ? kLaunchSeconds : 0;
   return std::max({workload.flops() / peak_flops(device, accuracy_class),
                    workload.bytes() / device.memory_bytes_per_second, launch_seconds});
 }

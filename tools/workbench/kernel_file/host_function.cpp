@@ -49,12 +49,9 @@ EntryPoint open_entry(const std::filesystem::path& library) {
 }
 
 bench::Interval sample_launcher(const bench::Sample& sample) {
-  if (sample.is_profiled) {
-    sample.call();
-    return {};
-  }
-  static const double gap = bench::measure_launch_gap(sample.backend);
-  return {bench::traced_seconds(sample.call, sample.calls) + gap * static_cast<double>(sample.calls)};
+  if (!sample.is_profiled) return {bench::traced_seconds(sample.call, sample.calls)};
+  sample.call();
+  return {};
 }
 
 }  // namespace

@@ -78,8 +78,8 @@ class Interpreter {
   Json receive() {
     std::string text(1 << 16, '\0');
     const ssize_t count = TEMP_FAILURE_RETRY(recv(socket_->get(), text.data(), text.size(), 0));
-    const Json reply = count > 0 ? io::parse_json(text.substr(0, count), "Python's reply")
-                                 : Json{{"error", "Python " + bench::describe_end(process_->wait())}, {"ends", true}};
+    Json reply = count > 0 ? io::parse_json(text.substr(0, count), "Python's reply")
+                           : Json{{"error", "Python " + bench::describe_end(process_->wait())}, {"ends", true}};
     if (io::is_true(reply, "ends")) process_.reset();
     if (!io::has(reply, "error")) return reply;
     throw core::Error(io::is_true(reply, "lacks") ? GEMMDOCK_SYSTEM_ERROR : GEMMDOCK_PLUGIN_ERROR,
