@@ -72,6 +72,7 @@ def test_a_file_that_reads_c_is_timed_but_not_valid_unless_it_says_so(measure, r
     assert failure["cases"] == result["failed"] > 10
     (declared,) = report("check", kernel, "--quick", "--settings=reads_c=true")["results"]
     assert declared["passed"] == result["passed"] + result["failed"]
+    assert report("check", kernel, "--only=offsets", "--settings=reads_c=true")["results"][0]["passed"] == 3
 
     adds = write("adds.c", function(result="sum + C[i * N + j]"))
     for wrong in (adds, broken("reads_c")):

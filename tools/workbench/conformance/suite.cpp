@@ -84,7 +84,7 @@ void check_capture(Bench& bench, const Contender& contender, Finding& finding) {
 
 // Moves one operand's lines, or in a batch its matrices, so far apart that the last lies past 2^31 elements.
 const std::byte* execute_far_apart(Bench& bench, const Contender& contender, size_t operand, std::byte* far,
-                                   int64_t span) {
+                                   int64_t span, uint32_t prefill) {
   const verify::Product& product = bench.product();
   const verify::Matrix view = std::array{product.a, product.b, product.c}[operand];
   const bool batched = view.batch > 1;
@@ -102,20 +102,24 @@ const std::byte* execute_far_apart(Bench& bench, const Contender& contender, siz
   if (operand == bench::kC) call.c = reinterpret_cast<float*>(far);
   const int64_t bytes = length * bench.workload().element_bytes();
   const int64_t step = distance * bench.workload().element_bytes();
-  return bench.execute([&] {
-    for (int64_t i = 0; i < parts; ++i) bench.backend().copy(far + i * step, near + i * bytes, bytes);
-    multiply(bench.engine(), contender, call);
-    for (int64_t i = 0; operand == bench::kC && i < parts; ++i) {
-      bench.backend().copy(near + i * bytes, far + i * step, bytes);
-    }
-  });
+  return bench.execute(
+      [&] {
+        for (int64_t i = 0; i < parts; ++i) bench.backend().copy(far + i * step, near + i * bytes, bytes);
+        multiply(bench.engine(), contender, call);
+        for (int64_t i = 0; operand == bench::kC && i < parts; ++i) {
+          bench.backend().copy(near + i * bytes, far + i * step, bytes);
+        }
+      },
+      Bench::Order::kPlain, prefill);
 }
 
 void check_far_apart(Bench& bench, const Contender& contender, bench::Memory& far, Finding& finding) {
   constexpr int64_t kSpan = (int64_t{1} << 31) + (1 << 20);
   if (!far) far = bench.backend().allocate_sparse(kSpan * bench.workload().element_bytes());
   for (const size_t operand : {bench::kA, bench::kB, bench::kC}) {
-    if (is_exact(bench, execute_far_apart(bench, contender, operand, far.get(), kSpan))) continue;
+    if (is_exact(bench,
+                 execute_far_apart(bench, contender, operand, far.get(), kSpan, prefill_for(contender, finding))))
+      continue;
     return finding.set(Status::kWrong, fmt::format("is wrong when offsets in {} pass 2^31", "ABC"[operand]));
   }
 }
