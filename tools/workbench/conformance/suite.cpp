@@ -52,11 +52,14 @@ void check_promise(Bench& bench, const Case& test, std::span<const Contender> co
 void check_repeats(Bench& bench, const Contender& contender, Finding& finding) {
   constexpr int kLeastRuns = 5, kMostRuns = 100;
   const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(100);
-  const std::byte* c = bench.execute(contender).c;
+  const auto execute = [&] {
+    return bench.execute(contender, Bench::Order::kPlain, prefill_for(contender, finding)).c;
+  };
+  const std::byte* c = execute();
   const std::vector<std::byte> first(c, c + bench.product().c.elements() * bench.workload().element_bytes());
   for (int run = 2; run <= kLeastRuns || (run <= kMostRuns && Clock::now() < deadline); ++run) {
     if (run % 2 == 0) bench.backend().disturb();
-    if (std::memcmp(bench.execute(contender).c, first.data(), first.size()) != 0) {
+    if (std::memcmp(execute(), first.data(), first.size()) != 0) {
       return finding.set(Status::kWrong,
                          fmt::format("claims to repeat bit for bit, but run {} differs from the first", run));
     }
@@ -73,7 +76,7 @@ void check_capture(Bench& bench, const Contender& contender, Finding& finding) {
   for (int replays = 0; replays < 2; ++replays) {
     ++workload.seed;
     bench.load(workload);
-    if (!is_exact(bench, bench.execute(replay))) {
+    if (!is_exact(bench, bench.execute(replay, Bench::Order::kPlain, prefill_for(contender, finding)))) {
       return finding.set(Status::kWrong, "is wrong when a captured graph is replayed on new data");
     }
   }
@@ -81,7 +84,7 @@ void check_capture(Bench& bench, const Contender& contender, Finding& finding) {
 
 // Moves one operand's lines, or in a batch its matrices, so far apart that the last lies past 2^31 elements.
 const std::byte* execute_far_apart(Bench& bench, const Contender& contender, size_t operand, std::byte* far,
-                                   int64_t span) {
+                                   int64_t span, uint32_t prefill) {
   const verify::Product& product = bench.product();
   const verify::Matrix view = std::array{product.a, product.b, product.c}[operand];
   const bool batched = view.batch > 1;
@@ -99,25 +102,27 @@ const std::byte* execute_far_apart(Bench& bench, const Contender& contender, siz
   if (operand == bench::kC) call.c = reinterpret_cast<float*>(far);
   const int64_t bytes = length * bench.workload().element_bytes();
   const int64_t step = distance * bench.workload().element_bytes();
-  return bench.execute([&] {
-    for (int64_t i = 0; i < parts; ++i) bench.backend().copy(far + i * step, near + i * bytes, bytes);
-    multiply(bench.engine(), contender, call);
-    for (int64_t i = 0; operand == bench::kC && i < parts; ++i) {
-      bench.backend().copy(near + i * bytes, far + i * step, bytes);
-    }
-  });
+  return bench.execute(
+      [&] {
+        for (int64_t i = 0; i < parts; ++i) bench.backend().copy(far + i * step, near + i * bytes, bytes);
+        multiply(bench.engine(), contender, call);
+        for (int64_t i = 0; operand == bench::kC && i < parts; ++i) {
+          bench.backend().copy(near + i * bytes, far + i * step, bytes);
+        }
+      },
+      Bench::Order::kPlain, prefill);
 }
 
 void check_far_apart(Bench& bench, const Contender& contender, bench::Memory& far, Finding& finding) {
   constexpr int64_t kSpan = (int64_t{1} << 31) + (1 << 20);
   if (!far) far = bench.backend().allocate_sparse(kSpan * bench.workload().element_bytes());
   for (const size_t operand : {bench::kA, bench::kB, bench::kC}) {
-    if (is_exact(bench, execute_far_apart(bench, contender, operand, far.get(), kSpan))) continue;
+    if (is_exact(bench,
+                 execute_far_apart(bench, contender, operand, far.get(), kSpan, prefill_for(contender, finding))))
+      continue;
     return finding.set(Status::kWrong, fmt::format("is wrong when offsets in {} pass 2^31", "ABC"[operand]));
   }
 }
-
-std::string fault_of(const Finding& finding) { return finding.cause.substr(0, finding.cause.find_first_of(":,")); }
 
 std::vector<Workload> simplifications(const Workload& w) {
   std::vector<Workload> all;
@@ -147,6 +152,7 @@ std::vector<Workload> simplifications(const Workload& w) {
 
 void run_case(Bench& bench, const Case& test, std::span<const Contender> contenders, const Contender& vendor,
               std::vector<Finding>& findings) {
+  if (std::ranges::none_of(findings, &Finding::ok)) return;
   if (test.method == Method::kPromise) return check_promise(bench, test, contenders, vendor, findings);
   constexpr int64_t kMostWholeElements = 1 << 22;
   const Workload& workload = test.workload;
@@ -174,7 +180,8 @@ Workload shrink(Bench& bench, const Case& test, const Contender& contender, cons
   const auto shows_fault = [&](const Workload& candidate) {
     std::vector<Finding> findings(1);
     if (Clock::now() < deadline) validate(bench, candidate, {&contender, 1}, findings, {});
-    return findings.front().status == failure.status && fault_of(findings.front()) == fault_of(failure);
+    findings.front().conclude();
+    return findings.front().status == failure.status && findings.front().fault() == failure.fault();
   };
   for (Workload smallest = test.workload;;) {
     const std::vector<Workload> candidates = simplifications(smallest);
