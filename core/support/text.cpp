@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "core/support/error.hpp"
+#include "core/support/spelling.hpp"
 
 namespace gemmdock::core {
 namespace {
@@ -100,7 +101,7 @@ std::string quote(std::string_view text) {
   return quoted + '"';
 }
 
-std::string unknown_name(std::string_view kind, std::string_view name, const std::vector<std::string>& valid) {
+const std::string* nearest_name(std::string_view name, const std::vector<std::string>& valid) {
   const std::string lower = lower_case(name.substr(0, kMaxQuotedBytes));
   const std::string* nearest = nullptr;
   size_t nearest_distance = std::min(lower.size(), lower.size() / 4 + 2);
@@ -110,6 +111,11 @@ std::string unknown_name(std::string_view kind, std::string_view name, const std
       nearest_distance = distance;
     }
   }
+  return nearest;
+}
+
+std::string unknown_name(std::string_view kind, std::string_view name, const std::vector<std::string>& valid) {
+  const std::string* nearest = nearest_name(name, valid);
   return fmt::format("unknown {} {}{} Valid: {}", kind, quote(name),
                      nearest != nullptr ? fmt::format("; did you mean {}?", quote(*nearest)) : ".",
                      valid.empty() ? "none" : join(valid, ", "));

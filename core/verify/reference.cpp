@@ -1,6 +1,8 @@
 #include "core/verify/reference.hpp"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -8,10 +10,46 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "core/support/cores.hpp"
+#include "core/support/error.hpp"
+#include "core/support/text.hpp"
 #include "core/verify/parallel.hpp"
 
 namespace gemmdock::verify {
 namespace {
+
+constexpr const char* kOpenBlas = "libopenblas.so.0";
+
+bool is_memory_limited() {
+  return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  });
+}
+
+// OpenBLAS maps a buffer for each thread that it starts and each that calls it, and retries for ever if it cannot.
+void require_room_for_openblas() {
+  constexpr uint64_t kBufferBytes = uint64_t{129} << 20U, kStackBytes = uint64_t{8} << 20U,
+                     kCodeBytes = uint64_t{48} << 20U;
+  constexpr int64_t kMostThreads = 64;
+  int64_t threads = std::min<int64_t>(core::usable_cores(), kMostThreads);
+  for (const char* variable : {"OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    if (const int64_t limit = core::parse_integer(core::environment(variable).value_or("")).value_or(0); limit > 0) {
+      threads = std::min(threads, limit);
+      break;
+    }
+  }
+  const bool has_started = dlopen(kOpenBlas, RTLD_NOW | RTLD_NOLOAD) != nullptr;
+  const uint64_t bytes = kBufferBytes + (has_started ? 0 : kCodeBytes + (threads - 1) * (kBufferBytes + kStackBytes));
+  void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED) {
+    core::fail(GEMMDOCK_OUT_OF_MEMORY,
+               "validation needs {} of memory for OpenBLAS, which is past the limit of this process; raise `ulimit -v` "
+               "and `ulimit -d`, or lower OPENBLAS_NUM_THREADS",
+               core::format_bytes(bytes));
+  }
+  munmap(room, bytes);
+}
 
 // Every function comes from OpenBLAS's own handle: a preloaded BLAS, ours included, must not judge itself.
 class OpenBlas {
@@ -29,13 +67,30 @@ class OpenBlas {
   void (*set_threads)(int) = nullptr;
   const char* (*configuration)() = nullptr;
 
+  // Under a limit on memory, callers take turns with the one buffer that is known to fit.
+  [[nodiscard]] std::unique_lock<std::mutex> take_turn() const {
+    return is_limited_ ? std::unique_lock(turn_) : std::unique_lock<std::mutex>();
+  }
+
  private:
-  OpenBlas() : handle_(dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL)) {
+  OpenBlas() {
+    if (is_limited_) require_room_for_openblas();
+    handle_ = dlopen(kOpenBlas, RTLD_NOW | RTLD_LOCAL);
     if (handle_ == nullptr) throw std::runtime_error(std::string("validation needs OpenBLAS: ") + dlerror());
     bind(dgemm, "cblas_dgemm");
     bind(get_threads, "openblas_get_num_threads");
     bind(set_threads, "openblas_set_num_threads");
     bind(configuration, "openblas_get_config");
+    if (is_limited_) map_buffer();
+  }
+
+  // Now, while the room is there. A smaller product would do without.
+  void map_buffer() const {
+    constexpr int kSide = 128;
+    const std::vector<double> zeros(size_t{kSide} * kSide);
+    std::vector<double> product(zeros.size());
+    dgemm(kColumnMajor, kPlain, kPlain, kSide, kSide, kSide, 1, zeros.data(), kSide, zeros.data(), kSide, 0,
+          product.data(), kSide);
   }
 
   template <class Function>
@@ -44,7 +99,9 @@ class OpenBlas {
     if (function == nullptr) throw std::runtime_error(std::string("libopenblas.so.0 has no ") + name);
   }
 
-  void* handle_;
+  void* handle_ = nullptr;
+  bool is_limited_ = is_memory_limited();
+  mutable std::mutex turn_;
 };
 
 // Our threads each call OpenBLAS on a block, so it must start none of its own meanwhile.
@@ -119,6 +176,7 @@ void multiply_block(const Matrix& a, const Matrix& b_transposed, const Panel& pa
   for (int64_t done = 0; done < depth.size; done += kBlockDepth) {
     const Range step{depth.first + done, std::min(kBlockDepth, depth.size - done)};
     const auto accumulate = [&](double* sums) {
+      const auto turn = blas.take_turn();
       blas.dgemm(OpenBlas::kColumnMajor, scratch.a.depth_major ? OpenBlas::kTransposed : OpenBlas::kPlain,
                  scratch.b.depth_major ? OpenBlas::kPlain : OpenBlas::kTransposed, m, n, static_cast<int>(step.size), 1,
                  scratch.a.values.data(), scratch.a.leading, scratch.b.values.data(), scratch.b.leading, 1, sums, m);

@@ -5,6 +5,7 @@
 #include "core/support/descriptor.hpp"
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
+#include "tools/cli/terminal.hpp"
 #include "tools/workbench/io/shape_list.hpp"
 
 namespace gemmdock::cli {
@@ -118,9 +119,10 @@ void Flags::add_options(CLI::App& app, unsigned groups) {
 void Flags::apply_problems(io::RunConfig& config) const {
   if (shapes_.empty() && shape_lists_.empty() && random_.empty()) return;
   config.problems.clear();
+  config.notes.clear();
   for (const std::string& shape : shapes_) io::add_problems({verify::parse_workload(shape, config.defaults)}, config);
   for (const std::string& file : shape_lists_) {
-    io::add_problems(io::read_shape_list(file, config.defaults), config);
+    io::add_problems(io::read_shape_list(file, config.defaults, &config.notes), config);
   }
   if (random_.empty()) return;
   const int64_t count = integer_flag("--random", random_, 1, io::kMostProblems);
@@ -163,6 +165,7 @@ Job Flags::job() const {
   config = io::read_run_config(root, overrides);
   job.inputs.insert(job.inputs.end(), config.shape_lists.begin(), config.shape_lists.end());
   apply_problems(config);
+  for (const std::string& note : config.notes) say(note);
 
   if (!plugins_.empty()) config.plugins.clear();
   for (const std::string& choice : listed(plugins_)) config.plugins.push_back({choice, ""});

@@ -48,11 +48,78 @@ def test_a_class_keeps_its_quotation_marks_and_letters_in_every_encoding(shapes_
     assert shapes_of("--shapes", write("s.csv", "m,n,k,note\n1,2,3,é".encode("latin-1"))) == [("", "1x2x3")]
 
 
+@pytest.fixture
+def read_list(gemmdock, write):
+    """Returns a list's shapes, and the messages about it."""
+
+    def read(content):
+        process = gemmdock("explain", "--json", "--shapes", write("s.csv", content))
+        shapes = [row["shape"] for row in json.loads(process.stdout)["results"]]
+        return shapes, [line.removeprefix("gemmdock: ") for line in process.stderr.splitlines()]
+
+    return read
+
+
+def test_each_ignored_column_and_row_is_named_once(read_list):
+    rows = ["a,9,9,9", "My shapes", "class,m,n,k,tranas,owner,unused", "sum,1,2,3,T,me", "#1 layer,4,5,6,T,me"]
+    rows += ["# a remark", '"#2 layer",7,8,9,T,me', "Sum,8,10,12", "Total,,,"]
+    assert read_list("\n".join(rows)) == (
+        ["1x2x3", "7x8x9"],
+        [
+            's.csv:3: ignored the column "tranas"; did you mean "transa"?',
+            's.csv:3: ignored the column "owner"',
+            's.csv:1: ignored "a,9,9,9", which is above the header',
+            's.csv:5: ignored "#1 layer,4,5,6,T,me", as a comment; to read it, put its first field in quotation marks',
+            's.csv:8: ignored "Sum,8,10,12", as a row of totals',
+            's.csv:9: ignored "Total,,,", as a row of totals',
+        ],
+    )
+    assert read_list(CLEAN)[1] == []
+    assert read_list("m,n,k\n1,1,1\n" + "#1,1,1\n" * 150)[1][100:] == ["s.csv: ignored 50 more rows"]
+
+
+def test_the_transposes_of_other_benchmarks(read_list):
+    for header in ("m,n,k,a_t,b_t", "M,N,K,A Transpose,B Transpose"):
+        assert read_list(header + "\n1,2,3,1,0\n1,2,3,0,1") == (["1x2x3,TN", "1x2x3,NT"], [])
+    orders = ["column column column", "row column column", "row column column", "column row column", "row column row"]
+    rows = [f"gemm,4,5,6,{','.join('f16:' + word for word in order.split())},2\n" for order in orders]
+    assert read_list("OperationKind,m,n,k,A,B,C,batch_count\n" + "".join(rows)) == (
+        ["4x5x6x2", "4x5x6x2,TN", "4x5x6x2,NT", "4x5x6x2,NT,layout=row"],
+        [
+            's.csv:1: ignored the column "OperationKind"',
+            's.csv:1: element types such as "f16" are read as float32',
+            "s.csv: merged 5 rows into 4 problems",
+        ],
+    )
+    assert read_list("m,n,k,A\n1,2,3,weights") == (["1x2x3"], ['s.csv:1: ignored the column "A"'])
+
+
+def test_a_call_log_of_any_length_gives_each_problem_once(read_list):
+    header = "transa,transb,m,n,k,batch,count,function,served_by,reason,recomputed_share,log_version\n"
+    rows = "".join(f"T,N,{m},2,3,1,5,cublasSgemm_v2,a/{'b' * 1000},,,1\n" for m in range(1, 21))
+    assert read_list(header + rows * 1700) == (
+        [f"{m}x2x3,TN" for m in range(1, 21)],
+        ["s.csv: merged 34000 rows into 20 problems"],
+    )
+
+
+def test_rows_that_span_the_readers_blocks(read_list):
+    text = "m,n,k,note\r\n" + "".join(f'{m},1,1,"' + "\u0a41\u4100 \r\n" * 50_000 + '"\r\n' for m in range(1, 6))
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        assert read_list(text.encode(encoding))[0] == [f"{m}x1x1" for m in range(1, 6)]
+
+
 def test_unclear_shape_lists_are_refused_with_their_line(gemmdock, write):
     for content, message in {
         "": "s.csv:1: no header",
         "64,64,64\n": "s.csv:1: no header",
         "m,n,k\n": "no rows",
+        "class,m,n,k\nsum,1,2,x": 's.csv:2: k is "x"',
+        "class,m,n,k\n#1 layer,1,2,3": 'no rows; s.csv:2: ignored "#1 layer',
+        "./rocblas-bench -f gemm -r f32_r --transposeA N --transposeB T -m 4 -n 5 -k 6\n" * 2: "a rocBLAS log",
+        '- { rocblas_function: "rocblas_sgemm", transA: "N", M: 4, N: 5, K: 6 }\n' * 2: "a rocBLAS log",
+        "rocblas_create_handle\nrocblas_sgemm,N,N,4,5,6,1\n": "a rocBLAS log",
+        "m,n,k\n" + "1,1,1" * 7_000_000: "larger than the limit of 32",
         "m,n,k,M\n1,1,1,1": "s.csv:1: two columns are named m",
         "m,n,k\n\n1,2\n": "s.csv:3: the row ends before its k",
         "m,n,k\n4,096,2,3\n": "s.csv:2: 4 fields",
@@ -224,3 +291,18 @@ def test_a_write_that_fails_leaves_nothing(write, build, tmp_path):
     assert process.returncode == 3
     assert b"c.npy: cannot write" in process.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["a.npy"]
+
+
+@pytest.mark.parametrize("mebibytes", [195, 300, 450])
+def test_validation_ends_under_a_limit_on_memory(write, build, tmp_path, mebibytes):
+    files = [write(name, npy(integers(*shape))) for name, shape in (("a.npy", (5000, 8)), ("b.npy", (8, 5000)))]
+    process = subprocess.run(
+        [build / "bin/gemmdock", "multiply", *files, "-o", "c.npy", "--device=cpu"],
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20,) * 2),
+        capture_output=True,
+        timeout=120,
+        check=False,
+    )
+    assert (tmp_path / "c.npy").exists() == (process.returncode == 0)
+    assert process.returncode == 0 or (process.returncode == 3 and b"memory" in process.stderr), process.stderr

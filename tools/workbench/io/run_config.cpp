@@ -95,7 +95,7 @@ RandomShapes read_random(const Node& node, uint64_t seed) {
 }
 
 // The shapes that an entry starts from, before its other keys apply.
-std::vector<Workload> base_shapes(const Node& entry, const Workload& defaults) {
+std::vector<Workload> base_shapes(const Node& entry, const Workload& defaults, std::vector<std::string>& notes) {
   const auto file = entry.find("file");
   const auto random = entry.find("random");
   const auto shape = entry.find("shape");
@@ -103,7 +103,7 @@ std::vector<Workload> base_shapes(const Node& entry, const Workload& defaults) {
     entry.fail("use only one of file, random and shape");
   if (file) {
     if (!std::filesystem::exists(file->as_path())) file->fail("there is no file " + file->as_path().string());
-    return read_shape_list(file->as_path(), defaults);
+    return read_shape_list(file->as_path(), defaults, &notes);
   }
   if (random) return random_shapes(read_random(*random, defaults.seed), defaults);
   std::vector<Workload> shapes;
@@ -118,7 +118,7 @@ std::vector<Workload> base_shapes(const Node& entry, const Workload& defaults) {
   return {defaults};
 }
 
-std::vector<Workload> read_problem(const Node& entry, const Workload& defaults) {
+std::vector<Workload> read_problem(const Node& entry, const Workload& defaults, std::vector<std::string>& notes) {
   if (entry.is_scalar()) return {parse_workload(entry.as_text(), defaults)};
   std::vector<std::string> keys = verify::workload_keys();
   keys.insert(keys.end(), {"shape", "file", "random"});
@@ -128,7 +128,7 @@ std::vector<Workload> read_problem(const Node& entry, const Workload& defaults) 
   std::erase_if(fields,
                 [](const auto& field) { return field.key == "shape" || field.key == "file" || field.key == "random"; });
   std::stable_partition(fields.begin(), fields.end(), [](const auto& field) { return field.key == "size"; });
-  std::vector<Workload> problems = base_shapes(entry, defaults);
+  std::vector<Workload> problems = base_shapes(entry, defaults, notes);
   for (const auto& [key, node] : fields) {
     const std::vector<std::string> values = swept_values(key, node);
     check_count(static_cast<double>(problems.size()) * values.size());
@@ -253,7 +253,7 @@ RunConfig read_run_config(const std::optional<Node>& root, const Overrides& over
   const auto problems = root ? root->find("problems") : std::nullopt;
   if (!problems) return config;
   for (const Node& entry : problems->items()) {
-    at(entry, [&] { add_problems(read_problem(entry, config.defaults), config); });
+    at(entry, [&] { add_problems(read_problem(entry, config.defaults, config.notes), config); });
     if (const auto file = entry.is_map() ? entry.find("file") : std::nullopt) {
       config.shape_lists.push_back(file->as_path());
     }

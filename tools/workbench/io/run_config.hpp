@@ -34,6 +34,7 @@ struct RunConfig {
   std::vector<std::string> data;          // Each problem that names no family runs on all of these.
   std::vector<verify::Workload> problems;
   std::vector<std::filesystem::path> shape_lists;  // Those that the file names.
+  std::vector<std::string> notes;                  // What the shape lists behind `problems` left out.
   bench::TimingOptions timing;
   double timeout_seconds = 30;
   Validation validation = Validation::kStandard;
