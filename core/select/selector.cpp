@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/problem/problem.hpp"
+#include "core/select/tuning_file.hpp"
 #include "core/support/error.hpp"
 
 namespace gemmdock::core {
@@ -173,6 +174,10 @@ bool Selector::apply_rules(const gemmdock_problem& problem, const gemmdock_devic
 bool Selector::apply_tuning(const TuningKey& key, Selection& selection) const {
   const TuningRecord* record = tuning_.find(key);
   if (record == nullptr) return false;
+  if (record->variant == kNoWinner) {
+    selection.explanation += "; tuning found nothing measurably faster";
+    return false;
+  }
 
   std::string objection = "is missing";
   for (const Candidate& candidate : selection.candidates) {

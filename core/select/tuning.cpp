@@ -1,8 +1,10 @@
 #include "core/select/tuning.hpp"
 
 #include <span>
+#include <utility>
 
 #include "core/problem/key_json.hpp"
+#include "core/select/tuning_file.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/text.hpp"
@@ -10,7 +12,9 @@
 namespace gemmdock::core {
 namespace {
 
-using Json = nlohmann::ordered_json;
+// Not ordered_json for reading: the linker would take the program's unoptimised copy of that parser.
+using Json = nlohmann::json;
+using OrderedJson = nlohmann::ordered_json;
 using Records = std::map<TuningKey, TuningRecord>;
 namespace fs = std::filesystem;
 
@@ -87,11 +91,11 @@ Records parse_records(const std::string& text) {
   return records;
 }
 
-std::string format_records(const Records& records) {
+std::string format_lines(const Records& records) {
   std::vector<std::string> lines;
   for (const auto& [key, record] : records) {
-    Json json{{"device", key.device}, {"accuracy", to_string(key.accuracy)}};
-    json.update(Json(key.problem));
+    OrderedJson json{{"device", key.device}, {"accuracy", to_string(key.accuracy)}};
+    json.update(OrderedJson(key.problem));
     if (const auto& given = key.conditions) {
       json.update(
           {{"alignment", given->alignment}, {"beta_is_zero", given->beta_is_zero}, {"threads", given->threads}});
@@ -100,8 +104,34 @@ std::string format_records(const Records& records) {
     std::string& line = lines.emplace_back("  " + json.dump(0, ' ', false, Json::error_handler_t::replace));
     std::ranges::replace(line, '\n', ' ');
   }
-  return fmt::format("{{\"format\": \"{}\", \"version\": {}, \"records\": [\n{}\n]}}\n", kFormat, kVersion,
-                     join(lines, ",\n"));
+  return join(lines, ",\n");
+}
+
+// Formatting a large table again would take far longer than writing it, so new records go at the end of its text.
+std::string with_records(const std::string& text, Records& records, const Records& added) {
+  constexpr std::string_view kEnd = "\n]}\n";
+  const std::string start = fmt::format("{{\"format\": \"{}\", \"version\": {}, \"records\": [\n", kFormat, kVersion);
+  bool can_append = !records.empty() && text.starts_with(start) && text.ends_with(kEnd);
+  for (const auto& [key, record] : added) can_append = records.insert_or_assign(key, record).second && can_append;
+  if (!can_append) return fmt::format("{}{}{}", start, format_lines(records), kEnd);
+  return fmt::format("{},\n{}{}", std::string_view(text).substr(0, text.size() - kEnd.size()), format_lines(added),
+                     kEnd);
+}
+
+// Replaces `text` and `table`, unless the file still holds that text.
+void read_if_changed(const fs::path& file, std::string& text, TuningTable& table) {
+  const std::string known = std::exchange(text, {});
+  try {
+    std::error_code ignored;
+    if (file.empty() || !fs::exists(file, ignored)) return void(table = {});
+    std::string now = read_file(file, kMaxFileBytes);
+    if (known.empty() || now != known) table = {parse_records(now), ""};
+    text = std::move(now);
+  } catch (const Error& error) {
+    table = {{}, fmt::format("ignoring the tuning file {}: {}", file.string(), error.what())};
+  } catch (const Json::exception& error) {
+    table = {{}, fmt::format("ignoring the tuning file {}: it is damaged: {}", file.string(), quote(error.what()))};
+  }
 }
 
 fs::path copy_aside(const fs::path& file) {
@@ -131,37 +161,44 @@ const TuningRecord* TuningTable::find(TuningKey key) const {
 }
 
 TuningTable read_tuning(const fs::path& file) {
-  std::error_code ignored;
-  if (file.empty() || !fs::exists(file, ignored)) return {};
-  try {
-    return {parse_records(read_file(file, kMaxFileBytes)), ""};
-  } catch (const Error& error) {
-    return {{}, fmt::format("ignoring the tuning file {}: {}", file.string(), error.what())};
-  } catch (const Json::exception& error) {
-    return {{}, fmt::format("ignoring the tuning file {}: it is damaged: {}", file.string(), quote(error.what()))};
-  }
+  std::string text;
+  TuningTable table;
+  read_if_changed(file, text, table);
+  return table;
 }
 
-std::string store_tuning(const fs::path& file, const TuningKey& key, const TuningRecord& record) {
-  if (file.empty()) fail(GEMMDOCK_INVALID_ARGUMENT, "no tuning file is set; name one with GEMMDOCK_TUNING_FILE");
+TuningFile::TuningFile(fs::path file) : file_(std::move(file)) { read_if_changed(file_, text_, table_); }
+
+std::string TuningFile::add(const TuningKey& key, const TuningRecord& record) {
+  if (file_.empty()) fail(GEMMDOCK_INVALID_ARGUMENT, "no tuning file is set; name one with GEMMDOCK_TUNING_FILE");
   if (!std::isfinite(record.seconds) ||
       std::min({key.problem.m, key.problem.n, key.problem.k, key.problem.batch}) < 1) {
     fail(GEMMDOCK_INVALID_ARGUMENT, "a tuning record needs a finite time and sizes of at least 1");
   }
+  waiting_[key] = record;
+  return Clock::now() < next_flush_ ? std::string() : flush();
+}
+
+std::string TuningFile::flush() {
+  if (waiting_.empty()) return {};
   std::error_code ignored;  // Taking the lock reports a missing folder.
-  fs::create_directories(file.parent_path(), ignored);
+  fs::create_directories(file_.parent_path(), ignored);
 
   std::string note;
-  with_file_lock(fs::weakly_canonical(file, ignored).string() + ".lock", [&] {
-    TuningTable table = read_tuning(file);
-    if (!table.warning.empty()) note = fmt::format("{}; kept a copy as {}", table.warning, copy_aside(file).string());
-    table.records[key] = record;
-    const std::string text = format_records(table.records);
+  with_file_lock(fs::weakly_canonical(file_, ignored).string() + ".lock", [&] {
+    const Clock::time_point start = Clock::now();
+    read_if_changed(file_, text_, table_);
+    if (const std::string warning = std::exchange(table_.warning, {}); !warning.empty())
+      note = fmt::format("{}; kept a copy as {}", warning, copy_aside(file_).string());
+    std::string text = with_records(std::exchange(text_, {}), table_.records, waiting_);
     if (text.size() > kMaxFileBytes) {
-      fail(GEMMDOCK_SYSTEM_ERROR, "{}: would pass the limit of {}", file.string(), format_bytes(kMaxFileBytes));
+      fail(GEMMDOCK_SYSTEM_ERROR, "{}: would pass the limit of {}", file_.string(), format_bytes(kMaxFileBytes));
     }
-    write_file_atomically(file, text);
+    write_file_atomically(file_, text);
+    text_ = std::move(text);
+    next_flush_ = start + 20 * (Clock::now() - start);
   });
+  waiting_.clear();
   return note;
 }
 

@@ -58,8 +58,4 @@ struct TuningTable {
 // Never throws for a bad file: that gives an empty table with a warning.
 TuningTable read_tuning(const std::filesystem::path& file);
 
-// Adds or replaces one record, under a lock and atomically, and makes the folder if needed. A damaged or outdated file
-// is first copied aside; the result then says where, and is otherwise empty. Throws GEMMDOCK_SYSTEM_ERROR.
-std::string store_tuning(const std::filesystem::path& file, const TuningKey& key, const TuningRecord& record);
-
 }  // namespace gemmdock::core

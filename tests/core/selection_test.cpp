@@ -5,6 +5,7 @@
 
 #include "core/problem/problem.hpp"
 #include "core/select/selector.hpp"
+#include "core/select/tuning_file.hpp"
 #include "core/support/files.hpp"
 #include "tests/support/failure.hpp"
 #include "tests/support/gpu_models.hpp"
@@ -181,6 +182,26 @@ core::TuningKey tuned(int64_t m) {
   return core::tuning_key("GPU \"0\"", 0, Accuracy::kStrict, dense_problem(m, 2, 3, true, false, 4));
 }
 
+std::string store(const std::filesystem::path& file, const core::TuningKey& key, const core::TuningRecord& record) {
+  return core::TuningFile(file).add(key, record);
+}
+
+TEST(Tuning, AWriterKeepsWhatOthersAddedAndReplacesInPlace) {
+  const ScratchFolder folder;
+  const auto file = folder.path() / "tuning.json";
+  core::TuningFile writer(file);
+  writer.add(tuned(3), {"a/old", "1", 1});
+  store(file, tuned(2), {"a/other", "1", 1});
+  writer.add(tuned(1), {"a/b", "1", 1});
+  writer.flush();
+  writer.add(tuned(3), {"a/new", "1", 1});
+  writer.flush();
+  std::string variants;
+  for (const auto& [key, record] : core::read_tuning(file).records) variants += record.variant + ' ';
+  EXPECT_EQ(variants, "a/b a/other a/new ");
+  EXPECT_THAT(core::read_file(file, UINT32_MAX), ::testing::Not(HasSubstr("a/old")));
+}
+
 TEST(Tuning, WritersAtOnceLoseNothing) {
   const ScratchFolder folder;
   const auto file = folder.path() / "new" / "tuning.json";
@@ -188,7 +209,7 @@ TEST(Tuning, WritersAtOnceLoseNothing) {
   for (int64_t writer = 0; writer < 4; ++writer) {
     writers.emplace_back([&, writer] {
       for (int64_t i = 1; i <= 5; ++i) {
-        EXPECT_EQ(core::store_tuning(file, tuned(5 * writer + i), {"a/b", "1.0", 2.5e-6}), "");
+        EXPECT_EQ(store(file, tuned(5 * writer + i), {"a/b", "1.0", 2.5e-6}), "");
         EXPECT_EQ(core::read_tuning(file).warning, "");
       }
     });
@@ -203,7 +224,7 @@ TEST(Tuning, WritersAtOnceLoseNothing) {
 TEST(Tuning, ADamagedFileIsReportedIgnoredAndKept) {
   const ScratchFolder folder;
   const auto file = folder.path() / "tuning.json";
-  core::store_tuning(file, tuned(1), {"a/b", "1", 1});
+  store(file, tuned(1), {"a/b", "1", 1});
   const std::string good = core::read_file(file, UINT32_MAX);
   const auto with = [&](const std::string& from, const char* to) {
     return std::string(good).replace(good.find(from), from.size(), to);
@@ -223,7 +244,7 @@ TEST(Tuning, ADamagedFileIsReportedIgnoredAndKept) {
     EXPECT_TRUE(table.records.empty());
     EXPECT_THAT(table.warning, HasSubstr(cause));
     const std::string copy = fmt::format("{}.old{}", file.string(), ++copies);
-    EXPECT_THAT(core::store_tuning(file, tuned(1), {"a/b", "1", 1}), HasSubstr("kept a copy as " + copy));
+    EXPECT_THAT(store(file, tuned(1), {"a/b", "1", 1}), HasSubstr("kept a copy as " + copy));
     EXPECT_EQ(core::read_file(copy, UINT32_MAX), text);
     EXPECT_EQ(core::read_file(file, UINT32_MAX), good);
   }
@@ -232,13 +253,13 @@ TEST(Tuning, ADamagedFileIsReportedIgnoredAndKept) {
 TEST(Tuning, AFailedWriteKeepsTheOldFileAndLeavesNoOther) {
   const ScratchFolder folder;
   const auto file = folder.path() / "tuning.json";
-  core::store_tuning(file, tuned(1), {"a/b", "1", 1});
+  store(file, tuned(1), {"a/b", "1", 1});
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit full_disk{std::filesystem::file_size(file), usual.rlim_max};
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &full_disk);
-  const Failure failure = failure_of([&] { core::store_tuning(file, tuned(2), {"a/b", "1", 1}); });
+  const Failure failure = failure_of([&] { store(file, tuned(2), {"a/b", "1", 1}); });
   setrlimit(RLIMIT_FSIZE, &usual);
   std::signal(SIGXFSZ, handler);
   EXPECT_THAT(failure, FailsWith(GEMMDOCK_SYSTEM_ERROR, "tuning.json: cannot write"));

@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include "core/select/tuning_file.hpp"
 #include "tools/cli/measurement.hpp"
 #include "tools/cli/results.hpp"
 #include "tools/cli/session.hpp"
@@ -9,18 +10,27 @@
 namespace gemmdock::cli {
 namespace {
 
+constexpr int64_t kLeastSamples = 9;  // Enough for an interval.
+
 // A record counts only while its variant is there, in the build that was measured.
 bool has_current_record(Session& session, const core::TuningTable& table, const verify::Workload& workload) {
   const core::Device& device = session.device();
   const core::TuningRecord* record = table.find(core::tuning_key(
       device.name, device.traits.cpu_threads, session.engine().settings().accuracy, problem_of(workload)));
   const auto is_winner = [&](const core::Variant& variant) {
-    return record != nullptr && variant.name == record->variant && record->is_for(*variant.plugin);
+    return record != nullptr && (variant.name == record->variant || record->variant == core::kNoWinner) &&
+           record->is_for(*variant.plugin);
   };
   return !bench::listed_variants(session.engine(), session.device(), is_winner).empty();
 }
 
 bool names_a_file(const std::string& choice) { return choice.find('.') != std::string::npos; }
+
+void tell(const std::string& warning) {
+  if (!warning.empty()) say(warning);
+}
+
+bool is_faster(const Json& row) { return text_at(row, "verdict") == "faster"; }
 
 class TuneCommand {
  public:
@@ -36,15 +46,21 @@ class TuneCommand {
     parse(app, words);
 
     prepare_job();
-    const core::TuningTable known = core::read_tuning(file_);
-    if (!known.warning.empty()) say(known.warning);
+    records_ = core::TuningFile(file_);
+    tell(records_.table().warning);
     Observer observer{[&](const Json& header) { begin(header); },
                       [&](size_t i, const auto& rows) { add_rows(i, rows); }};
     observer.should_skip = [&](Session& session, const verify::Workload& workload) {
       return workload.flops() == 0 || workload.alpha == 0 ||
-             (!again_ && !tunes_files_ && has_current_record(session, known, workload));
+             (!again_ && !tunes_files_ && has_current_record(session, records_.table(), workload));
     };
-    measure_job(job_, observer);
+    try {
+      measure_job(job_, observer);
+    } catch (const core::Error&) {
+      tell(records_.flush());
+      throw;
+    }
+    tell(records_.flush());
 
     const size_t skipped = job_.config.problems.size() - results_.size();
     if (flags_.json()) {
@@ -76,6 +92,7 @@ class TuneCommand {
     };
     if (config.plugins.empty() || std::any_of(config.plugins.begin(), config.plugins.end(), is_automatic))
       config.plugins = {{"all", ""}};
+    tunes_all_ = std::ranges::any_of(config.plugins, [](const auto& choice) { return choice.text == "all"; });
     tunes_files_ = std::any_of(config.plugins.begin(), config.plugins.end(),
                                [](const auto& choice) { return names_a_file(choice.text); });
     for (io::Choice& choice : config.plugins) {
@@ -85,6 +102,7 @@ class TuneCommand {
     // The gain is shown over the choice that the host makes with no records.
     file_ = std::exchange(job_.settings.tuning_file, {});
     config.baseline = {"auto", ""};
+    config.timing.least_samples = std::max(config.timing.least_samples, kLeastSamples);
     if (file_.empty() && !tunes_files_)
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "the tuning file is none; name one with --tuning-file");
   }
@@ -101,20 +119,24 @@ class TuneCommand {
   }
 
   void add_rows(size_t problem, const std::vector<Json>& rows) {
+    const auto rank = [](const Json& row) { return std::pair(!is_faster(row), number_at(row, "seconds")); };
     const Json* winner = nullptr;
+    Json untuned;
     for (const Json& row : rows) {
-      if (text_at(row, "plugin") == "auto") continue;
-      if (!is_true(row, "valid")) {
+      if (text_at(row, "plugin") == "auto") {
+        untuned = row;
+      } else if (!is_true(row, "valid")) {
         report_failure(row);
         failures_.push_back(row);
-      } else if (winner == nullptr || number_at(row, "seconds") < number_at(*winner, "seconds")) {
+      } else if (winner == nullptr || rank(row) < rank(*winner)) {
         winner = &row;
       }
     }
     const verify::Workload& workload = job_.config.problems[problem];
     if (winner == nullptr && rows.size() == 1) failures_.push_back({{"status", "declined"}});
     const Json best = winner != nullptr ? *winner : Json();
-    const std::string obstacle = winner != nullptr ? store(workload, best) : "no candidate accepts it and is right";
+    const std::string obstacle =
+        winner != nullptr ? store(workload, best, untuned) : "no candidate accepts it and is right";
     Json& result = results_.emplace_back(describe(workload));
     result["winner"] = field(best, "plugin");
     result["seconds"] = field(best, "seconds");
@@ -127,8 +149,8 @@ class TuneCommand {
                       obstacle.empty() ? "stored" : "not stored: " + obstacle}));
   }
 
-  // Each record is stored at once, so that an interrupted run keeps it. Returns why not, if it cannot be.
-  std::string store(const verify::Workload& workload, const Json& winner) {
+  // Returns why not, if the winner is not stored.
+  std::string store(const verify::Workload& workload, const Json& winner, const Json& untuned) {
     if (file_.empty() || names_a_file(text_at(winner, "plugin")))
       return "the library chooses only from its plugin folders";
     const core::Accuracy accuracy = job_.settings.accuracy;
@@ -139,17 +161,26 @@ class TuneCommand {
     const Json& device = field(document_, "device");
     const core::TuningKey key =
         core::tuning_key(text_at(device, "name"), integer_at(device, "threads"), accuracy, problem_of(workload));
-    const std::string warning = core::store_tuning(
-        file_, key, {text_at(winner, "variant"), text_at(winner, "plugin_build"), number_at(winner, "seconds")});
-    if (!warning.empty()) say(warning);
+    // Any right variant beats an untuned choice that is wrong.
+    if (is_true(untuned, "valid") && (!is_faster(winner) || field(winner, "variant") == field(untuned, "variant"))) {
+      // So that a later run resumes after it, and an earlier winner goes.
+      if (tunes_all_) {
+        tell(records_.add(
+            key, {std::string(core::kNoWinner), text_at(untuned, "plugin_build"), number_at(untuned, "seconds")}));
+      }
+      return "not measurably faster than the untuned choice";
+    }
+    tell(
+        records_.add(key, {text_at(winner, "variant"), text_at(winner, "plugin_build"), number_at(winner, "seconds")}));
     ++stored_;
     return {};
   }
 
   Flags flags_;
-  bool again_ = false, tunes_files_ = false;
+  bool again_ = false, tunes_all_ = false, tunes_files_ = false;
   Job job_;
   std::filesystem::path file_;
+  core::TuningFile records_{std::filesystem::path()};
   Table table_;
   Json document_;
   std::vector<Json> results_, failures_;

@@ -130,32 +130,52 @@ def test_the_gate_refuses_saved_results_that_can_give_no_verdict(report, gemmdoc
 
 
 @pytest.fixture
-def tune(report, build, tmp_path):
+def tune(report, build, write, tmp_path):
+    """Runs a command on t.json. For `tune` itself, the untuned choice is broken/slow."""
     shutil.copy(build / "tests/tools/cli/broken.so", tmp_path)
     options = ["--plugin-folder=.", "--tuning-file=t.json", "--accuracy=strict"]
-    return lambda command, *arguments, **keywords: report(command, *arguments, *options, **keywords)
+    measuring = [write("slow.yaml", "select: [{use: broken/slow}]"), "--time=0", "--min-samples=30", "--mode=warm"]
+    return lambda command, *arguments, **keywords: report(
+        command, *arguments, *options, *(measuring if command == "tune" else []), **keywords
+    )
 
 
 def test_tune_stores_the_fastest_right_variant_and_resumes(tune):
     plugins = "--plugin=broken/does_nothing,broken/slow,broken/good"
-    timing = ["--time=0", "--min-samples=30", "--mode=warm"]
-    (result,) = tune("tune", "--shape=40", plugins, *timing, status=1)["results"]
+    (result,) = tune("tune", "--shape=40", plugins, status=1)["results"]
     assert (result["winner"], result["stored"]) == ("broken/good", True)
     (choice,) = tune("explain", "--shape=40")["results"]
     assert (choice["variant"], choice["reason"]) == ("broken/good", "a tuning record")
 
-    resumed = tune("tune", "--shape=40", "--shape=8", "--shape=8,alpha=2", "--plugin=broken/slow", *timing)
+    resumed = tune("tune", "--shape=40", "--shape=8", "--shape=8,alpha=2", "--plugin=broken/good")
     assert (resumed["skipped"], [result["m"] for result in resumed["results"]]) == (1, [8])
-    assert (
-        tune("tune", "--shape=40", "--plugin=broken/slow", "--again", *timing)["results"][0]["winner"] == "broken/slow"
-    )
+    assert tune("tune", "--shape=40", "--plugin=broken/good", "--again")["results"][0]["stored"]
+
+
+def test_tune_stores_no_winner_that_is_not_measurably_faster(report, tune, tmp_path):
+    (result,) = tune("tune", "--shape=40", "--plugin=broken/slow")["results"]
+    assert (result["stored"], result["cause"]) == (False, "not measurably faster than the untuned choice")
+    options = ["--shape=40", "--plugin-folder=.", "--tuning-file=t.json", "--accuracy=strict"]
+    assert not report("tune", *options, "--plugin=broken/slow", "--time=0", "--mode=warm")["results"][0]["stored"]
+    assert not (tmp_path / "t.json").exists()
+
+
+def test_tune_resumes_after_a_problem_with_no_winner(report, fake_gpu):
+    options = ["--shape=8", "--tuning-file=t.json", "--accuracy=strict"]
+    fake_gpu["GEMMDOCK_PLUGIN_PATH"] = fake_gpu["LD_LIBRARY_PATH"] / "fake_gpu"
+    # Every time on this GPU is the same, and the built-in kernels do nothing, so they are wrong.
+    measure = ("tune", *options, "--time=0", "--mode=warm", "--validate=quick")
+    assert [result["stored"] for result in report(*measure, status=1, **fake_gpu)["results"]] == [False]
+    assert report(*measure, **fake_gpu)["skipped"] == 1
+    (choice,) = report("explain", *options, **fake_gpu)["results"]
+    assert choice["reason"] == "lowest estimate; tuning found nothing measurably faster"
 
 
 def test_a_record_knows_its_conditions_and_expires_with_the_plugins_code(tune, tmp_path):
     def is_tuned(shape, threads=1):
         return tune("explain", f"--shape={shape}", f"--threads={threads}")["results"][0]["reason"] == "a tuning record"
 
-    measure = ("tune", "--shape=8", "--shape=8,beta=1", "--threads=1", "--plugin=broken/good", "--time=0")
+    measure = ("tune", "--shape=8", "--shape=8,beta=1", "--threads=1", "--plugin=broken/good")
     assert [result["stored"] for result in tune(*measure)["results"]] == [True, True]
     assert all(map(is_tuned, ("8", "8,beta=2", "8,lda=12")))
     assert not any((is_tuned("8,lda=9"), is_tuned("8,offset_c=1"), is_tuned("8", threads=2)))
@@ -170,19 +190,19 @@ def test_a_record_knows_its_conditions_and_expires_with_the_plugins_code(tune, t
 
 def test_tune_stores_no_wrong_variant_and_keeps_a_damaged_file(tune, write, tmp_path):
     write("t.json", "{damaged")
-    assert not tune("tune", "--shape=8", "--plugin=broken/one_nan", "--time=0", status=1)["results"][0]["stored"]
+    assert not tune("tune", "--shape=8", "--plugin=broken/one_nan", status=1)["results"][0]["stored"]
     assert (tmp_path / "t.json").read_text() == "{damaged"
-    tune("tune", "--shape=8", "--plugin=broken/good", "--time=0")
+    tune("tune", "--shape=8", "--plugin=broken/good")
     assert [path for path in tmp_path.glob("t.json?*") if path.read_text() == "{damaged"]
 
 
-def test_two_tunes_at_once_lose_nothing(build, tmp_path, report):
+def test_two_tunes_at_once_lose_nothing(build, tmp_path):
     command = [build / "bin/gemmdock", "tune", "--device=cpu", "--tuning-file=t.json", "--time=0", "--mode=warm"]
     lists = [[f"--shape={m}x{n}x4" for m in range(1, 9)] for n in (1, 2)]
     processes = [subprocess.Popen([*command, *shapes], cwd=tmp_path, stdout=subprocess.DEVNULL) for shapes in lists]
     assert [process.wait() for process in processes] == [0, 0]
-    choices = report("explain", *lists[0], *lists[1], "--tuning-file=t.json")["results"]
-    assert {choice["reason"] for choice in choices} == {"a tuning record"}
+    records = json.loads((tmp_path / "t.json").read_text())["records"]
+    assert sorted((record["n"], record["m"]) for record in records) == [(n, m) for n in (1, 2) for m in range(1, 9)]
 
 
 @pytest.mark.parametrize(("backend", "language"), [("cpu", "c++"), ("cpu", "c"), ("cuda", "c++"), ("cuda", "c")])
