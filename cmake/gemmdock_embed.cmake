@@ -2,7 +2,11 @@
 set(text "#include <gemmdock/plugin.h>\n")
 set(count 0)
 foreach(image IN LISTS IMAGES)
-  string(REGEX MATCH "\\.([0-9]+)(a?)\\.(ptx|cubin)$" suffix "${image}")
+  # A family's target, such as 100f, is not exact: its cubin fits the GPUs that a plain one does, and the driver refuses
+  # its PTX on other families.
+  if(NOT image MATCHES "\\.([0-9]+)(a?)f?\\.(ptx|cubin)$")
+    message(FATAL_ERROR "${image}: the target is not like 90, 90a or 100f")
+  endif()
   set(capability ${CMAKE_MATCH_1})
   string(LENGTH "${CMAKE_MATCH_2}" exact)
   string(TOUPPER ${CMAKE_MATCH_3} kind)

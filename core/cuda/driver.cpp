@@ -14,7 +14,10 @@ namespace {
 using core::fail;
 
 constexpr const char* kLibraryName = "libcuda.so.1";
-constexpr int kOldestVersion = 12000;
+// A driver loads the cubins of every Toolkit of its own major version, and none of a later one.
+constexpr int kOldestMajor = GEMMDOCK_TOOLKIT_MAJOR;
+constexpr const char* kOldestDriver =
+    kOldestMajor == 12 ? " (driver 525)" : (kOldestMajor == 13 ? " (driver 580)" : "");
 
 // The table is never freed, so that it outlives every static destructor.
 std::atomic<const Driver*> table{nullptr};
@@ -56,9 +59,10 @@ const Driver& start() {
   }
   int version = 0;
   api->version(&version);
-  if (version < kOldestVersion) {
-    fail(GEMMDOCK_NO_DEVICE, "the NVIDIA driver supports CUDA {}.{}, but gemmdock needs 12.0 (driver 525) or later",
-         version / 1000, version % 1000 / 10);
+  if (version / 1000 < kOldestMajor) {
+    fail(GEMMDOCK_NO_DEVICE,
+         "the NVIDIA driver supports CUDA {}.{}, but the kernels of this gemmdock need CUDA {}.0{} or later",
+         version / 1000, version % 1000 / 10, kOldestMajor, kOldestDriver);
   }
   started = true;
   return *api;

@@ -1,5 +1,6 @@
 // The fake driver's devices, contexts, modules, streams and events.
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -79,7 +80,10 @@ CUcontext gemmdock::fake::current_context() { return context_stack[context_depth
 CUresult cuInit(unsigned /*flags*/) {
   return serve(__func__, [](State& fake) { fake.initialized = true; });
 }
-CUresult cuDriverGetVersion(int* version) { return answer(__func__, version, 13000); }
+CUresult cuDriverGetVersion(int* version) {
+  const char* given = std::getenv("FAKE_CUDA_DRIVER_VERSION");
+  return answer(__func__, version, given != nullptr ? std::atoi(given) : CUDA_VERSION);
+}
 CUresult cuGetErrorName(CUresult error, const char** name) {
   *name = error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_UNKNOWN";
   return CUDA_SUCCESS;
@@ -128,6 +132,7 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
 CUresult cuCtxSynchronize() { return synchronize(__func__, nullptr, &Queues::finish_all); }
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
+  if (std::getenv("FAKE_CUDA_REFUSES_IMAGES") != nullptr) return CUDA_ERROR_NO_BINARY_FOR_GPU;
   if (std::strncmp(static_cast<const char*>(image), ".version 99", 11) != 0) return create(__func__, module);
   for (unsigned i = 0; i < count; ++i) {
     if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
