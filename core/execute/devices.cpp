@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "core/cuda/context.hpp"
+#include "core/execute/gpu_traits.hpp"
 #include "core/support/cores.hpp"
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
@@ -88,21 +89,9 @@ Device cpu_device(const Settings& settings) {
   return device;
 }
 
-Device gpu_device(int index, const Settings& settings) {
-  if (!GEMMDOCK_HAS_CUDA) fail(GEMMDOCK_NO_DEVICE, "this gemmdock was built without the CUDA Toolkit");
-  cuda::check_gpu_index(index);
-  const cuda::Driver& api = cuda::driver();
-  const auto value = [&](Attribute attribute) {
-    return static_cast<uint32_t>(cuda::device_attribute(attribute, index));
-  };
-
-  std::array<char, 256> name{};
-  api.device_name(name.data(), name.size() - 1, index);
-  size_t memory_bytes = 0;
-  api.device_memory(&memory_bytes, index);
-
-  Device device{{DeviceChoice::Kind::kCuda, index}, name.data(), memory_bytes};
-  gemmdock_device& traits = device.traits;
+gemmdock_device gpu_traits(const std::string& name, const std::function<int(Attribute)>& attribute_of) {
+  const auto value = [&](Attribute attribute) { return static_cast<uint32_t>(attribute_of(attribute)); };
+  gemmdock_device traits{};
   traits.size = sizeof(traits);
   traits.backend = GEMMDOCK_BACKEND_CUDA;
   traits.compute_capability = 10 * value(Attribute::kCapabilityMajor) + value(Attribute::kCapabilityMinor);
@@ -111,7 +100,6 @@ Device gpu_device(int index, const Settings& settings) {
   traits.shared_bytes_per_multiprocessor = value(Attribute::kSharedBytesPerMultiprocessor);
   traits.threads_per_multiprocessor = value(Attribute::kThreadsPerMultiprocessor);
   traits.l2_bytes = value(Attribute::kL2Bytes);
-  traits.workspace_cap = workspace_cap(settings, memory_bytes);
   traits.clock_hz = 1e3 * value(Attribute::kClockKilohertz);
   // Two transfers a cycle. A GPU that shares the system's memory may report none, and estimates divide by this.
   constexpr double kLeastBytesPerSecond = 100e9;
@@ -119,7 +107,23 @@ Device gpu_device(int index, const Settings& settings) {
       2e3 * value(Attribute::kMemoryClockKilohertz) * value(Attribute::kMemoryBusBits) / 8, kLeastBytesPerSecond);
   const double cycles = traits.clock_hz * traits.multiprocessors;
   traits.fp32_flops = cycles * fp32_flops_per_cycle(traits.compute_capability);
-  traits.fp16_tensor_flops = cycles * fp16_tensor_flops_per_cycle(traits.compute_capability, device.name);
+  traits.fp16_tensor_flops = cycles * fp16_tensor_flops_per_cycle(traits.compute_capability, name);
+  return traits;
+}
+
+Device gpu_device(int index, const Settings& settings) {
+  if (!GEMMDOCK_HAS_CUDA) fail(GEMMDOCK_NO_DEVICE, "this gemmdock was built without the CUDA Toolkit");
+  cuda::check_gpu_index(index);
+  const cuda::Driver& api = cuda::driver();
+  std::array<char, 256> name{};
+  api.device_name(name.data(), name.size() - 1, index);
+  size_t memory_bytes = 0;
+  api.device_memory(&memory_bytes, index);
+
+  Device device{{DeviceChoice::Kind::kCuda, index}, name.data(), memory_bytes};
+  device.traits =
+      gpu_traits(device.name, [&](Attribute attribute) { return cuda::device_attribute(attribute, index); });
+  device.traits.workspace_cap = workspace_cap(settings, memory_bytes);
   return device;
 }
 

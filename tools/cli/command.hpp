@@ -23,6 +23,6 @@ void parse(CLI::App& app, const Words& words);
 // Each declares its options, parses its words and returns the exit status. A core::Error's status decides that too.
 using Command = int(CLI::App& app, const Words& words);
 Command run_command, multiply_command, exec_command, tune_command, explain_command, compare_command, check_command,
-    new_command, plugins_command, devices_command, families_command;
+    new_command, plugins_command, devices_command, families_command, doctor_command;
 
 }  // namespace gemmdock::cli

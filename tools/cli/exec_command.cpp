@@ -1,14 +1,14 @@
-// `gemmdock exec`: becomes the program, with the drop-ins preloaded. So signals and the exit status are the program's
-// own.
-#include <unistd.h>
-
+// `gemmdock exec`: becomes the program, with the drop-ins preloaded, so signals and the exit status are the program's
+// own. For a summary it waits for the program instead, and then ends in the same way.
+#include <csignal>
 #include <cstdlib>
 
 #include "core/config/settings.hpp"
 #include "core/registry/registry.hpp"
-#include "core/support/descriptor.hpp"
 #include "core/support/error.hpp"
 #include "tools/cli/command.hpp"
+#include "tools/cli/program.hpp"
+#include "tools/cli/summary.hpp"
 
 namespace gemmdock::cli {
 namespace {
@@ -56,6 +56,7 @@ class ExecCommand {
   int run(CLI::App& app, const Words& words) {
     app.add_option("--log", log_, "Append each shape, its count and who served it; or `stderr`")->type_name("FILE");
     app.add_flag("--verify", verify_, "Check a sample of the GPU's calls against FP64, beside cuBLAS");
+    app.add_flag("--summary", summary_, "When the program ends, show what was served and what that gained");
     app.add_option("--config", config_, "A YAML config")->type_name("FILE");
     app.add_option("--accuracy", accuracy_, "strict, fp32 or tf32")->type_name("CLASS");
     app.add_option("--plugin", plugin_, "Use only this plugin or variant")->type_name("NAME");
@@ -64,7 +65,7 @@ class ExecCommand {
         ->type_name("SIZE");
     app.footer(
         "Examples:\n"
-        "  gemmdock exec -- python train.py\n  gemmdock exec --log calls.csv --verify -- ./solver input.dat");
+        "  gemmdock exec --summary -- python train.py\n  gemmdock exec --log calls.csv --verify -- ./solver input.dat");
     // What follows "--" is the program's. So is everything, if the first word is no option.
     const bool has_options = !words.empty() && words.front().starts_with('-');
     const auto end = has_options ? std::ranges::find(words, "--") : words.begin();
@@ -76,16 +77,20 @@ class ExecCommand {
     pass_on_flags();
     preload_drop_ins();
 
-    std::vector<char*> arguments;
-    arguments.reserve(program_.size() + 1);
-    for (std::string& word : program_) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-    execvp(arguments.front(), arguments.data());
-    const std::string cause = core::errno_text();
-    core::fail(GEMMDOCK_INVALID_ARGUMENT, "cannot run {}: {}", core::quote(program_.front()), cause);
+    if (!summary_) become_program(program_);
+    end_like_program(run_and_summarize());
   }
 
  private:
+  int run_and_summarize() const {
+    const SummaryFile file;
+    set_if_given(dropin::kSummaryVariable, file.path());
+    const int wait_status = wait_for_program(program_);
+    std::signal(SIGPIPE, SIG_IGN);  // A reader that has gone must not change the status.
+    std::fputs(summary_text(file.table()).c_str(), stderr);
+    return wait_status;
+  }
+
   // A mistyped flag stops here. A bad variable or config is left to the drop-ins, which warn and forward.
   void pass_on_flags() const {
     if (!accuracy_.empty()) core::parse_accuracy(accuracy_);
@@ -110,7 +115,7 @@ class ExecCommand {
 
   std::vector<std::string> program_;
   std::string log_, config_, accuracy_, plugin_, device_, workspace_cap_;
-  bool verify_ = false;
+  bool verify_ = false, summary_ = false;
 };
 
 }  // namespace

@@ -21,6 +21,7 @@ constexpr Entry kCommands[] = {
     {"compare", "Tell whether B is faster than A, with a confidence interval", compare_command},
     {"check", "Run the conformance suite on plugins", check_command},
     {"new", "Start a plugin in a new folder", new_command},
+    {"doctor", "Check the driver, the GPU and the libraries, and say what to mend", doctor_command},
     {"plugins", "List the plugins, and the files that were rejected", plugins_command},
     {"devices", "List the devices", devices_command},
     {"families", "List the families of test data", families_command},

@@ -8,6 +8,7 @@ if(GEMMDOCK_HAS_CUDA)
 endif()
 
 gemmdock_add_pytest(exec FILES test_exec.py)
+gemmdock_add_pytest(doctor FILES test_doctor.py)
 gemmdock_add_pytest(program_run FILES test_run.py)
 gemmdock_add_pytest(program_files FILES test_files.py)
 gemmdock_add_pytest(program_workbench FILES test_workbench.py)

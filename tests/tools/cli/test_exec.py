@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -20,11 +21,38 @@ def test_the_program_gets_its_words_untouched(run, gemmdock, start):
     assert (process.stdout, process.stderr) == ("|".join(words) + "|", "")
 
 
-def test_status_signals_and_input_are_the_programs_own(run, gemmdock):
-    run(gemmdock, "exec", "--", "sh", "-c", "exit 42", status=42)
-    for number in (signal.SIGTERM, signal.SIGPIPE):
-        run(gemmdock, "exec", "--", "sh", "-c", f"kill -{number} $$", status=-number)
-    assert run(gemmdock, "exec", "--", "cat", stdin="input").stdout == "input"
+@pytest.mark.parametrize("start", [["--"], ["--summary", "--"]])
+def test_status_signals_and_input_are_the_programs_own(run, gemmdock, start, tmp_path):
+    run(gemmdock, "exec", *start, "sh", "-c", "exit 42", status=42, TMPDIR=tmp_path)
+    for number in (signal.SIGTERM, signal.SIGPIPE, signal.SIGKILL):
+        run(gemmdock, "exec", *start, "sh", "-c", f"kill -{number} $$", status=-number, TMPDIR=tmp_path)
+    assert run(gemmdock, "exec", *start, "cat", stdin="input").stdout == "input"
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_signal_reaches_the_program_and_the_summary_still_comes(gemmdock):
+    script = "trap 'exit 7' TERM; echo ready; while :; do sleep 0.05; done"
+    command = [gemmdock, "exec", "--summary", "--", "sh", "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "ready\n"
+        process.terminate()
+        summary = process.communicate()[1]
+    assert process.returncode == 7
+    assert all(words in summary for words in ("no product reached", "another element type", "statically", "TF32"))
+
+
+def test_the_summary_counts_blas_calls_also_past_its_table_of_shapes(run, gemmdock):
+    code = """
+from ctypes import *
+data, c, one = (c_float * 40000)(), (c_float * 40000)(), c_float(1)
+sgemm = CDLL(None).cblas_sgemm
+for m in range(1, 201):
+    for n in range(1, 101):
+        sgemm(102, 111, 111, m, n, 1, one, data, m, data, 1, one, c, m)
+"""
+    summary = run(gemmdock, "exec", "--summary", "--", sys.executable, "-c", code, GEMMDOCK_DEVICE="cpu").stderr
+    assert ["served", "20000", "203", "MFLOP", "100.0%"] in [line.split() for line in summary.splitlines()]
+    assert "other shapes" in summary
 
 
 def test_flags_become_variables_that_survive_a_change_of_folder(run, gemmdock, tmp_path):
@@ -84,6 +112,7 @@ def test_it_preloads_from_a_folder_with_a_space(run, build, tmp_path):
         ([], "name a program"),
         (["--"], "name a program"),
         (["--", "./missing"], 'cannot run "./missing": No such file'),
+        (["--summary", "--", "./missing"], 'cannot run "./missing": No such file'),
         (["--accuracy", "fp16", "--", "true"], "unknown accuracy"),
         (["--workspace-cap", "lots", "--", "true"], "512MiB"),
     ],

@@ -20,6 +20,7 @@
 #include "core/support/fork_guard.hpp"
 #include "core/support/waiting.hpp"
 #include "tools/dropin/common/library.hpp"
+#include "tools/dropin/common/summary.hpp"
 #include "tools/dropin/common/switches.hpp"
 
 namespace gemmdock::blas {
@@ -175,6 +176,7 @@ enum class Start : uint8_t { kNotBegun, kRunning, kDone };
 std::atomic<Start> start{Start::kNotBegun};
 std::atomic<Server*> current_server{nullptr};
 core::CallLog* call_log = nullptr;
+dropin::SummaryTable* summary = nullptr;
 bool is_forked = false;
 
 // A child starts afresh, on the CPU: CUDA does not survive a fork. If the fork could not wait for another thread's
@@ -194,6 +196,7 @@ Server* server() {
     if (Start expected = Start::kNotBegun; start.compare_exchange_strong(expected, Start::kRunning)) {
       try {
         call_log = core::CallLog::instance();
+        if (summary == nullptr) summary = dropin::map_summary();
         current_server = new Server(is_forked);
       } catch (const std::bad_alloc&) {
       }
@@ -217,14 +220,18 @@ bool serve(const Arguments& call, const char* function, const ProgramBlas& blas)
   const int programs_errno = errno;
   Server* const running = server();
   const Service service = running != nullptr ? attempt(call, blas, *running) : Service{nullptr, ""};
-  if (running != nullptr && call_log != nullptr) {
+  if (running != nullptr && (call_log != nullptr || summary != nullptr)) {
     const char* served_by = service.variant == nullptr ? "blas"
                             : *service.variant == '\0' ? "host/scale"
                                                        : service.variant;
-    call_log->add({function,
-                   {call.m, call.n, call.k, 1, call.operation_a == Operation::kTranspose,
-                    call.operation_b == Operation::kTranspose}},
-                  served_by, service.reason);
+    const core::ProblemKey problem{call.m,
+                                   call.n,
+                                   call.k,
+                                   1,
+                                   call.operation_a == Operation::kTranspose,
+                                   call.operation_b == Operation::kTranspose};
+    if (call_log != nullptr) call_log->add({function, problem}, served_by, service.reason);
+    if (summary != nullptr) dropin::count_call(*summary, {problem, false, served_by, service.reason});
   }
   errno = programs_errno;
   return service.variant != nullptr;

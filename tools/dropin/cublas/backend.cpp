@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstring>
+#include <string_view>
 
 namespace gemmdock::cublas {
 namespace {
@@ -47,6 +48,41 @@ void Backend::warn_of_failure() const {
   static std::atomic<bool> warned{false};
   if (!warned.exchange(true))
     std::fprintf(stderr, "gemmdock: a call failed (later failures are silent): %s\n", library_.last_error());
+}
+
+bool Backend::has_kernels(uint64_t context_id, void* stream) const {
+  // Each word holds a context's id plus one, and the answer.
+  static std::array<std::atomic<uint64_t>, 64> remembered{};
+  std::atomic<uint64_t>& place = remembered[context_id % remembered.size()];
+  if (const uint64_t word = place.load(); word != 0 && word / 2 == context_id + 1) return word % 2 == 1;
+
+  // A product that every GPU has a variant for. A dry run loads that variant, and reads no matrix.
+  constexpr int64_t kSide = 64;
+  gemmdock_call call{};
+  call.size = sizeof(call);
+  call.m = call.n = call.k = call.lda = call.ldb = call.ldc = kSide;
+  call.alpha = 1;
+  call.a = call.b = reinterpret_cast<float*>(uintptr_t{1} << 44U);
+  call.c = reinterpret_cast<float*>(uintptr_t{1} << 45U);
+  call.stream = stream;
+  call.memory = GEMMDOCK_MEMORY_DEVICE;
+  call.plugin = "auto";
+  call.flags = GEMMDOCK_CALL_DRY_RUN | GEMMDOCK_CALL_NO_FALLBACK;
+  const gemmdock_status status = multiply(call);
+  const bool has_any = status != GEMMDOCK_NOT_SUPPORTED && status != GEMMDOCK_NO_DEVICE;
+  place = 2 * (context_id + 1) + (has_any ? 1 : 0);
+
+  static std::atomic<bool> warned{false};
+  if (!has_any && !warned.exchange(true)) {
+    // The first line lists every variant, and a later one, if there is any, tells why a plugin failed to load.
+    constexpr size_t kMostBytes = 300;
+    std::string_view cause = library_.last_error();
+    cause.remove_prefix(cause.find('\n') + 1);
+    cause = cause.substr(0, std::min(cause.find('\n'), kMostBytes));
+    std::fprintf(stderr, "gemmdock: no kernel can load, so cuBLAS keeps the calls; see `gemmdock doctor`: %.*s\n",
+                 static_cast<int>(cause.size()), cause.data());
+  }
+  return has_any;
 }
 
 const cuda::Driver* program_driver() {

@@ -16,6 +16,10 @@ class Backend {
   // Prints the latest failure's cause, the first time only.
   void warn_of_failure() const;
 
+  // Whether gemmdock can run any kernel of its own in the current context, which has this id. It tries once, and the
+  // first time that it cannot, says why on standard error.
+  [[nodiscard]] bool has_kernels(uint64_t context_id, void* stream) const;
+
  private:
   static const Backend* open();
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "tools/dropin/cublas/backend.hpp"
+#include "tools/dropin/cublas/context_memory.hpp"
 
 namespace gemmdock::cublas {
 namespace {
@@ -14,19 +15,13 @@ using Totals = std::span<uint64_t, core::CallLog::kCounters>;
 class ContextCounters {
  public:
   ContextCounters(const cuda::Driver& driver, uint64_t id, ContextCounters* older)
-      : context_id(id), next(older), driver_(driver) {
+      : context_id(id), next(older), driver_(driver), memory_(driver, sizeof(seen_)) {
     constexpr unsigned kNonBlocking = 1;
-    const RelaxedThread relaxed(driver);
-    void* memory = nullptr;
     const bool is_ready =
-        driver.current_context.attempt(&context_) == cuda::kSuccess &&
-        driver.create_stream.attempt(&stream_, kNonBlocking) == cuda::kSuccess &&
-        driver.allocate.attempt(&memory, sizeof(seen_)) == cuda::kSuccess &&
-        driver.fill_async.attempt(memory, 0, sizeof(seen_) / sizeof(uint32_t), stream_) == cuda::kSuccess &&
+        memory_.words() != nullptr && driver.create_stream.attempt(&stream_, kNonBlocking) == cuda::kSuccess &&
+        driver.fill_async.attempt(memory_.words(), 0, sizeof(seen_) / sizeof(uint32_t), stream_) == cuda::kSuccess &&
         driver.synchronize_stream.attempt(stream_) == cuda::kSuccess;
-    if (!is_ready) return;
-    counters_ = static_cast<uint64_t*>(memory);
-    buffer_id_ = current_buffer_id();
+    if (is_ready) counters_ = memory_.words();
   }
 
   [[nodiscard]] uint64_t* at(size_t index) const { return counters_ != nullptr ? counters_ + index : nullptr; }
@@ -43,30 +38,18 @@ class ContextCounters {
   ContextCounters* const next;
 
  private:
-  // Unlike the handles of a context that has ended, an address is always safe to ask about.
-  [[nodiscard]] unsigned long long current_buffer_id() const {
-    unsigned long long id = 0;
-    auto attribute = cuda::PointerAttribute::kBufferId;
-    void* result = &id;
-    driver_.pointer_attributes.attempt(1, &attribute, &result, counters_);
-    return id;
-  }
-
   bool fetch() {
-    if (current_buffer_id() != buffer_id_ || driver_.push_context.attempt(context_) != cuda::kSuccess) return false;
-    const RelaxedThread relaxed(driver_);
-    const bool has_fetched =
-        driver_.copy_async.attempt(seen_.data(), counters_, sizeof(seen_), stream_) == cuda::kSuccess &&
-        driver_.synchronize_stream.attempt(stream_) == cuda::kSuccess;
-    driver_.pop_context.attempt(&context_);
-    return has_fetched;
+    return memory_.in_context([&] {
+      const RelaxedThread relaxed(driver_);
+      return driver_.copy_async.attempt(seen_.data(), counters_, sizeof(seen_), stream_) == cuda::kSuccess &&
+             driver_.synchronize_stream.attempt(stream_) == cuda::kSuccess;
+    });
   }
 
   const cuda::Driver& driver_;
-  cuda::ContextHandle context_ = nullptr;
+  ContextMemory memory_;
   cuda::StreamHandle stream_ = nullptr;
   uint64_t* counters_ = nullptr;
-  unsigned long long buffer_id_ = 0;
   bool has_ended_ = false;
   std::array<uint64_t, Totals::extent> seen_{};
 };
@@ -98,6 +81,7 @@ uint64_t* recomputed_counter(core::CallLog& log, const core::LoggedShape& shape,
   if (counters == nullptr) {
     static constinit std::mutex adding;
     const std::lock_guard lock(adding);
+    const RelaxedThread relaxed(*driver);
     if (find_counters(context_id) == nullptr)
       newest_counters = new ContextCounters(*driver, context_id, newest_counters);
     counters = find_counters(context_id);

@@ -6,8 +6,6 @@
 namespace gemmdock::cublas {
 namespace {
 
-constexpr const char* kTf32Asked = "TF32 was asked for";
-
 // This setting overrides the program's, so that its calls for TF32 are plain FP32 ones.
 bool is_tf32_turned_off() {
   static const bool is_off = dropin::is_set_to("NVIDIA_TF32_OVERRIDE", "0");

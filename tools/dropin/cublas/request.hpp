@@ -3,12 +3,13 @@
 
 #include <gemmdock/gemmdock.h>
 
+#include "tools/dropin/common/summary_table.hpp"
 #include "tools/dropin/cublas/vendor.hpp"
 
 namespace gemmdock::cublas {
 
 constexpr const char* kInvalidArguments = "invalid arguments";
-constexpr const char* kNotFp32 = "not FP32";
+using dropin::kNotFp32, dropin::kTf32Asked;
 
 struct Request {
   gemmdock_call call{};             // With an objection, only its shape may be filled.

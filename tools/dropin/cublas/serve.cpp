@@ -6,15 +6,15 @@
 
 #include "core/calllog/call_log.hpp"
 #include "core/support/hash.hpp"
+#include "tools/dropin/common/summary.hpp"
 #include "tools/dropin/common/switches.hpp"
 #include "tools/dropin/cublas/backend.hpp"
 #include "tools/dropin/cublas/recomputed_counters.hpp"
+#include "tools/dropin/cublas/timed_call.hpp"
 #include "tools/dropin/cublas/verify.hpp"
 
 namespace gemmdock::cublas {
 namespace {
-
-constexpr const char* kNoGain = "no gain expected";
 
 struct Switches {
   bool disabled = dropin::is_switched_on("GEMMDOCK_DISABLE");
@@ -22,6 +22,8 @@ struct Switches {
   bool emulates = dropin::is_set_to("CUBLAS_EMULATE_SINGLE_PRECISION", "1");
   bool verify = dropin::is_switched_on("GEMMDOCK_VERIFY");
   core::CallLog* log = core::CallLog::instance();
+  dropin::SummaryTable* summary = dropin::map_summary();
+  bool is_watched = log != nullptr || summary != nullptr;
 };
 
 const Switches& switches() {
@@ -84,12 +86,19 @@ struct Attempt {
   const char* variant = nullptr;  // Null to forward, for the reason below.
   const char* reason = "";
   bool spoiled_output = false;
+  uint64_t workspace_bytes = 0;
+  double estimated_seconds = 0;
 };
+
+Attempt decline(const Backend& backend, uint64_t context_id, void* stream) {
+  return {.reason = backend.has_kernels(context_id, stream) ? dropin::kNoGain : dropin::kNoKernel};
+}
 
 Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forward& forward) try {
   const uint64_t context_id = current_context_id();
   const DeclinedCalls declined(call, context_id);
-  if (declined.contains()) return {.reason = kNoGain};
+  if (declined.contains())
+    return switches().is_watched ? decline(*Backend::instance(), context_id, call.stream) : Attempt{};
   const Backend* backend = Backend::instance();
   if (backend == nullptr) return {.reason = "gemmdock could not start"};
 
@@ -104,10 +113,13 @@ Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forwa
 
   switch (switches().verify ? multiply_and_verify(*backend, call, shape, forward) : backend->multiply(call)) {
     case GEMMDOCK_SUCCESS:
-      return {.variant = report.variant};
+      return {.variant = report.variant,
+              .workspace_bytes = report.workspace_bytes,
+              .estimated_seconds = report.estimated_seconds};
     case GEMMDOCK_NOT_SUPPORTED:
+    case GEMMDOCK_NO_DEVICE:
       declined.add();
-      return {.reason = kNoGain};
+      return decline(*backend, context_id, call.stream);
     case GEMMDOCK_INVALID_ARGUMENT:
       return {.reason = kInvalidArguments};
     case GEMMDOCK_OUT_OF_MEMORY:
@@ -130,16 +142,26 @@ Status serve_with(Entry entry, const Route& route, const Read& read, const Forwa
   if (inside.was_inside || route.from_cublas) return forward();
   const Switches& given = switches();
   const char* objection = objection_of_environment(given);
-  if (objection != nullptr && given.log == nullptr) return forward();
+  if (objection != nullptr && !given.is_watched) return forward();
 
   Request request = read();
   if (objection == nullptr) objection = request.objection;
   const core::LoggedShape shape = shape_of(entry, request.call);
+  // After an objection the stream may be unknown, and verifying would count as the call's time.
+  TimedCall timed;
+  if (given.summary != nullptr && objection == nullptr && !given.verify) timed.begin(request.call, shape, given.log);
   const Attempt outcome = objection != nullptr ? Attempt{.reason = objection} : attempt(request.call, shape, forward);
-  if (outcome.spoiled_output) return kExecutionFailed;
-  const Status status = outcome.variant != nullptr ? kSuccess : forward();
-  if (given.log != nullptr)
-    given.log->add(shape, outcome.variant != nullptr ? outcome.variant : "cublas", outcome.reason);
+  const bool is_served = outcome.variant != nullptr;
+  const Status status = outcome.spoiled_output ? kExecutionFailed : (is_served ? kSuccess : forward());
+  if (!given.is_watched) return status;
+
+  const char* served_by = is_served ? outcome.variant : "cublas";
+  if (given.summary != nullptr) {
+    timed.end(dropin::count_call(*given.summary, {shape.problem, true, served_by, outcome.reason,
+                                                  outcome.workspace_bytes, outcome.estimated_seconds}));
+    if (is_served) describe_gpu(*given.summary);
+  }
+  if (given.log != nullptr && !outcome.spoiled_output) given.log->add(shape, served_by, outcome.reason);
   return status;
 }
 
@@ -152,7 +174,7 @@ Status serve(Entry entry, const Route& route, const Gemm& gemm, const Forward& f
 
 Status serve(Entry entry, const Route& route, const Matmul& matmul, const Forward& forward) {
   return serve_with(
-      entry, route, [&] { return read_request(*route.vendor, matmul, switches().log != nullptr); }, forward);
+      entry, route, [&] { return read_request(*route.vendor, matmul, switches().is_watched); }, forward);
 }
 
 }  // namespace gemmdock::cublas

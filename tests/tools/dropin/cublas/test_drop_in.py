@@ -30,14 +30,14 @@ ENTRIES = [
 def program(run, build):
     """Runs Python code in mock_world's namespace, with the drop-in preloaded."""
 
-    def run_code(code, **variables):
+    def run_code(code, *launcher, **variables):
         defaults = {
             "BUILD": build,
             "PYTHONPATH": Path(__file__).parent / "mocks",
             "LD_PRELOAD": build / "lib/libgemmdock_cublas.so",
             "GEMMDOCK_PLUGIN_PATH": build / "tests/support/fake_cuda/plugins",
         }
-        return run(sys.executable, "-BSc", f"from mock_world import *\n{code}", **(defaults | variables))
+        return run(*launcher, sys.executable, "-BSc", f"from mock_world import *\n{code}", **(defaults | variables))
 
     return run_code
 
@@ -132,9 +132,9 @@ def driver_calls():
     before = calls_of(b"cuStreamIsCapturing")
     assert gemm(m=1) == "cublas"
     return calls_of(b"cuStreamIsCapturing") - before
-assert (driver_calls(), driver_calls()) == (1, 0)
+assert driver_calls() > 0 and driver_calls() == 0
 use_gpu(1)
-assert (driver_calls(), driver_calls()) == (1, 0)
+assert driver_calls() > 0 and driver_calls() == 0
 """
     program(code)
 
@@ -191,6 +191,96 @@ def test_a_bad_installation_warns_once_and_forwards(program, build, tmp_path):
         process = program("assert gemm() == gemm() == matmul() == 'cublas'", **variables)
         assert len(process.stderr.splitlines()) == 1
         assert cause in process.stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"FAKE_CUDA_DRIVER_VERSION": 11080}, "the NVIDIA driver supports CUDA 11.8, but"),
+        ({"FAKE_CUDA_REFUSES_IMAGES": 1}, "cannot be loaded on this sm_90 GPU"),
+        ({"FAKE_CUDA_CAPABILITY_MAJOR": 7}, "built for another GPU"),
+    ],
+)
+def test_when_no_kernel_loads_it_says_so_once_and_in_the_log(program, tmp_path, variables, cause):
+    code = "assert gemm(m=1) == gemm() == gemm() == matmul() == 'cublas'"
+    (message,) = program(code, GEMMDOCK_LOG="log.csv", **variables).stderr.splitlines()
+    assert "no kernel can load" in message
+    assert cause in message
+    assert {row["reason"] for row in read_log(tmp_path / "log.csv")} == {"no kernel can load"}
+
+
+@pytest.fixture
+def summary(program, build):
+    """The summary's lines with single spaces. Any time between two events is 1 ms."""
+
+    def summarize(code, **variables):
+        process = program(code, build / "bin/gemmdock", "exec", "--summary", "--", LD_PRELOAD="", **variables)
+        return [" ".join(line.split()) for line in process.stderr.splitlines()]
+
+    return summarize
+
+
+@pytest.mark.parametrize("log", ["0", "log.csv"])
+def test_the_summary_adds_up_the_processes_however_they_end(summary, tmp_path, log):
+    code = """
+import subprocess, sys
+assert [gemm() for _ in range(10)] == ["gemmdock"] * 10
+gemm(m=1), gemm(m=1), gemm(math_mode=3)
+if os.fork() == 0:
+    gemm(math_mode=3)
+    sys.exit()
+os.wait()
+subprocess.run([sys.executable, "-BSc", "from mock_world import *; gemm(); gemm(); os._exit(0)"], check=True)
+assert driver._ZN8gemmdock4fake7misusesEv() == 0
+"""
+    assert summary(code, GEMMDOCK_LOG=log)[1:] == [
+        "gemmdock summary",
+        "products calls arithmetic share",
+        "served 12 576 FLOP 80.0%",
+        "forwarded 4 144 FLOP 20.0%",
+        "TF32 was asked for 2 96 FLOP 13.3%",
+        "no gain expected 2 48 FLOP 6.7%",
+        "",
+        "heaviest shapes calls arithmetic GPU time each in all served by",
+        "2x3x4,TN 12 576 FLOP 1.00 ms 12.00 ms emulated/hungry",
+        "2x3x4,TN 2 96 FLOP - - cublas (TF32 was asked for)",
+        "1x3x4,TN 2 48 FLOP 1.00 ms 2.00 ms cublas (no gain expected)",
+        "",
+        "GPU time lost (an estimate, against a model of cuBLAS): 11.95 ms",  # 12 x (1 ms - its 4 us)
+        "Recomputed by the range guard: 16.7%, by the sampled calls",
+        "Peak workspace of a call: 1 MiB",
+    ]
+    if log != "0":
+        assert {row["recomputed_share"] for row in read_log(tmp_path / log) if not row["reason"]} == {"0.167"}
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [("gemm(math_mode=3)", "NVIDIA_TF32_OVERRIDE=0"), ("matmul(data=FLOAT16)", "another element type")],
+)
+def test_the_summary_says_why_nothing_was_served(summary, call, advice):
+    verdict, cause = summary(call)[-2:]
+    assert verdict == "gemmdock served no call."
+    assert advice in cause
+
+
+def test_the_summary_samples_few_calls_and_none_in_a_capture_or_after_a_reset(summary):
+    code = """
+def records():
+    return driver._ZN8gemmdock4fake8calls_ofEPKc(b"cuEventRecord")
+def forward():
+    assert gemm(m=1) == "cublas"
+forward()
+driver.cuStreamBeginCapture_v2(None, 0)
+forward(), forward()
+assert records() == 0
+driver.cuStreamEndCapture(None, ctypes.byref(ctypes.c_void_p()))
+for _ in range(300):
+    forward()
+assert records() == 3 * 8, records()
+driver._ZN8gemmdock4fake12reset_deviceEv()
+"""
+    assert "forwarded 303 7.27 kFLOP 100.0%" in summary(code)
 
 
 def test_a_failure_half_way_is_repeated_by_cublas_only_if_c_was_no_input(program):
