@@ -11,16 +11,8 @@
 namespace gemmdock::plugin {
 namespace {
 
-// mma.sync reaches only part of the peak on the GPUs that have a wider instruction for it.
-split::Method method_for(const Device& device) {
-  const bool has_wider_instruction = device.compute_capability >= 90 && device.compute_capability < 120;
-  return {.kernel = "split_product",
-          .cluster_blocks = 1,
-          .threads = kernels::fp16x3::kAmpereThreads,
-          .shared_bytes = kernels::fp16x3::kAmpereSharedBytes,
-          .is_hopper = false,
-          .tensor_share = has_wider_instruction ? 0.33 : 0.7};
-}
+constexpr split::Method kMethod{"split_product", 1, kernels::fp16x3::kAmpereThreads,
+                                kernels::fp16x3::kAmpereSharedBytes, false};
 
 struct AmpereSplit {
   static Answer query(const Problem& problem, const Device& device, const Variant& /*variant*/) {
@@ -28,10 +20,10 @@ struct AmpereSplit {
       return decline("needs the tensor cores of compute capability 8.0 or later");
     }
     if (device.shared_bytes_per_block < kernels::fp16x3::kAmpereSharedBytes) return decline("too little shared memory");
-    return split::query(problem, device, method_for(device));
+    return split::query(problem, device, kMethod);
   }
 
-  static void record(const Call& call, Recorder& recorder) { split::record(call, method_for(call.device), recorder); }
+  static void record(const Call& call, Recorder& recorder) { split::record(call, kMethod, recorder); }
 };
 
 constexpr std::array kVariants{variant("256x128", GEMMDOCK_CLASS_FP32,

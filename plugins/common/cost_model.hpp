@@ -1,5 +1,5 @@
-// The terms that the cost models of the kernels on the FP32 units share. Rates come from the device, and latencies are
-// counted in cycles, so the models carry over to GPUs on which they were not fitted.
+// The terms that the cost models share. Rates come from the device, and latencies are counted in cycles, so the models
+// carry over to GPUs on which they were not fitted.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+
+#include "plugins/common/plan_search.hpp"
 
 namespace gemmdock::plugin {
 
@@ -51,6 +53,7 @@ constexpr uint32_t shared_bytes_to_admit(const Device& device, uint32_t blocks) 
 }
 
 // From the end of the work ahead to a kernel's first instruction, and from its last to the end of the launch.
+// Each model's fitted latency comes on top.
 constexpr double launch_seconds(const Device& device, bool dependent) {
   return dependent && has_dependent_launch(device) ? 1.0e-6 : 2.0e-6;
 }
@@ -82,14 +85,11 @@ constexpr double output_bytes(const Problem& problem) {
   return sizeof(float) * real(problem.m) * real(problem.n) * real(problem.batch) * (problem.beta_is_zero != 0 ? 1 : 2);
 }
 
-// Reading in short runs of adjacent floats costs as much as if each run were a few floats longer.
-constexpr double short_run_factor(double run_floats, bool aligned) { return 1 + (aligned ? 4 : 8) / run_floats; }
-
-constexpr double memory_seconds(const Problem& problem, const Device& device, double input_factor = 1,
-                                double output_factor = 1) {
-  constexpr double kReachableShare = 0.9;
+// The roofline's memory side. A kernel that reads or writes in short runs passes a factor.
+inline double memory_seconds(const Problem& problem, const Device& device, double input_factor = 1,
+                             double output_factor = 1) {
   return (input_factor * input_bytes(problem) + output_factor * output_bytes(problem)) /
-         (kReachableShare * device.memory_bytes_per_second);
+         (costs_of(device).all.memory_share * device.memory_bytes_per_second);
 }
 
 // The time of two activities that run side by side. They get in each other's way most when they take equally long.

@@ -1,4 +1,4 @@
-// Plans an FP16-split product: how it is cut into panels and slices, and where the workspace goes.
+// Plans an FP16-split product: how it is cut into panels and along k, and where the workspace goes.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
@@ -37,8 +37,8 @@ constexpr int64_t distinct_matrices(const Problem& problem, int64_t batch_stride
   return (problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0 && batch_stride == 0 ? 1 : batch;
 }
 
-// Plans a panel. It has no more slices than fit `workspace_cap`, unless they are `essential` and it has too few tiles
-// for half of the GPU: slices are also the third level of sums that a long k needs. It may still exceed the cap.
+// Plans a panel. Its split-K stays within `workspace_cap`, unless that is `essential` and it has too few tiles
+// for half of the GPU: split-K is also the third level of sums that a long k needs. It may still exceed the cap.
 inline PanelPlan plan_panel(const Problem& problem, const Device& device, const Method& method, const Extent& extent,
                             uint64_t workspace_cap, bool essential) {
   using namespace kernels::fp16x3;
@@ -70,9 +70,8 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   offsets.flagged_count = take(sizeof(uint32_t));
 
   // The pre-pass reads again what a cluster cannot hold of a line.
-  constexpr double kSecondReadCost = 1.3;
   const double held_share = real(2 * method.most_pack_blocks() * kMaxPackWarps) / real(plan.depth_slabs);
-  const double reads = 1 + kSecondReadCost * std::max(1 - held_share, 0.0);
+  const double reads = 1 + std::max(1 - held_share, 0.0);
   const double read_bytes =
       reads * 4 * real(extent.depth) * real(extent.rows * plan.a.matrices + extent.columns * plan.b.matrices);
   const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));

@@ -1,4 +1,4 @@
-// The launch policy of the tiled and the skinny kernels: one block for each tile of C and slice of k.
+// The launch policy of the tiled and the skinny kernels: one block for each tile of C and split-K slice.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
@@ -8,15 +8,15 @@
 
 #include "kernels/common/gemm_arguments.hpp"
 #include "kernels/simt/tile_shape.hpp"
-#include "plugins/common/add_parts_launch.hpp"
 #include "plugins/common/cost_model.hpp"
+#include "plugins/common/split_k_reduction.hpp"
 #include "plugins/common/tile_cost.hpp"
 
 namespace gemmdock::plugin {
 
 struct TileKernel {
   kernels::simt::TileShape shape;
-  TileSpeed speed;
+  double TileShares::*share_of_peak;
   const char* name;
   // Skinny kernels alone: the twin for a large operand with adjacent depth.
   const char* depth_major_name = nullptr;
@@ -38,42 +38,45 @@ class TilePolicy {
   static Answer query(const Problem& problem, const Device& device, const Variant& variant) {
     const auto& kernel = data_of<TileKernel>(variant);
     if (kernel.shallow && problem.k > kernels::simt::kRunTerms) return decline("k is over 128");
-    const Tiling tiling = tiling_of(problem, kernel);
+    const Tiling tiling = tiling_of(problem, device, kernel);
     if (tiling.columns > kernel.most_columns) return decline("both m and n are too large for this width");
     if (tiling.shared_bytes > device.shared_bytes_per_block) return decline("too little shared memory");
     if (tiling.tiles > kMostBlocks) return decline("C has more tiles than a grid has blocks");
-    const auto split = TileCost(problem, device, tiling).best_split();
-    if (!split) return decline("k is too large for this kernel's 32-bit count");
-    return accept(split->seconds, split->parts > 1 ? split->parts * static_cast<uint64_t>(part_bytes(problem)) : 0);
+    const auto plan = TileCost(problem, device, tiling).best_plan();
+    if (!plan) return decline("k is too large for this kernel's 32-bit count");
+    return accept(plan->seconds,
+                  plan->partials > 1 ? plan->partials * static_cast<uint64_t>(partial_bytes(problem)) : 0);
   }
 
   static void record(const Call& call, Recorder& recorder) {
     const auto& kernel = data_of<TileKernel>(call.variant);
     const Problem& problem = call.problem;
-    const Tiling tiling = tiling_of(problem, kernel);
-    const SplitChoice split = TileCost(problem, call.device, tiling).best_split().value();
+    const Tiling tiling = tiling_of(problem, call.device, kernel);
+    const TileCost cost(problem, call.device, tiling);
+    const SplitKPlan plan = cost.best_plan().value();
 
     const kernels::Gemm gemm = gemm_of(call);
     kernels::Gemm first_pass = gemm;
-    auto* parts = reinterpret_cast<float*>(call.workspace);
-    const int64_t column_stride = part_column_stride(problem);
-    if (split.parts > 1) first_pass.c = {parts, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
+    auto* partials = reinterpret_cast<float*>(call.workspace);
+    const int64_t column_stride = partial_column_stride(problem);
+    if (plan.partials > 1) first_pass.c = {partials, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
 
     const kernels::PanelOrder order = row_order(problem, kernel);
     const int pass_columns = kernel.shape.columns / kernel.shape.store_passes(order);
     const kernels::simt::Schedule schedule{
         .grid = kernels::tile_grid(tiling.rows, tiling.columns, kernel.shape.rows, kernel.shape.columns),
-        .slice_depth = static_cast<int32_t>(split.slice_depth),
-        .block_columns = static_cast<int32_t>(ceil_div(pass_columns, split.cluster_blocks)),
+        .slice_depth = static_cast<int32_t>(plan.slice_depth),
+        .block_columns = static_cast<int32_t>(ceil_div(pass_columns, plan.cluster_blocks)),
         .transposed = is_transposed(problem, kernel)};
     recorder.launch({.kernel = order == kernels::PanelOrder::kDepthAdjacent ? kernel.depth_major_name : kernel.name,
-                     .grid = {static_cast<int64_t>(tiling.tiles), split.cluster_blocks, split.parts},
+                     .grid = {static_cast<int64_t>(tiling.tiles), plan.cluster_blocks, plan.partials},
                      .block = kernel.shape.threads(),
-                     .shared_bytes = split.shared_bytes,
-                     .cluster = split.cluster_blocks > 1 ? Dim3{1, split.cluster_blocks, 1} : Dim3{0, 0, 0},
+                     .shared_bytes = cost.shared_bytes(plan),
+                     .cluster = plan.cluster_blocks > 1 ? Dim3{1, plan.cluster_blocks, 1} : Dim3{0, 0, 0},
                      .dependent = true},
                     first_pass, schedule);
-    if (split.parts > 1) record_adding(gemm, {parts, column_stride, static_cast<int32_t>(split.parts), 0}, recorder);
+    if (plan.partials > 1)
+      record_reduction(gemm, {partials, column_stride, static_cast<int32_t>(plan.partials), 0}, recorder);
   }
 
  private:
@@ -88,7 +91,7 @@ class TilePolicy {
     return is_skinny(kernel) && depth_major ? kernels::PanelOrder::kDepthAdjacent : kernels::PanelOrder::kLinesAdjacent;
   }
 
-  static Tiling tiling_of(const Problem& problem, const TileKernel& kernel) {
+  static Tiling tiling_of(const Problem& problem, const Device& device, const TileKernel& kernel) {
     struct Side {
       int64_t lines;
       bool depth_major, aligned;
@@ -103,18 +106,14 @@ class TilePolicy {
     const kernels::simt::TileShape& shape = kernel.shape;
     const bool row_vectors = rows.aligned && (is_skinny(kernel) || !rows.depth_major);
     const bool column_vectors = columns.aligned && !columns.depth_major;
-    // Only a skinny kernel reads its large operand in whole runs. The others take it a cache line at a time.
-    const int run_floats = !is_skinny(kernel) ? kLineFloats : rows.depth_major ? shape.depth : shape.rows;
     return {.shape = shape,
-            .speed = kernel.speed,
+            .share_of_peak = costs_of(device).tile_shares.*kernel.share_of_peak,
             .shared_bytes = shape.shared_bytes(row_order(problem, kernel)),
             .rows = rows.lines,
             .columns = columns.lines,
             .tiles = tile_count(rows.lines, columns.lines, problem.batch, shape.rows, shape.columns),
             .scalar_lines = (row_vectors ? 0 : shape.rows) + (column_vectors ? 0 : shape.columns),
-            .scalar_stores = transposed || problem.m % 4 != 0 ||
-                             !has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c),
-            .input_factor = short_run_factor(run_floats, rows.aligned)};
+            .scalar_stores = transposed || !has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c)};
   }
 };
 

@@ -1,31 +1,32 @@
-// Chooses which operand is wide and how k is sliced, by a model of the fused kernel's time.
+// Chooses which operand is wide and the split-K, by a model of the fused kernel's time.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
 #include "kernels/common/gemm_arguments.hpp"
 #include "kernels/tf32x3/fused_arguments.hpp"
 #include "plugins/common/cost_model.hpp"
-#include "plugins/common/tile_cost.hpp"
+#include "plugins/common/split_k_reduction.hpp"
 
 namespace gemmdock::plugin {
 
 struct FusedKernel {
   const char* name;
   kernels::tf32x3::FusedShape shape;
-  // For one tile and 32 values of k: on a multiprocessor that has all the blocks it can hold, and in a lone block.
-  double busy_step_cycles, lone_step_cycles;
+  double FusedSteps::*step_cycles;
 };
 
 struct FusedPlan {
   bool b_is_wide;
   int64_t wide_tiles, narrow_tiles, slice_steps;
-  int64_t cluster_blocks, parts;  // The slices, by where they are added.
+  int64_t cluster_blocks, partials;  // The slices of k, by where they are added: in a cluster, or by a reduction.
   int64_t units, blocks;
+  double elements;  // Of a tile's sums, those that the epilogue looks at.
   double seconds;
 };
 
@@ -35,30 +36,36 @@ class FusedPlanner {
       : problem_(problem),
         device_(device),
         kernel_(kernel),
-        steps_(ceil_div(problem.k, kernels::tf32x3::kFusedDepth)) {}
+        steps_(ceil_div(problem.k, kernels::tf32x3::kFusedDepth)),
+        start_seconds_(launch_seconds(device, true) + costs_of(device).fused.start_latency / device.clock_hz),
+        memory_seconds_(memory_seconds(problem, device, 1, 1 + costs_of(device).fused.extra_writes)) {}
 
-  // Nothing if k is too long for the slices that the workspace allows.
+  // Nothing if k is too long for the split-K that the workspace allows.
   [[nodiscard]] std::optional<FusedPlan> best() const {
-    std::optional<FusedPlan> best;
+    Cheapest<FusedPlan> plans;
     const auto consider = [&](const FusedPlan& plan) {
-      if (is_accurate(plan) && (!best || plan.seconds < best->seconds)) best = plan;
+      if (is_accurate(plan)) plans.consider(plan, {plan.cluster_blocks, plan.partials, plan.b_is_wide});
     };
+    const double least = start_seconds_ + memory_seconds_;
     for (const bool b_is_wide : {false, true}) {
-      const FusedPlan whole = plan(b_is_wide, 1, false);
+      const FusedPlan whole = whole_plan(b_is_wide);
       consider(whole);
       for (const int64_t blocks : {2, 3, 4, 5, 6, 8}) {
-        const int64_t most_clusters = resident_clusters(device_, blocks, kernel_.shape.blocks_per_multiprocessor);
-        if (blocks <= steps_ && whole.units <= most_clusters) consider(plan(b_is_wide, blocks, true));
+        if (blocks > steps_ || plans.beats(least + cluster_cycles(whole, blocks) / device_.clock_hz)) break;
+        if (whole.units <= resident_clusters(device_, blocks, kernel_.shape.blocks_per_multiprocessor))
+          consider(split_k(whole, blocks, true));
       }
-      // Adding more parts than there are multiprocessors takes longer than they save.
-      const int64_t most_parts = std::min<int64_t>(static_cast<int64_t>(real(most_workspace()) / part_bytes(problem_)),
-                                                   device_.multiprocessors);
+      if (plans.beats(least + reduction_seconds(problem_, device_, 2))) continue;
+      // Adding more partial sums than there are multiprocessors takes longer than they save.
+      const int64_t most_partials = std::min<int64_t>(
+          {static_cast<int64_t>(real(most_workspace()) / partial_bytes(problem_)), device_.multiprocessors, steps_});
+      int64_t last_partials = 1;
       for (const int64_t halves : {1, 2, 4, 6, 8}) {  // Of a wave.
-        const int64_t parts = std::min({workers() * halves / 2 / whole.units, steps_, most_parts});
-        if (parts > 1) consider(plan(b_is_wide, parts, false));
+        const int64_t partials = std::min(workers() * halves / 2 / whole.units, most_partials);
+        if (partials > last_partials) consider(split_k(whole, last_partials = partials, false));
       }
     }
-    return best;
+    return plans.best;
   }
 
  private:
@@ -70,98 +77,68 @@ class FusedPlanner {
     return static_cast<int64_t>(std::min(device_.workspace_cap, uint64_t{64} << 20));
   }
 
-  // Where C is small, cuBLAS slices k, which also shortens its sums. To be as accurate, so must this kernel.
+  // Where C is small, cuBLAS uses split-K, which also shortens its sums. To be as accurate, so must this kernel.
   [[nodiscard]] bool is_accurate(const FusedPlan& plan) const {
     constexpr int64_t kLongestHarmlessSum = 256;
     return plan.slice_steps <= kLongestHarmlessSum || 3 * plan.units >= device_.multiprocessors;
   }
 
-  [[nodiscard]] FusedPlan plan(bool b_is_wide, int64_t wanted_slices, bool in_cluster) const {
-    FusedPlan plan{};
-    plan.b_is_wide = b_is_wide;
-    plan.wide_tiles = ceil_div(b_is_wide ? problem_.n : problem_.m, kernel_.shape.wide_lines);
-    plan.narrow_tiles = ceil_div(b_is_wide ? problem_.m : problem_.n, kernel_.shape.narrow_lines);
+  [[nodiscard]] FusedPlan whole_plan(bool b_is_wide) const {
+    const int64_t wide_tiles = ceil_div(b_is_wide ? problem_.n : problem_.m, kernel_.shape.wide_lines);
+    const int64_t narrow_lines = b_is_wide ? problem_.m : problem_.n;
+    const int64_t narrow_tiles = ceil_div(narrow_lines, kernel_.shape.narrow_lines);
+    const int64_t elements = kernel_.shape.wide_lines * round_up(ceil_div(narrow_lines, narrow_tiles), 32);
+    return finished({b_is_wide, wide_tiles, narrow_tiles, steps_, 1, 1, wide_tiles * narrow_tiles * problem_.batch, 0,
+                     real(elements), 0});
+  }
+
+  [[nodiscard]] FusedPlan split_k(FusedPlan plan, int64_t wanted_slices, bool in_cluster) const {
     plan.slice_steps = ceil_div(steps_, wanted_slices);
     const int64_t slices = ceil_div(steps_, plan.slice_steps);
-    plan.cluster_blocks = in_cluster ? slices : 1;
-    plan.parts = in_cluster ? 1 : slices;
-    plan.units = plan.wide_tiles * plan.narrow_tiles * problem_.batch * slices;
-    plan.blocks = plan.cluster_blocks > 1 ? plan.units : std::min(plan.units, workers());
-    plan.seconds = seconds(plan);
-    return plan;
+    (in_cluster ? plan.cluster_blocks : plan.partials) = slices;
+    plan.units *= slices;
+    return finished(plan);
   }
 
   // An unaligned wide operand meets conflicts in the banks. An unaligned narrow one is copied a float at a time, and
   // then the copying warpgroup may set the pace.
-  [[nodiscard]] double step_cycles(const FusedPlan& plan) const {
-    constexpr double kCyclesPerShiftedLine = 1.8;
-    constexpr double kCopyCycles = 530;
-    constexpr double kCyclesPerUnalignedLine = 14.4;
-    constexpr double kGainOfTwoBlocks = 1.46;
+  [[nodiscard]] double step_cycles(bool b_is_wide, bool is_busy) const {
+    const auto& costs = costs_of(device_).fused;
     const kernels::tf32x3::FusedShape& shape = kernel_.shape;
     const bool a_aligned = has_aligned_columns(problem_.alignment_a, problem_.lda, problem_.stride_a);
     const bool b_aligned = has_aligned_columns(problem_.alignment_b, problem_.ldb, problem_.stride_b);
-    const double shifting = (plan.b_is_wide ? b_aligned : a_aligned) ? 0 : kCyclesPerShiftedLine * shape.wide_lines;
-    const double copying =
-        (plan.b_is_wide ? a_aligned : b_aligned) ? 0 : kCopyCycles + kCyclesPerUnalignedLine * shape.narrow_lines;
-    if (plan.units <= device_.multiprocessors) return shifting + std::max(kernel_.lone_step_cycles, copying);
-    return shifting +
-           std::max(kernel_.busy_step_cycles, copying / (shape.blocks_per_multiprocessor > 1 ? kGainOfTwoBlocks : 1));
+    const double conflicts = (b_is_wide ? b_aligned : a_aligned) ? 0 : costs.conflict_cycles * shape.wide_lines;
+    const double copies =
+        (b_is_wide ? a_aligned : b_aligned) ? 0 : costs.copy_latency + costs.copy_cycles * shape.narrow_lines;
+    const bool is_paired = shape.blocks_per_multiprocessor > 1 && is_busy;
+    return conflicts + std::max(costs_of(device_).fused_steps.*kernel_.step_cycles, copies) /
+                           (is_paired ? costs.gain_of_two_blocks : 1);
   }
 
-  // Of a tile's sums, those that are looked at when it is stored.
-  [[nodiscard]] double tile_elements(const FusedPlan& plan) const {
-    const int64_t narrow_lines = round_up(ceil_div(plan.b_is_wide ? problem_.m : problem_.n, plan.narrow_tiles), 32);
-    return real(kernel_.shape.wide_lines * narrow_lines);
+  [[nodiscard]] double cluster_cycles(const FusedPlan& plan, int64_t blocks) const {
+    const auto& costs = costs_of(device_).fused;
+    return blocks > 1 ? costs.cluster_latency * real(blocks) + costs.cluster_sum_cycles * plan.elements : 0;
   }
 
-  // With B as the wide operand, or with unaligned columns, a warp's stores fill their sectors only in part.
-  [[nodiscard]] double store_cycles(const FusedPlan& plan) const {
-    constexpr double kLatencyCycles = 600;
-    constexpr double kCyclesPerElement = 0.24;
-    const bool aligned = plan.parts > 1 || c_starts_at_sectors(problem_);
-    return kLatencyCycles + tile_elements(plan) / real(plan.cluster_blocks) * kCyclesPerElement *
-                                ((plan.b_is_wide ? 2.6 : 1) + (aligned ? 0 : 0.53));
-  }
-
-  // An operand stored along k is read in short runs, and C is written in shorter ones.
-  [[nodiscard]] double traffic_seconds() const {
-    const double along_k =
-        (a_is_depth_major(problem_) ? real(problem_.m) : 0) + (b_is_depth_major(problem_) ? real(problem_.n) : 0);
-    return memory_seconds(problem_, device_, 1 + 0.09 * along_k / (real(problem_.m) + real(problem_.n)),
-                          c_starts_at_sectors(problem_) ? 1.24 : 1.64);
-  }
-
-  // Fitted on an H100 and an H200.
-  [[nodiscard]] double seconds(const FusedPlan& plan) const {
-    constexpr double kFirstLoadCycles = 2100;
-    constexpr double kFirstLoadCyclesPerLine = 4.3;
-    constexpr double kClusterCycles = 470;
-    constexpr double kCyclesPerClusterBlock = 365;
-    constexpr double kCyclesPerClusterElement = 0.16;
-    constexpr double kAddingCycles = 2750;
-    constexpr double kPartsShare = 0.21;  // Of the memory's peak rate, to write the parts and read them back.
-    const double launch = launch_seconds(device_, true);
-    const double rounds = real(ceil_div(plan.units, device_.multiprocessors));
-    const double working = rounds * (real(plan.slice_steps) * step_cycles(plan) + store_cycles(plan));
-    double waiting =
-        kFirstLoadCycles + kFirstLoadCyclesPerLine * (kernel_.shape.wide_lines + kernel_.shape.narrow_lines);
-    if (plan.cluster_blocks > 1) {
-      waiting += kClusterCycles + kCyclesPerClusterBlock * real(plan.cluster_blocks) +
-                 kCyclesPerClusterElement * tile_elements(plan);
-    }
-    double seconds = launch + waiting / device_.clock_hz + overlapped(working / device_.clock_hz, traffic_seconds());
-    if (plan.parts > 1) {
-      seconds += launch + kAddingCycles / device_.clock_hz +
-                 real(plan.parts) * part_bytes(problem_) / (kPartsShare * device_.memory_bytes_per_second);
-    }
-    return seconds;
+  [[nodiscard]] FusedPlan finished(FusedPlan plan) const {
+    const auto& costs = costs_of(device_).fused;
+    plan.blocks = plan.cluster_blocks > 1 ? plan.units : std::min(plan.units, workers());
+    const double store = (plan.b_is_wide ? costs.transposed_store_cycles : costs.store_cycles) +
+                         (problem_.beta_is_zero == 0 && plan.partials == 1 ? costs.beta_cycles : 0);
+    const double epilogue = costs.store_latency + plan.elements / real(plan.cluster_blocks) * store;
+    const double waves = std::ceil(real(plan.units) / device_.multiprocessors);
+    const double work = waves * (real(plan.slice_steps) * step_cycles(plan.b_is_wide, waves > 1) + epilogue);
+    plan.seconds = start_seconds_ + overlapped(work / device_.clock_hz, memory_seconds_) +
+                   cluster_cycles(plan, plan.cluster_blocks) / device_.clock_hz +
+                   (plan.partials > 1 ? reduction_seconds(problem_, device_, plan.partials) : 0);
+    return plan;
   }
 
   const Problem& problem_;
   const Device& device_;
   const FusedKernel& kernel_;
   int64_t steps_;
+  double start_seconds_, memory_seconds_;
 };
 
 }  // namespace gemmdock::plugin

@@ -1,5 +1,4 @@
-// FP32 from three TF32 products on Hopper's tensor cores, with no pre-pass: for medium, deep, skinny and batched
-// shapes.
+// 3×TF32 on Hopper's tensor cores, with no pre-pass: for medium, deep, skinny and batched shapes.
 #include <gemmdock/plugin.hpp>
 
 #include <array>
@@ -8,8 +7,8 @@
 
 #include "kernels/common/gemm_arguments.hpp"
 #include "kernels/tf32x3/fused_arguments.hpp"
-#include "plugins/common/add_parts_launch.hpp"
 #include "plugins/common/cost_model.hpp"
+#include "plugins/common/split_k_reduction.hpp"
 #include "plugins/hopper_fused/fused_plan.hpp"
 
 namespace gemmdock::plugin {
@@ -24,7 +23,8 @@ struct HopperFused {
     }
     const std::optional<FusedPlan> plan = FusedPlanner(problem, device, data_of<FusedKernel>(variant)).best();
     if (!plan) return decline("k is too long to sum accurately within the workspace cap");
-    return accept(plan->seconds, plan->parts > 1 ? plan->parts * static_cast<uint64_t>(part_bytes(problem)) : 0);
+    return accept(plan->seconds,
+                  plan->partials > 1 ? plan->partials * static_cast<uint64_t>(partial_bytes(problem)) : 0);
   }
 
   static void record(const Call& call, Recorder& recorder) {
@@ -38,12 +38,12 @@ struct HopperFused {
                                         .narrow_tiles = static_cast<uint32_t>(plan.narrow_tiles),
                                         .units = static_cast<uint32_t>(plan.units),
                                         .cluster_blocks = static_cast<uint32_t>(plan.cluster_blocks),
-                                        .parts = static_cast<uint32_t>(plan.parts),
+                                        .parts = static_cast<uint32_t>(plan.partials),
                                         .slice_depth = plan.slice_steps * kernels::tf32x3::kFusedDepth,
                                         .recomputed = recomputed_counter(call)};
-    auto* parts = reinterpret_cast<float*>(call.workspace);
-    const int64_t column_stride = part_column_stride(problem);
-    if (plan.parts > 1) fused.gemm.c = {parts, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
+    auto* partials = reinterpret_cast<float*>(call.workspace);
+    const int64_t column_stride = partial_column_stride(problem);
+    if (plan.partials > 1) fused.gemm.c = {partials, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
     recorder.launch({.kernel = kernel.name,
                      .grid = plan.blocks,
                      .block = kernel.shape.threads(),
@@ -51,20 +51,20 @@ struct HopperFused {
                      .cluster = plan.cluster_blocks > 1 ? Dim3{plan.cluster_blocks} : Dim3{0, 0, 0},
                      .dependent = true},
                     fused);
-    if (plan.parts == 1) return;
+    if (plan.partials == 1) return;
     // A lone block takes all the registers of its multiprocessor.
     const bool crowds =
         kernel.shape.blocks_per_multiprocessor == 1 && 4 * plan.blocks > 3 * int64_t{call.device.multiprocessors};
-    record_adding(gemm, {parts, column_stride, static_cast<int32_t>(plan.parts), 0}, recorder,
-                  crowds ? &call.device : nullptr);
+    record_reduction(gemm, {partials, column_stride, static_cast<int32_t>(plan.partials), 0}, recorder,
+                     crowds ? &call.device : nullptr);
   }
 };
 
-constexpr FusedKernel k128x128{"fused_128x128", kernels::tf32x3::kFused128x128, 2390, 2390};
-constexpr FusedKernel k128x64{"fused_128x64", kernels::tf32x3::kFused128x64, 1310, 1310};
-constexpr FusedKernel k128x32{"fused_128x32", kernels::tf32x3::kFused128x32, 940, 940};
-constexpr FusedKernel k64x64{"fused_64x64", kernels::tf32x3::kFused64x64, 895, 1330};
-constexpr FusedKernel k64x32{"fused_64x32", kernels::tf32x3::kFused64x32, 630, 840};
+constexpr FusedKernel k128x128{"fused_128x128", kernels::tf32x3::kFused128x128, &FusedSteps::tile_128x128};
+constexpr FusedKernel k128x64{"fused_128x64", kernels::tf32x3::kFused128x64, &FusedSteps::tile_128x64};
+constexpr FusedKernel k128x32{"fused_128x32", kernels::tf32x3::kFused128x32, &FusedSteps::tile_128x32};
+constexpr FusedKernel k64x64{"fused_64x64", kernels::tf32x3::kFused64x64, &FusedSteps::tile_64x64};
+constexpr FusedKernel k64x32{"fused_64x32", kernels::tf32x3::kFused64x32, &FusedSteps::tile_64x32};
 
 constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, const char* parameters) {
   return variant(name, GEMMDOCK_CLASS_FP32,

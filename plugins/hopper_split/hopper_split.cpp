@@ -12,8 +12,8 @@ namespace {
 using kernels::fp16x3::kHopperSharedBytes;
 using kernels::fp16x3::kHopperThreads;
 
-constexpr split::Method kSingle{"split_single", 1, kHopperThreads, kHopperSharedBytes, true, 0.767};
-constexpr split::Method kPair{"split_pair", 2, kHopperThreads, kHopperSharedBytes, true, 0.771};
+constexpr split::Method kSingle{"split_single", 1, kHopperThreads, kHopperSharedBytes, true};
+constexpr split::Method kPair{"split_pair", 2, kHopperThreads, kHopperSharedBytes, true};
 
 struct HopperSplit {
   static Answer query(const Problem& problem, const Device& device, const Variant& variant) {

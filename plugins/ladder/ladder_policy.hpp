@@ -16,8 +16,7 @@ namespace gemmdock::plugin {
 struct LadderKernel {
   const char* name;
   kernels::ladder::Level level;
-  double share_of_peak;            // What its main loop reaches of the FP32 rate, on a full GPU.
-  double waiting_cycles_per_step;  // What a block that is alone on its multiprocessor loses to latency.
+  double LadderShares::*share_of_peak;
   int64_t most_depth = INT64_MAX;
 };
 
@@ -38,22 +37,11 @@ struct LadderPolicy {
     if (problem.k > kernel.most_depth) return decline("k is too large for this kernel's 32-bit count");
     if (level.dynamic_shared_bytes > device.shared_bytes_per_block) return decline("too little shared memory");
 
-    // Cycles of a multiprocessor, which does nothing else while a block starts and stores.
-    constexpr double kStartCycles = 2000;
-    constexpr double kStoreCyclesPerElement = 0.3;
-    // The share of peak is that of aligned operands with no transposes.
-    const bool plain = problem.transpose_a == 0 &&
-                       has_aligned_columns(problem.alignment_a, problem.lda, problem.stride_a) &&
-                       has_aligned_columns(problem.alignment_b, problem.ldb, problem.stride_b);
-    const double share_of_peak = kernel.share_of_peak * (plain ? 1 : 0.9);
-
-    const double steps = real(ceil_div(problem.k, level.depth));
-    const double step_cycles =
-        level.rows * level.columns * level.depth / (share_of_peak * multiply_adds_per_cycle(device));
-    const double blocks_in_turn = std::ceil(blocks(problem, level) / device.multiprocessors);
-    const double block_cycles =
-        kStartCycles + steps * step_cycles + kStoreCyclesPerElement * level.rows * level.columns;
-    const double cycles = blocks_in_turn * block_cycles + steps * kernel.waiting_cycles_per_step;
+    const double share_of_peak = costs_of(device).ladder_shares.*kernel.share_of_peak;
+    const double multiplies =
+        real(round_up(problem.k, level.depth)) / (share_of_peak * multiply_adds_per_cycle(device));
+    const double waves = std::ceil(blocks(problem, level) / device.multiprocessors);
+    const double cycles = waves * (costs_of(device).ladder.block_cycles + level.rows * level.columns * multiplies);
     return accept(launch_seconds(device, false) + cycles / device.clock_hz + memory_seconds(problem, device));
   }
 

@@ -32,36 +32,26 @@ struct ShallowPlan {
   double blocks, seconds;
 };
 
-// The longest of three times, as for the tiled kernels: the work of the busiest multiprocessor, the lives of its blocks
-// one after another, and the traffic to memory. The constants count cycles, and were fitted on an H200.
+// The longest of three times, as for the tiled kernels: the work of the busiest multiprocessor, the lives of its waves
+// of blocks one after another, and the traffic to memory.
 double seconds_of(const Problem& problem, const Device& device, const ShallowPlan& plan) {
-  constexpr double kBlockCycles = 280;
-  constexpr double kShareOfPeak = 0.89;
-  constexpr double kTurnCycles = 5;
-  constexpr double kRowCycles = 4;      // For each value of k, to bring a warp's rows into its registers.
-  constexpr double kCopyCycles = 0.12;  // For each float.
-  constexpr double kLatency = 3800;
-  constexpr double kTurnLatency = 92;
-  constexpr double kDepthLatency = 13.4;
   constexpr double kWarps = simt::kShallowThreads / 32.0;
+  const auto& costs = costs_of(device).shallow;
 
-  // In a turn, a warp makes 128 elements.
-  const simt::ShallowTile& tile = plan.tile;
+  // In a step, a warp makes 128 elements.
   const double depth = plan.kernel->shape.depth;
   const double phases = real(std::min<int64_t>(simt::kSectorFloats, problem.n));
-  const double turns = real(ceil_div(int64_t{tile.columns} * tile.rows, int64_t{128} * simt::kSectorFloats));
-  const double multiplies = 128 * depth / (kShareOfPeak * multiply_adds_per_cycle(device));
-  const double copies =
-      kCopyCycles * depth * real(tile.rows + simt::kSectorFloats + std::min<int64_t>(tile.columns, problem.n));
-  const double work = kBlockCycles + copies + phases * (kRowCycles * depth + turns * (kTurnCycles + multiplies));
-  const double life = kLatency + copies + std::ceil(phases / kWarps) * turns * (kTurnLatency + kDepthLatency * depth);
+  const double steps = real(ceil_div(int64_t{plan.tile.columns} * plan.tile.rows, int64_t{128} * simt::kSectorFloats));
+  const double work =
+      costs.block_cycles + phases * depth * (costs.row_cycles + steps * 128 / multiply_adds_per_cycle(device));
+  const double step_latency = depth * costs.depth_latency + (problem.beta_is_zero != 0 ? 0 : costs.beta_latency);
+  const double life = costs.latency + std::ceil(phases / kWarps) * steps * step_latency;
 
   const double blocks = std::ceil(plan.blocks / device.multiprocessors);
-  const double cycles =
-      overlapped(blocks * work, std::ceil(blocks / plan.kernel->shape.resident_blocks) * life - kLatency);
-  // Wide tiles scatter the writes that are under way at one time.
-  const double traffic = memory_seconds(problem, device, 1, 0.9 + tile.columns / 540.0);
-  return launch_seconds(device, true) + kLatency / device.clock_hz + overlapped(cycles / device.clock_hz, traffic);
+  const double waves = std::ceil(blocks / plan.kernel->shape.resident_blocks);
+  const double busy = overlapped(blocks * work, waves * life - costs.latency) / device.clock_hz;
+  const double traffic = memory_seconds(problem, device, 1, 1 + plan.tile.columns * costs.extra_writes);
+  return launch_seconds(device, true) + costs.latency / device.clock_hz + overlapped(busy, traffic);
 }
 
 ShallowPlan plan_with(const Problem& problem, const Device& device, int row_lane_bits, int most_columns) {
@@ -82,14 +72,14 @@ ShallowPlan plan_with(const Problem& problem, const Device& device, int row_lane
 }
 
 ShallowPlan best_plan(const Problem& problem, const Device& device) {
-  ShallowPlan best = plan_with(problem, device, 5, 256);
+  Cheapest<ShallowPlan> plans;
   for (const int row_lane_bits : {5, 4, 3, 2}) {
     for (const int most_columns : {256, 128, 64, 32}) {
       const ShallowPlan plan = plan_with(problem, device, row_lane_bits, most_columns);
-      if (plan.seconds < best.seconds) best = plan;
+      plans.consider(plan, {plan.tile.rows, plan.tile.columns});
     }
   }
-  return best;
+  return plans.best.value();
 }
 
 struct ShallowPolicy {

@@ -6,7 +6,6 @@
 
 #include "kernels/simt/tile_shapes.hpp"
 #include "plugins/common/tile_policy.hpp"
-#include "plugins/skinny/band_policy.hpp"
 #include "plugins/skinny/vector_policy.hpp"
 
 namespace gemmdock::plugin {
@@ -14,40 +13,34 @@ namespace {
 
 namespace simt = kernels::simt;
 
-constexpr bool matrix_is_depth_major(const Problem& problem) {
-  return problem.m < problem.n ? b_is_depth_major(problem) : a_is_depth_major(problem);
-}
-
 // The one variant with no tile stands for the matrix-vector kernels.
 struct SkinnyPolicy {
   static Answer query(const Problem& problem, const Device& device, const Variant& variant) {
     if (variant.data != nullptr) return TilePolicy::query(problem, device, variant);
     if (std::min(problem.m, problem.n) > 1) return decline("neither m nor n is 1");
-    return (matrix_is_depth_major(problem) ? VectorPolicy::query : BandPolicy::query)(problem, device);
+    return VectorPolicy::query(problem, device);
   }
   static void record(const Call& call, Recorder& recorder) {
     if (call.variant.data != nullptr) return TilePolicy::record(call, recorder);
-    (matrix_is_depth_major(call.problem) ? VectorPolicy::record : BandPolicy::record)(call, recorder);
+    VectorPolicy::record(call, recorder);
   }
 };
 
-constexpr TileKernel kSkinny4Kernel{
-    simt::kSkinny4, {0.29, 570, 1280}, "sgemm_skinny_4", "sgemm_skinny_4_depth_major", 8};
-constexpr TileKernel kSkinny4TallKernel{
-    simt::kSkinny4Tall, {0.25, 1180, 920}, "sgemm_skinny_4_tall", "sgemm_skinny_4_tall_depth_major", 8};
-constexpr TileKernel kSkinny8Kernel{
-    simt::kSkinny8, {0.41, 370, 1630}, "sgemm_skinny_8", "sgemm_skinny_8_depth_major", 16};
-constexpr TileKernel kSkinny16Kernel{
-    simt::kSkinny16, {0.52, 1150, 1450}, "sgemm_skinny_16", "sgemm_skinny_16_depth_major", 32};
-constexpr TileKernel kSkinny32Kernel{
-    simt::kSkinny32, {0.63, 1420, 1780}, "sgemm_skinny_32", "sgemm_skinny_32_depth_major"};
+constexpr TileKernel kWidth4{simt::kSkinny4, &TileShares::skinny_4, "sgemm_skinny_4", "sgemm_skinny_4_depth_major", 8};
+constexpr TileKernel kWidth4Tall{simt::kSkinny4Tall, &TileShares::skinny_4_tall, "sgemm_skinny_4_tall",
+                                 "sgemm_skinny_4_tall_depth_major", 8};
+constexpr TileKernel kWidth8{simt::kSkinny8, &TileShares::skinny_8, "sgemm_skinny_8", "sgemm_skinny_8_depth_major", 16};
+constexpr TileKernel kWidth16{simt::kSkinny16, &TileShares::skinny_16, "sgemm_skinny_16", "sgemm_skinny_16_depth_major",
+                              32};
+constexpr TileKernel kWidth32{simt::kSkinny32, &TileShares::skinny_32, "sgemm_skinny_32",
+                              "sgemm_skinny_32_depth_major"};
 
 constexpr std::array kVariants{
-    tile_variant("width4", kSkinny4Kernel, "tile 32x4x64, 4 stages, 4x4 sums a thread, 16 groups"),
-    tile_variant("width4_tall", kSkinny4TallKernel, "tile 256x4x16, 4 stages, 4x4 sums a thread, 4 groups"),
-    tile_variant("width8", kSkinny8Kernel, "tile 64x8x32, 4 stages, 4x4 sums a thread, 4 groups"),
-    tile_variant("width16", kSkinny16Kernel, "tile 128x16x32, 4 stages, 4x8 sums a thread, 4 groups"),
-    tile_variant("width32", kSkinny32Kernel, "tile 128x32x32, 3 stages, 8x8 sums a thread, 2 groups"),
+    tile_variant("width4", kWidth4, "tile 32x4x64, 4 stages, 4x4 sums a thread, 16 groups"),
+    tile_variant("width4_tall", kWidth4Tall, "tile 256x4x16, 4 stages, 4x4 sums a thread, 4 groups"),
+    tile_variant("width8", kWidth8, "tile 64x8x32, 4 stages, 4x4 sums a thread, 4 groups"),
+    tile_variant("width16", kWidth16, "tile 128x16x32, 4 stages, 4x8 sums a thread, 4 groups"),
+    tile_variant("width32", kWidth32, "tile 128x32x32, 3 stages, 8x8 sums a thread, 2 groups"),
     variant("vector", GEMMDOCK_CLASS_STRICT | GEMMDOCK_CLASS_FP32,
             {.parameters = "m or n is 1, with no shared memory for the matrix", .features = kEpilogueFeatures}),
 };

@@ -15,7 +15,9 @@ namespace {
 
 namespace simt = kernels::simt;
 
-// The constants of both models count cycles, and were fitted to timings of random shapes on Hopper.
+constexpr double kWarpLanes = 32, kResidentWarps = 32;
+constexpr double kSchedulers = 4;  // Of a multiprocessor; a warp runs on one.
+
 class Direct {
  public:
   static Answer query(const Problem& problem, const Device& device) {
@@ -32,15 +34,6 @@ class Direct {
   }
 
  private:
-  static constexpr double kWarpCycles = 88;    // Of a multiprocessor: for a warp's indices and its store,
-  static constexpr double kRoundCycles = 25;   // for each round of loads,
-  static constexpr double kLineCycles = 0.72;  // and for each cache line that a load touches.
-  static constexpr double kStartLatency = 680;
-  static constexpr double kRoundLatency = 1390;
-  static constexpr double kShuffleLatency = 70;
-  static constexpr double kWarpLanes = 32;
-  static constexpr double kResidentWarps = 32;
-
   struct Team {
     int lane_bits;
     double seconds;
@@ -57,12 +50,9 @@ class Direct {
   static Team best_team(const Problem& problem, const Device& device) {
     const auto rounds = static_cast<uint64_t>(ceil_div(problem.k, simt::kLoadsInFlight));
     const int most_bits = std::bit_width(std::min<uint64_t>(rounds, simt::kMostTeamThreads) - 1);
-    Team best{most_bits, seconds(problem, device, most_bits)};
-    for (int lane_bits = most_bits - 1; lane_bits >= 0; --lane_bits) {
-      const Team smaller{lane_bits, seconds(problem, device, lane_bits)};
-      if (smaller.seconds < best.seconds) best = smaller;
-    }
-    return best;
+    Cheapest<Team> plans;
+    for (int bits = most_bits; bits >= 0; --bits) plans.consider({bits, seconds(problem, device, bits)}, {bits});
+    return plans.best.value();
   }
 
   static double seconds(const Problem& problem, const Device& device, int lane_bits) {
@@ -78,11 +68,12 @@ class Direct {
     const double lines = lines_touched(a_is_depth_major(problem) ? row_lanes : depth_lanes, problem.lda) +
                          lines_touched(b_is_depth_major(problem) ? column_lanes : depth_lanes, problem.ldb);
 
-    const double work = warps * (kWarpCycles + rounds * kRoundCycles + terms * lines * kLineCycles);
-    const double waiting = std::ceil(warps / kResidentWarps) * (rounds * kRoundLatency + lane_bits * kShuffleLatency);
-    return launch_seconds(device, true) + kStartLatency / device.clock_hz +
-           overlapped(std::sqrt(work * work + waiting * waiting) / device.clock_hz,
-                      memory_seconds(problem, device, short_run_factor(kLineFloats, true)));
+    const auto& costs = costs_of(device).direct;
+    const double work = warps * (costs.warp_cycles + terms * lines * costs.line_cycles);
+    const double waiting =
+        std::ceil(warps / kResidentWarps) * (rounds * costs.round_latency + lane_bits * costs.shuffle_latency);
+    return launch_seconds(device, true) +
+           overlapped(std::sqrt(work * work + waiting * waiting) / device.clock_hz, memory_seconds(problem, device));
   }
 
   // By lanes that are one leading dimension apart.
@@ -100,18 +91,18 @@ class WarpTiles {
     if (tiles(problem) > kMostBlocks - simt::kWarpTilesPerBlock)
       return decline("too many tiles for this kernel's 32-bit count");
 
-    const double steps = real(ceil_div(problem.k, simt::kWarpTileDepth));
-    const double multiplies =
-        Size * Size * real(round_up(problem.k, simt::kWarpTileStep)) / (kShareOfPeak * multiply_adds_per_cycle(device));
-    const double cycles = steps * kCopyCycles + multiplies;
-    const double rows = real(problem.m) / real(ceil_div(problem.m, Size));
-    const double columns = real(problem.n) / real(ceil_div(problem.n, Size));
-    const bool stores_vectors =
-        problem.m % 4 == 0 && has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c);
-    const double moves =
-        (rows + columns) * real(problem.k) * kLoadCycles + (stores_vectors ? 0 : rows * columns * kScalarStoreCycles);
-    const double work = std::ceil(tiles(problem) / device.multiprocessors) * (kWarpCycles + cycles + moves);
-    const double life = kStartLatency + steps * kStepLatency + kSchedulers * cycles + rows * columns * kElementLatency;
+    const auto& costs = costs_of(device).warp_tile;
+    const double copies = real(ceil_div(problem.k, simt::kWarpTileDepth)) * Size * costs.copy_cycles;
+    const double cycles =
+        copies + Size * Size * real(round_up(problem.k, simt::kWarpTileStep)) / multiply_adds_per_cycle(device);
+    const double elements = real(problem.m) * real(problem.n) * real(problem.batch) / tiles(problem);
+    const bool stores_vectors = has_aligned_columns(problem.alignment_c, problem.ldc, problem.stride_c);
+    const double stores = stores_vectors ? 0 : real(problem.n) / real(ceil_div(problem.n, Size)) * costs.column_cycles;
+    const double c_loads = problem.beta_is_zero != 0 ? 0 : elements / kWarpLanes;
+    const double warps = std::ceil(tiles(problem) / device.multiprocessors);
+    const double work = warps * (costs.warp_cycles + cycles + stores) +
+                        std::ceil(warps / kResidentWarps) * c_loads * costs.beta_latency;
+    const double life = costs.start_latency + kSchedulers * (cycles + stores);
     return accept(launch_seconds(device, true) + life / device.clock_hz +
                   overlapped(work / device.clock_hz, memory_seconds(problem, device)));
   }
@@ -125,16 +116,6 @@ class WarpTiles {
   }
 
  private:
-  static constexpr double kShareOfPeak = 0.9;
-  static constexpr double kWarpCycles = 80;
-  static constexpr double kCopyCycles = 2.56 * Size;  // For each step.
-  static constexpr double kLoadCycles = 0.042;        // For each float.
-  static constexpr double kScalarStoreCycles = 0.2;
-  static constexpr double kStartLatency = 1510;
-  static constexpr double kStepLatency = 1520;
-  static constexpr double kElementLatency = 1.9;
-  static constexpr double kSchedulers = 4;  // Of a multiprocessor; a warp runs on one.
-
   static double tiles(const Problem& problem) { return tile_count(problem.m, problem.n, problem.batch, Size, Size); }
 };
 

@@ -6,11 +6,8 @@
 namespace gemmdock::plugin {
 namespace {
 
-constexpr LadderKernel kKernel{.name = "sgemm_async_copy",
-                               .level = kernels::ladder::kAsyncCopy,
-                               .share_of_peak = 0.75,
-                               .waiting_cycles_per_step = 0,
-                               .most_depth = int64_t{1} << 30};
+constexpr LadderKernel kKernel{"sgemm_async_copy", kernels::ladder::kAsyncCopy, &LadderShares::async_copy,
+                               int64_t{1} << 30};
 constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x16, 8x8 sums a thread, 3 stages")};
 
 }  // namespace

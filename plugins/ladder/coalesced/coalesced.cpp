@@ -6,10 +6,7 @@
 namespace gemmdock::plugin {
 namespace {
 
-constexpr LadderKernel kKernel{.name = "sgemm_coalesced",
-                               .level = kernels::ladder::kCoalesced,
-                               .share_of_peak = 0.054,
-                               .waiting_cycles_per_step = 150};
+constexpr LadderKernel kKernel{"sgemm_coalesced", kernels::ladder::kCoalesced, &LadderShares::coalesced};
 constexpr std::array kVariants{ladder_variant(kKernel, "one element a thread, lanes along the rows")};
 
 }  // namespace

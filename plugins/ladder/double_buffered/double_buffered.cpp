@@ -6,10 +6,8 @@
 namespace gemmdock::plugin {
 namespace {
 
-constexpr LadderKernel kKernel{.name = "sgemm_double_buffered",
-                               .level = kernels::ladder::kDoubleBuffered,
-                               .share_of_peak = 0.67,
-                               .waiting_cycles_per_step = 300};
+constexpr LadderKernel kKernel{"sgemm_double_buffered", kernels::ladder::kDoubleBuffered,
+                               &LadderShares::double_buffered};
 constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x8, 8x8 sums a thread, 2 buffers")};
 
 }  // namespace

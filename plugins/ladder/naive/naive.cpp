@@ -6,8 +6,7 @@
 namespace gemmdock::plugin {
 namespace {
 
-constexpr LadderKernel kKernel{
-    .name = "sgemm_naive", .level = kernels::ladder::kNaive, .share_of_peak = 0.0075, .waiting_cycles_per_step = 150};
+constexpr LadderKernel kKernel{"sgemm_naive", kernels::ladder::kNaive, &LadderShares::naive};
 constexpr std::array kVariants{ladder_variant(kKernel, "one element a thread")};
 
 }  // namespace

@@ -6,10 +6,8 @@
 namespace gemmdock::plugin {
 namespace {
 
-constexpr LadderKernel kKernel{.name = "sgemm_register_blocked",
-                               .level = kernels::ladder::kRegisterBlocked,
-                               .share_of_peak = 0.44,
-                               .waiting_cycles_per_step = 1000};
+constexpr LadderKernel kKernel{"sgemm_register_blocked", kernels::ladder::kRegisterBlocked,
+                               &LadderShares::register_blocked};
 constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x8, 8x8 sums a thread")};
 
 }  // namespace

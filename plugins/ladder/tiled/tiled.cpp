@@ -6,8 +6,7 @@
 namespace gemmdock::plugin {
 namespace {
 
-constexpr LadderKernel kKernel{
-    .name = "sgemm_tiled", .level = kernels::ladder::kTiled, .share_of_peak = 0.13, .waiting_cycles_per_step = 1000};
+constexpr LadderKernel kKernel{"sgemm_tiled", kernels::ladder::kTiled, &LadderShares::tiled};
 constexpr std::array kVariants{ladder_variant(kKernel, "tile 32x32x32")};
 
 }  // namespace
