@@ -1,9 +1,9 @@
 // The skinny kernel, for each shape and each order in which the large operand can be stored; and the matrix-vector
 // kernels.
-#include "kernels/simt/add_parts.cuh"
 #include "kernels/simt/band_vector.cuh"
 #include "kernels/simt/matrix_vector.cuh"
 #include "kernels/simt/skinny.cuh"
+#include "kernels/simt/split_k_reduction.cuh"
 #include "kernels/simt/tile_shapes.hpp"
 
 namespace gemmdock::kernels::simt {

@@ -41,8 +41,8 @@ struct TileShape {
 };
 
 // How the work is shared out. Each block takes a tile and a slice of k. The blocks along the grid's y axis are a
-// cluster, and add their sums into one part. Parts run along z, and part p of matrix b is written as matrix b * parts +
-// p of the output.
+// cluster, and add their sums into one partial. Partials run along z, and partial p of matrix b is written as matrix b
+// * partials + p of the output.
 struct Schedule {
   TileGrid grid;
   int32_t slice_depth;
@@ -50,15 +50,15 @@ struct Schedule {
   bool transposed;        // Whether a tile's rows run along the columns of C. Only the skinny kernels read it.
 };
 
-// Where the parts lie for the kernel that adds them: dense matrices whose columns are padded to whole vectors.
-struct Parts {
+// Where the partials lie for the kernel that adds them: dense matrices whose columns are padded to whole vectors.
+struct Partials {
   const float* data;
   int64_t column_stride;
   int32_t count;
-  int32_t lane_bits;  // 2^lane_bits threads share the parts of one vector.
+  int32_t lane_bits;  // 2^lane_bits threads share the partials of one vector.
 };
 
-inline constexpr int kAddPartsThreads = 128;
-inline constexpr int kPartsInFlight = 8;  // For each thread.
+inline constexpr int kReductionThreads = 128;
+inline constexpr int kPartialsInFlight = 8;  // For each thread.
 
 }  // namespace gemmdock::kernels::simt

@@ -1,5 +1,5 @@
 // The tiled kernel, once for each shape.
-#include "kernels/simt/add_parts.cuh"
+#include "kernels/simt/split_k_reduction.cuh"
 #include "kernels/simt/tile_shapes.hpp"
 #include "kernels/simt/tiled.cuh"
 

@@ -101,8 +101,8 @@ __device__ __forceinline__ void count_exact_pieces(uint32_t pieces, const FusedP
     if ((pieces >> piece & 1) != 0) narrow_lines += inside(narrow_side(problem), unit.narrow_line + 32 * piece, 32);
   }
   const uint32_t elements = inside(wide_side(problem), unit.wide_line + 16 * warp, 16) * narrow_lines;
-  const uint32_t slice = unit.part + blockIdx.x % problem.cluster_blocks;
-  atomicAdd(problem.recomputed, (elements + slice) / (problem.parts * problem.cluster_blocks));
+  const uint32_t slice = unit.partial + blockIdx.x % problem.cluster_blocks;
+  atomicAdd(problem.recomputed, (elements + slice) / (problem.partials * problem.cluster_blocks));
 }
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -30,15 +30,16 @@ constexpr FusedShape kFused128x32{128, 32, 8, 1};
 constexpr FusedShape kFused64x64{64, 64, 4, 2};
 constexpr FusedShape kFused64x32{64, 32, 6, 2};
 
-// A unit is one tile and one slice of k. Slices are added either within a cluster, whose blocks then take one unit
-// each, or by a second kernel. For that, gemm.c is a batch of parts: part p of matrix b is its matrix b * parts + p.
+// A unit is one tile and one split-K slice. Slices are added either within a cluster, whose blocks then take one unit
+// each, or by a second kernel. For that, gemm.c is a batch of partials: partial p of matrix b is its matrix b *
+// partials + p.
 struct FusedProblem {
   Gemm gemm;
   uint32_t b_is_wide;
   uint32_t wide_tiles, narrow_tiles, units;
-  uint32_t cluster_blocks, parts;  // At most one of the two is over 1.
-  int64_t slice_depth;             // A multiple of kFusedDepth.
-  unsigned long long* recomputed;  // May be null.
+  uint32_t cluster_blocks, partials;  // At most one of the two is over 1.
+  int64_t slice_depth;                // A multiple of kFusedDepth.
+  unsigned long long* recomputed;     // May be null.
 };
 
 }  // namespace gemmdock::kernels::tf32x3

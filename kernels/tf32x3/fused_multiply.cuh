@@ -33,36 +33,47 @@ struct WidePlace {
 };
 
 // A thread's share of one step of the wide tile, as [8 values of k][the registers of one multiply].
-struct WideParts {
-  float high[4][4], low[4][4];
-  bool may_overflow;  // Judged from the operands: a look at the sums would delay the next multiplies.
+struct WideValues {
+  float values[16];
+  float warning;
 
   template <int Wide>
-  __device__ __forceinline__ void take(const RawTile<Wide>& tile, WidePlace<Wide> place, uint32_t warning) {
-    float squares = __uint_as_float(ptx::load_word(warning));
+  __device__ __forceinline__ void load(const RawTile<Wide>& tile, WidePlace<Wide> place, uint32_t warning_address) {
+    warning = __uint_as_float(ptx::load_word(warning_address));
     if (place.depth_major) {
-      split<Wide, true>(tile.values + place.offset, squares);
+      load_from<Wide, true>(tile.values + place.offset);
     } else {
-      split<Wide, false>(tile.values + place.offset, squares);
+      load_from<Wide, false>(tile.values + place.offset);
     }
-    may_overflow = __any_sync(~0U, !(squares < kSafeSquares));
-#pragma unroll
-    for (int i = 0; i < 4; ++i) ptx::pin(high[i]), ptx::pin(low[i]);
   }
 
  private:
   template <int Wide, bool DepthMajor>
-  __device__ __forceinline__ void split(const float* own, float& squares) {
+  __device__ __forceinline__ void load_from(const float* own) {
     const int line_stride = RawTile<Wide>::line_stride(DepthMajor);
     const int depth_stride = RawTile<Wide>::depth_stride(DepthMajor);
 #pragma unroll
+    for (int i = 0; i < 16; ++i) values[i] = own[i % 2 * 8 * line_stride + i / 2 * 4 * depth_stride];
+  }
+};
+
+struct WideParts {
+  float high[4][4], low[4][4];
+  bool may_overflow;  // Judged from the operands: a look at the sums would delay the next multiplies.
+
+  __device__ __forceinline__ void split(const WideValues& wide) {
+    float squares[2] = {wide.warning, 0};
+#pragma unroll
+    for (int i = 0; i < 16; ++i) squares[i % 2] = fmaf(wide.values[i], wide.values[i], squares[i % 2]);
+    may_overflow = __any_sync(~0U, !(squares[0] + squares[1] < kSafeSquares));
+#pragma unroll
     for (int i = 0; i < 16; ++i) {
-      const float value = own[i % 2 * 8 * line_stride + i / 2 * 4 * depth_stride];
-      const Tf32Parts parts = split_tf32(value);
-      squares = fmaf(value, value, squares);
+      const Tf32Parts parts = split_tf32(wide.values[i]);
       high[i / 4][i % 4] = parts.high;
       low[i / 4][i % 4] = parts.low;
     }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) ptx::pin(high[i]), ptx::pin(low[i]);
   }
 };
 
@@ -88,45 +99,38 @@ template <int Wide, int Narrow, int Stages>
 __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], const FusedProblem& problem,
                                                    const FusedUnit& unit, int warp,
                                                    const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
-  // Where registers allow, the next step's wide tile is split while this step's multiplies run.
-  constexpr int kSets = Narrow <= Wide / 2 ? 2 : 1;
   const WidePlace<Wide> place(wide_side(problem).input, unit.batch, warp);
-  WideParts wide[kSets];
+  WideValues next;
+  WideParts wide;
   float partial[Narrow / 2];
-  const auto take_next = [&](WideParts& parts) {
+  const auto load_next = [&] {
     rings.split.wait_until_filled();
-    parts.take(stages[rings.split.slot()].wide, place, rings.warning(threadIdx.x % 4));
+    next.load(stages[rings.split.slot()].wide, place, rings.warning(threadIdx.x % 4));
   };
   uint32_t exact_pieces = 0;
   uint32_t steps = unit.steps();
-  if (kSets == 2) take_next(wide[0]);
+  load_next();
 #pragma unroll 1
-  for (;;) {
+  do {
+    wide.split(next);
+    start_step(partial, wide, stages[rings.split.slot()]);
+    const uint32_t emptied = rings.copied.emptied();
+    rings.advance();
+    if (--steps > 0) load_next();  // Beside the multiplies.
+    ptx::finish_multiplies(partial);
+    ptx::arrive(emptied);
+    if (!wide.may_overflow) [[likely]] {
 #pragma unroll
-    for (int set = 0; set < kSets; ++set) {
-      if (kSets == 1) take_next(wide[0]);
-      start_step(partial, wide[set], stages[rings.split.slot()]);
-      const bool may_overflow = wide[set].may_overflow;
-      const uint32_t emptied = rings.copied.emptied();
-      rings.advance();
-      --steps;
-      if (kSets == 2 && steps > 0) take_next(wide[kSets - 1 - set]);
-      ptx::finish_multiplies(partial);
-      ptx::arrive(emptied);
-      if (!may_overflow) [[likely]] {
-#pragma unroll
-        for (int i = 0; i < Narrow / 2; ++i) sums[i] = fmaf(partial[i], kTf32Unscale, sums[i]);
-      } else if (const uint32_t spoiled = add_sound_pieces(sums, partial); spoiled != 0) {
-        add_exact_pieces(sums, spoiled, problem, unit, warp, unit.steps() - steps - 1);
-        exact_pieces |= spoiled;
-        if (steps == 0) return exact_pieces;
-        // Both sets have lent their registers to the exact sums.
-        wide[set] = {};
-        if (kSets == 2) take_next(wide[kSets - 1 - set]);
-      }
-      if (steps == 0) return exact_pieces;
+      for (int i = 0; i < Narrow / 2; ++i) sums[i] = fmaf(partial[i], kTf32Unscale, sums[i]);
+    } else if (const uint32_t spoiled = add_sound_pieces(sums, partial); spoiled != 0) {
+      add_exact_pieces(sums, spoiled, problem, unit, warp, unit.steps() - steps - 1);
+      exact_pieces |= spoiled;
+      // Loading again lends the next step's registers to the exact sums.
+      next = {};
+      if (steps > 0) load_next();
     }
-  }
+  } while (steps > 0);
+  return exact_pieces;
 }
 
 template <int Wide, int Narrow, int Stages>

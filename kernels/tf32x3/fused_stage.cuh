@@ -26,7 +26,7 @@ struct FusedStage {
 template <int Stages>
 struct StageRings {
   Ring<Stages> copied, split;
-  uint32_t warnings;  // For each stage, a float from each splitting warp: the largest of its threads' sums of squares.
+  uint32_t warnings;  // For each stage, a float from each splitting warp: kSafeSquares if it met so much, or else 0.
 
   __device__ __forceinline__ explicit StageRings(uint32_t barriers)
       : copied(barriers), split(barriers + Ring<Stages>::kBytes), warnings(barriers + 2 * Ring<Stages>::kBytes) {}
@@ -97,8 +97,9 @@ __device__ __forceinline__ void split_unit(const FusedProblem& problem, const Fu
   for (uint32_t steps = unit.steps(); steps > 0; --steps, rings.advance()) {
     rings.copied.wait_until_filled();
     const float squares = split_narrow_tile(stages[rings.copied.slot()], depth_major);
-    const uint32_t largest = __reduce_max_sync(~0U, __float_as_uint(squares));
-    if (threadIdx.x % 32 == 0) ptx::store_word(rings.warning(threadIdx.x / 32 % 4), largest);
+    const bool warns = __any_sync(~0U, !(squares < kSafeSquares));
+    if (threadIdx.x % 32 == 0)
+      ptx::store_word(rings.warning(threadIdx.x / 32 % 4), __float_as_uint(warns ? kSafeSquares : 0));
     ptx::fence_for_async_units();
     ptx::arrive(rings.split.filled());
   }

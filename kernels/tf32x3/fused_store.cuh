@@ -91,7 +91,7 @@ __device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProb
   const int64_t own_wide = wide_line + lane / 4;
   const int64_t wide_left = wide_side(problem).lines - own_wide;
   const uint32_t wanted_by_wide = (wide_left > 0 ? 0x3333 : 0) | (wide_left > 8 ? 0xCCCC : 0);
-  const int64_t batch = int64_t{unit.batch} * problem.parts + unit.part;
+  const int64_t batch = int64_t{unit.batch} * problem.partials + unit.partial;
   const int64_t end_narrow = min(unit.narrow_line + 2 * Count, narrow_side(problem).lines);
 
 #pragma unroll 1

@@ -8,7 +8,7 @@
 namespace gemmdock::kernels::tf32x3 {
 
 struct FusedUnit {
-  uint32_t batch, part;
+  uint32_t batch, partial;
   int64_t wide_line, narrow_line, depth, end_depth;
   uint32_t idle_warps = 0;  // A bit for each multiplying warp whose sums are not wanted.
 
@@ -21,9 +21,9 @@ struct FusedUnit {
     index /= problem.narrow_tiles;
     unit.wide_line = int64_t{index % problem.wide_tiles} * wide_lines;
     index /= problem.wide_tiles;
-    unit.part = index % problem.parts;
-    unit.batch = index / problem.parts;
-    unit.depth = (unit.part + rank) * problem.slice_depth;
+    unit.partial = index % problem.partials;
+    unit.batch = index / problem.partials;
+    unit.depth = (unit.partial + rank) * problem.slice_depth;
     unit.end_depth = min(unit.depth + problem.slice_depth, problem.gemm.k);
     return unit;
   }

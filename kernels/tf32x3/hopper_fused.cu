@@ -1,5 +1,5 @@
 // The kernels of hopper_fused: FP32 from three TF32 products, in one launch, or two when k is cut into slices.
-#include "kernels/simt/add_parts.cuh"
+#include "kernels/simt/split_k_reduction.cuh"
 #include "kernels/tf32x3/fused_product.cuh"
 
 namespace gemmdock::kernels::tf32x3 {

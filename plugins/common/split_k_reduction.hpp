@@ -26,22 +26,23 @@ inline double reduction_seconds(const Problem& problem, const Device& device, in
 
 // Lanes share a vector's partial sums until each has one batch of loads, or there are threads enough.
 // A kernel that leaves no room beside its blocks passes its device, so that the reducing blocks are spread over it.
-inline void record_reduction(const kernels::Gemm& gemm, kernels::simt::Parts partials, Recorder& recorder,
+inline void record_reduction(const kernels::Gemm& gemm, kernels::simt::Partials partials, Recorder& recorder,
                              const Device* crowded = nullptr) {
   constexpr int64_t kMostBlocksToSpread = 8;  // For each multiprocessor.
   constexpr int kMostLaneBits = 5;
   constexpr int64_t kEnoughThreads = 65536;
   const int64_t vectors = partials.column_stride / 4 * gemm.n * gemm.batch;
-  while (partials.lane_bits < kMostLaneBits && (kernels::simt::kPartsInFlight << partials.lane_bits) < partials.count &&
+  while (partials.lane_bits < kMostLaneBits &&
+         (kernels::simt::kPartialsInFlight << partials.lane_bits) < partials.count &&
          (vectors << partials.lane_bits) < kEnoughThreads) {
     ++partials.lane_bits;
   }
-  const int64_t blocks = ceil_div(vectors << partials.lane_bits, kernels::simt::kAddPartsThreads);
+  const int64_t blocks = ceil_div(vectors << partials.lane_bits, kernels::simt::kReductionThreads);
   const bool spreads = crowded != nullptr && blocks <= kMostBlocksToSpread * crowded->multiprocessors;
   recorder.launch(
-      {.kernel = "sgemm_add_parts",
+      {.kernel = "sgemm_split_k_reduction",
        .grid = blocks,
-       .block = kernels::simt::kAddPartsThreads,
+       .block = kernels::simt::kReductionThreads,
        .shared_bytes =
            spreads ? shared_bytes_to_admit(*crowded, static_cast<uint32_t>(ceil_div(blocks, crowded->multiprocessors)))
                    : 0,

@@ -84,7 +84,7 @@ inline void record_repair(const Call& call, const Method& method, const kernels:
                 .share = static_cast<uint32_t>(panel.first_depth / panel_depth),
                 .shares = static_cast<uint32_t>(ceil_div(call.problem.k, panel_depth))};
   repair.second_tier.gemm = panel.gemm;
-  repair.second_tier.cluster_blocks = repair.second_tier.parts = 1;
+  repair.second_tier.cluster_blocks = repair.second_tier.partials = 1;
   const uint32_t groups = method.is_hopper ? kRepairsPerMultiprocessor : 1;  // In a block.
   recorder.launch(
       {.kernel = method.is_hopper ? "hopper_split_repair" : "ampere_split_repair",

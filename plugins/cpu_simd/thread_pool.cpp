@@ -105,10 +105,10 @@ class Pool {
   bool try_run(Job& job, int threads) {
     if (busy_.exchange(true)) return false;
     grow(threads - 1);
-    const int helpers = threads - 1 < size_ ? threads - 1 : size_;
-    for (int index = 0; index < helpers; ++index) workers_[index]->offer(job);
+    const int woken = threads - 1 < size_ ? threads - 1 : size_;
+    for (int index = 0; index < woken; ++index) workers_[index]->offer(job);
     job.work(0);
-    for (int index = 0; index < helpers; ++index) workers_[index]->finish();
+    for (int index = 0; index < woken; ++index) workers_[index]->finish();
     busy_ = false;
     return true;
   }

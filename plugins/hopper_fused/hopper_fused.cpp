@@ -38,7 +38,7 @@ struct HopperFused {
                                         .narrow_tiles = static_cast<uint32_t>(plan.narrow_tiles),
                                         .units = static_cast<uint32_t>(plan.units),
                                         .cluster_blocks = static_cast<uint32_t>(plan.cluster_blocks),
-                                        .parts = static_cast<uint32_t>(plan.partials),
+                                        .partials = static_cast<uint32_t>(plan.partials),
                                         .slice_depth = plan.slice_steps * kernels::tf32x3::kFusedDepth,
                                         .recomputed = recomputed_counter(call)};
     auto* partials = reinterpret_cast<float*>(call.workspace);

@@ -206,6 +206,34 @@ TEST_F(GpuResults, SplitSumsRepeatBitForBit) {
   });
 }
 
+TEST_F(GpuResults, AProductWithItsOwnTransposeIsSymmetricToTheBit) {
+  for (const auto& [side, k, batch] :
+       {std::array<int64_t, 3>{7, 3000, 1}, {30, 40, 50}, {333, 900, 3}, {2304, 520, 1}}) {
+    std::vector<float> values(side * k * batch);
+    uint32_t seed = 1;
+    for (float& value : values) value = static_cast<float>(seed = seed * 1664525U + 1013904223U) * 0x1p-31F - 1;
+    const Buffer<> x(values);
+    const Buffer<> c(side * side * batch);
+    for (const bool transposes_a : {false, true}) {
+      gemmdock_call call =
+          make_call(column_major(x.get(), side, k), column_major(x.get(), k, side), column_major(c.get(), side, side));
+      (transposes_a ? call.transpose_a : call.transpose_b) = GEMMDOCK_TRANSPOSE;
+      call.lda = call.ldb = transposes_a ? k : side;
+      call.batch = batch, call.stride_a = call.stride_b = side * k, call.stride_c = side * side;
+      for_each_choice(call, [&, n = side](const gemmdock_call& chosen) {
+        cuda_check(cudaMemset(c.get(), 0xFF, n * n * chosen.batch * sizeof(float)));
+        Handle().multiply(chosen);
+        const std::vector<float> found = c.download();
+        int64_t unequal = 0;
+        for (int64_t i = 0; i < std::ssize(found); ++i) {
+          unequal += found[i] != found[i - i % (n * n) + i % n * n + i / n % n] ? 1 : 0;
+        }
+        EXPECT_EQ(unequal, 0) << n;
+      });
+    }
+  }
+}
+
 TEST_F(GpuResults, FailureHalfWayIsAnErrorAndNothingRunsAgain) {
   ConstantProduct product(4, 4, 4);
   product.call.beta = 2;

@@ -32,20 +32,21 @@ std::function<void()> binder(const core::Plan& plan, const core::Step& step) {
 std::function<void()> bind_split_kernel(const core::Plan& plan, const core::Step& step) {
   using namespace kernels::fp16x3;
   using namespace kernels::tf32x3;
-  static const std::map<std::string, KernelBinder> binders{{"split_pack", binder<split_pack>},
-                                                           {"split_pack_deep", binder<split_pack_deep>},
-                                                           {"split_product", binder<split_product>},
-                                                           {"split_single", binder<split_single>},
-                                                           {"split_pair", binder<split_pair>},
-                                                           {"split_join", binder<split_join>},
-                                                           {"hopper_split_repair", binder<hopper_split_repair>},
-                                                           {"ampere_split_repair", binder<ampere_split_repair>},
-                                                           {"fused_128x128", binder<fused_128x128>},
-                                                           {"fused_128x64", binder<fused_128x64>},
-                                                           {"fused_128x32", binder<fused_128x32>},
-                                                           {"fused_64x64", binder<fused_64x64>},
-                                                           {"fused_64x32", binder<fused_64x32>},
-                                                           {"sgemm_add_parts", binder<kernels::simt::sgemm_add_parts>}};
+  static const std::map<std::string, KernelBinder> binders{
+      {"split_pack", binder<split_pack>},
+      {"split_pack_deep", binder<split_pack_deep>},
+      {"split_product", binder<split_product>},
+      {"split_single", binder<split_single>},
+      {"split_pair", binder<split_pair>},
+      {"split_join", binder<split_join>},
+      {"hopper_split_repair", binder<hopper_split_repair>},
+      {"ampere_split_repair", binder<ampere_split_repair>},
+      {"fused_128x128", binder<fused_128x128>},
+      {"fused_128x64", binder<fused_128x64>},
+      {"fused_128x32", binder<fused_128x32>},
+      {"fused_64x64", binder<fused_64x64>},
+      {"fused_64x32", binder<fused_64x32>},
+      {"sgemm_split_k_reduction", binder<kernels::simt::sgemm_split_k_reduction>}};
   return binders.at(step.kernel)(plan, step);
 }
 

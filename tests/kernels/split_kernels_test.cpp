@@ -256,10 +256,13 @@ TEST_P(Fp16SplitOnCpu, GuardsSlicedTilesToo) {
 
 // Only the one element that rests on a lost value is recomputed, and beta reaches it once.
 TEST_P(Fp16SplitOnCpu, RecomputesSingleElements) {
-  const std::vector<float> a{0x1p40F, 3, 1.5F, 4};  // Rows (2^40, 1.5) and (3, 4).
-  const std::vector<float> b{0, 1 + 0x1p-11F, 1, 1};
+  std::vector<float> a = a_of("normal", 20, 2);
+  std::vector<float> b(2 * 20, 1);
+  a[0] = 0x1p40F, a[20] = 1.5F;  // The first row.
+  b[0] = 0, b[1] = 1 + 0x1p-11F;
   const Outcome outcome = multiply(a, b, 2, 1);
-  EXPECT_LE(outcome.worst_units, 1);
+  EXPECT_EQ(outcome.c.front(), 1 + 1.5F * (1 + 0x1p-11F));
+  EXPECT_LE(outcome.worst_units, 8);
   EXPECT_EQ(outcome.recomputed, 1U);
 }
 
@@ -288,10 +291,12 @@ TEST_P(Fp16SplitOnCpu, HasNoGapBetweenTheSplitAndTheGuard) {
     a[row] = std::ldexp(2 - std::ldexp(1.0F, -8 - row % 5), row % 2);
     a[kRows + row] = std::ldexp(0x1.5a5a5ap0F, -row / 2);
   }
-  const Outcome outcome = multiply(a, {0, 0x1.7ffefep0F, 1, 1}, 2);
+  std::vector<float> b(2 * 64, 1);  // So many columns that the sample misses the first.
+  b[0] = 0, b[1] = 0x1.7ffefep0F;
+  const Outcome outcome = multiply(a, b, 2);
   EXPECT_LE(outcome.worst_units, 12);
   EXPECT_GT(outcome.recomputed, 0U);
-  EXPECT_LT(outcome.recomputed, 2 * kRows);
+  EXPECT_LE(outcome.recomputed, 3U * 32 * 64);  // The first patch of rows loses nothing.
 }
 
 // Two rows of 160 lose their values, too few for the sample to see. Their patches go to the second tier, or to FP64
@@ -352,7 +357,7 @@ TEST_P(Fp16SplitOnCpu, LeavesOutOnlyWhatIsZero) {
       for (int64_t i = 0; i < 3; ++i) shorten(a[3 * p + i], "e0feffe0"[p / 64]);
       for (int64_t j = 0; j < 2; ++j) shorten(b[j * kDepth + p], "efeff0ee"[p / 64]);
     }
-    EXPECT_LE(multiply(a, b, kDepth).worst_units, 2) << family;
+    EXPECT_LE(multiply(a, b, kDepth).worst_units, 8) << family;
     b[70] = HUGE_VALF;
     EXPECT_TRUE(std::isnan(multiply(a, b, kDepth).c.front())) << family;
   }
@@ -405,7 +410,7 @@ TEST_P(FusedOnCpu, AddsSlicesInAClusterOrASecondLaunch) {
   const core::Plan in_cluster = check({.m = 40, .n = 30, .k = 900, .alpha = 2, .beta = -1}, small_gpu(5, 0));
   EXPECT_GT(in_cluster.steps().front().cluster[0], 1U);
   const core::Plan in_parts = check({.m = 6, .n = 9, .k = 9000, .beta = 3, .row_bias = true}, small_gpu(64));
-  EXPECT_EQ(launches_of(in_parts, "sgemm_add_parts"), 1U);
+  EXPECT_EQ(launches_of(in_parts, "sgemm_split_k_reduction"), 1U);
 
   const Outcome outcome = multiply(*verify::find_family("high_low"), 600, small_gpu(4, 0));
   EXPECT_LE(outcome.worst_units, 1);

@@ -273,6 +273,7 @@ Json describe(const Workload& w) {
                {"beta", as_written(w.beta)},
                {"data", w.data},
                {"shape", to_string(w)}});
+  if (w.bias != verify::Bias::kNone || w.activation != GEMMDOCK_ACTIVATION_NONE) json["epilogue"] = true;
   return json;
 }
 
@@ -285,7 +286,11 @@ int exit_status_of(const std::vector<Json>& rows) {
   // A vendor's library that fails is usually one that is not installed.
   if (any("wrong") || any("failed", false)) return kWrongResult;
   if (any("failed") || any("out_of_memory")) return kSystemFailure;
-  return any("declined") ? kBadInput : kSuccess;
+  // cuBLAS SGEMM has no bias or activation, which is no fault of the input.
+  const bool is_refused = std::ranges::any_of(rows, [](const Json& row) {
+    return text_at(row, "status") == "declined" && !(is_true(row, "vendor") && is_true(row, "epilogue"));
+  });
+  return is_refused ? kBadInput : kSuccess;
 }
 
 }  // namespace gemmdock::cli

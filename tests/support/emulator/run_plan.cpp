@@ -36,8 +36,8 @@ std::function<void()> kernel_of(const core::Plan& plan, const core::Step& step) 
       return bind_arguments<kernels::TileGrid>(symbol, plan, step);
     case sizeof(kernels::simt::Teams):
       return bind_arguments<kernels::simt::Teams>(symbol, plan, step);
-    case sizeof(kernels::simt::Parts):
-      return bind_arguments<kernels::simt::Parts>(symbol, plan, step);
+    case sizeof(kernels::simt::Partials):
+      return bind_arguments<kernels::simt::Partials>(symbol, plan, step);
     case sizeof(kernels::simt::VectorTeams):
       return bind_arguments<kernels::simt::VectorTeams>(symbol, plan, step);
     case sizeof(kernels::simt::ShallowSchedule):

@@ -55,3 +55,18 @@ def test_a_fault_on_the_device_costs_one_row(measure, source):
 def test_work_on_another_stream_is_flagged(measure, build):
     rows = measure("--shape=16", "--shape=2048", "--plugin", build / "tests/tools/cli/other_stream.so", status=1, **GPU)
     assert ["another stream" in row["cause"] for row in rows] == [True, True]
+
+
+def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
+    plugins = "ampere_split"
+    if any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
+        plugins += ",hopper_split/pair,hopper_split/single,hopper_fused"
+    shapes = [
+        "700x600x2300,beta=1",
+        "644x520x200x3,TN,beta=-1,bias=column,activation=relu",
+        "901x901x400,NT,same_operand=true,beta=1,bias=row",
+        "512x512x300,TN,same_operand=true,offset_b=4",
+    ]
+    arguments = [f"--shape={shape}" for shape in shapes]
+    rows = measure(*arguments, "--data=ordinary,hard", f"--plugin={plugins}", "--validate=whole", **GPU)
+    assert {row["status"] for row in rows if not row["vendor"]} == {"ok"}

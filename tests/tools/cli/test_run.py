@@ -261,3 +261,17 @@ def test_shell_completion(run, build, source):
             "bash", "-c", script, source / "tools/cli/completion.bash", build / "bin/gemmdock", *words.split()
         )
         assert process.stdout.strip() == expected
+
+
+@pytest.mark.parametrize(
+    "keys", ["bias=row,activation=relu", "bias=column,activation=gelu,layout=row,beta=2", "activation=relu"]
+)
+def test_an_epilogue_is_validated(measure, keys):
+    own, baseline = measure("--shape", f"33x20x17x2,{keys}")
+    assert (own["status"], own["epilogue"], baseline["status"]) == ("ok", True, "ok")
+
+
+def test_both_operands_can_be_one_matrix(measure, gemmdock):
+    for keys in ("NT", "TN,offset_b=3"):
+        assert measure("--shape", f"20x20x9,{keys},same_operand=true")[0]["status"] == "ok"
+    assert "same_operand needs m = n" in gemmdock("run", "--shape", "20x21x9,NT,same_operand=true", status=2).stderr

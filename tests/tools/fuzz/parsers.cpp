@@ -49,7 +49,7 @@ void elf(const std::string& bytes) { core::check_elf_file(as_file(bytes)); }
 void workload(const std::string& bytes) { verify::parse_workload(bytes); }
 
 void kernel(const std::string& bytes) {
-  kernel_file::parse_launches(kernel_file::find_launch_lines(bytes, "input.ptx"), "input.ptx");
+  kernel_file::parse_launches(kernel_file::find_launch_lines(bytes, "input.ptx", "//"));
   kernel_file::summarize_ptx(bytes);
 }
 

@@ -1,4 +1,4 @@
-// The second launch of a split over k that goes through the workspace: adds the parts in a fixed order, and writes C.
+// The second launch of a split-K that goes through the workspace: adds the partials in a fixed order, and writes C.
 #pragma once
 
 #include <cstdint>
@@ -10,15 +10,15 @@
 
 namespace gemmdock::kernels::simt {
 
-// Each team of lanes makes four rows of one column. The parts hold fewer than 2^31 vectors in all.
+// Each team of lanes makes four rows of one column. The partials hold fewer than 2^31 vectors in all.
 // NOLINTNEXTLINE(misc-definitions-in-headers): each plugin is one unit, and needs this kernel among its own.
-extern "C" __global__ void __launch_bounds__(kAddPartsThreads)
-    sgemm_add_parts(const __grid_constant__ Gemm gemm, const Parts parts) {
-  const int lanes = 1 << parts.lane_bits;
+extern "C" __global__ void __launch_bounds__(kReductionThreads)
+    sgemm_split_k_reduction(const __grid_constant__ Gemm gemm, const Partials partials) {
+  const int lanes = 1 << partials.lane_bits;
   const int lane = threadIdx.x % lanes;
-  const uint32_t column_vectors = parts.column_stride / 4;
+  const uint32_t column_vectors = partials.column_stride / 4;
   const uint32_t matrix_vectors = column_vectors * gemm.n;
-  const uint32_t team = (blockIdx.x * kAddPartsThreads + threadIdx.x) >> parts.lane_bits;
+  const uint32_t team = (blockIdx.x * kReductionThreads + threadIdx.x) >> partials.lane_bits;
   const uint32_t batch = team / matrix_vectors;
   const uint32_t vector = team % matrix_vectors;
   const bool inside = batch < gemm.batch;
@@ -27,13 +27,14 @@ extern "C" __global__ void __launch_bounds__(kAddPartsThreads)
 
   float4 sum{};
   if (inside) {
-    const auto* first = reinterpret_cast<const float4*>(parts.data) + batch * parts.count * matrix_vectors + vector;
+    const auto* first =
+        reinterpret_cast<const float4*>(partials.data) + batch * partials.count * matrix_vectors + vector;
 #pragma unroll 1
-    for (int part = lane; part < parts.count; part += kPartsInFlight * lanes) {
-      float4 terms[kPartsInFlight] = {};
+    for (int partial = lane; partial < partials.count; partial += kPartialsInFlight * lanes) {
+      float4 terms[kPartialsInFlight] = {};
 #pragma unroll
-      for (int index = 0; index < kPartsInFlight; ++index) {
-        if (part + index * lanes < parts.count) terms[index] = first[(part + index * lanes) * matrix_vectors];
+      for (int index = 0; index < kPartialsInFlight; ++index) {
+        if (partial + index * lanes < partials.count) terms[index] = first[(partial + index * lanes) * matrix_vectors];
       }
 #pragma unroll
       for (const float4& term : terms) add_to(sum, term);
