@@ -43,7 +43,7 @@ struct HalfSlab {
 struct AmpereStage {
   HalfSlab a[2], b;
 };
-static_assert(2 * sizeof(AmpereStage) == kAmpereSharedBytes);
+static_assert(2 * sizeof(AmpereStage) + sizeof(uint32_t) <= kAmpereSharedBytes);
 
 // Ampere's tensor cores truncate more than Hopper's, so each adds only 16 of the large terms.
 __device__ __forceinline__ void multiply_stage(PatchSums& sums, const AmpereStage& stage, uint32_t patch, int columns) {
@@ -92,7 +92,8 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
   const uint32_t patch = __shfl_sync(~0U, threadIdx.x / 32, 0);
   ptx::wait_for_prior_grids();
   if (skips_first_tier(panel)) return;
-  __shared__ uint32_t claimed;
+  // A static variable would shift the stages off their lines, and cp.async would then fetch each sector twice.
+  uint32_t& claimed = *reinterpret_cast<uint32_t*>(stages + 2);
 #pragma unroll 1
   for (;;) {
     if (threadIdx.x == 0) claimed = claim_unit(panel);

@@ -43,7 +43,7 @@ constexpr int kHopperSlabsOfB = 3;
 constexpr int kHopperSharedBytes = (kHopperSlabsOfA + kHopperSlabsOfB) * kSlabBytes + 512 + 1024;
 
 constexpr int kAmpereThreads = 32 * kPatchesPerTile;
-constexpr int kAmpereSharedBytes = 3 * kSlabBytes;
+constexpr int kAmpereSharedBytes = 3 * kSlabBytes + 16;
 
 constexpr int kMaxPackWarps = 16;
 constexpr int kDeepPackSharedBytes = kMaxPackWarps * kStripLines * kSlabDepth * 4;

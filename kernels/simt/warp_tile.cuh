@@ -19,38 +19,19 @@ namespace gemmdock::kernels::simt {
 // Stores through shared memory, with neighbouring lanes on neighbouring elements however few rows the tile has.
 template <int Size, class Sums>
 __device__ __forceinline__ void store_warp_tile(const Gemm& gemm, const TileOrigin& origin, int rows, int columns,
-                                                Sums& tile, float* staged) {
+                                                const Sums& tile, float* staged) {
   constexpr int kPitch = Panel<Size, Size>::kDepthStride;
   const Epilogue epilogue(gemm, origin.batch);
-  if (!epilogue.has_bias_or_activation() && epilogue.has_aligned_columns() && rows % 4 == 0) {
-    const auto for_each_vector = [&](auto visit) {
+  if (epilogue.only_scales() && epilogue.has_aligned_columns() && rows % 4 == 0) {
 #pragma unroll
-      for (int j = 0; j < Sums::kColumns; ++j) {
+    for (int j = 0; j < Sums::kColumns; ++j) {
 #pragma unroll
-        for (int i = 0; i < Sums::kRows; i += 4) {
-          if (tile.row(i) < rows && tile.column(j) < columns) {
-            visit(&tile.sums[j][i], origin.row + tile.row(i), origin.column + tile.column(j));
-          }
-        }
+      for (int i = 0; i < Sums::kRows; i += 4) {
+        if (tile.row(i) >= rows || tile.column(j) >= columns) continue;
+        Epilogue::write(epilogue.address(origin.row + tile.row(i), origin.column + tile.column(j)),
+                        epilogue.times_alpha(tile.chunk(i, j)));
       }
-    };
-    const auto product = [&](const float* sums) {
-      return epilogue.times_alpha(float4{sums[0], sums[1], sums[2], sums[3]});
-    };
-    if (epilogue.only_scales()) {
-      for_each_vector([&](float* sums, int64_t row, int64_t column) {
-        Epilogue::write(epilogue.address(row, column), product(sums));
-      });
-      return;
     }
-    // All reads of C come before all writes, or each would wait for memory alone.
-    for_each_vector([&](float* sums, int64_t row, int64_t column) {
-      const float4 values = epilogue.blend(product(sums), epilogue.old<float4>(row, column));
-      sums[0] = values.x, sums[1] = values.y, sums[2] = values.z, sums[3] = values.w;
-    });
-    for_each_vector([&](float* sums, int64_t row, int64_t column) {
-      Epilogue::write(epilogue.address(row, column), float4{sums[0], sums[1], sums[2], sums[3]});
-    });
     return;
   }
 

@@ -65,7 +65,7 @@ TEST_F(GpuResults, EmptyDepthScalesWithNullOperands) {
 
 TEST_F(GpuResults, BaselinesServeEveryFormWithoutAnEpilogue) {
   for (const Recipe& recipe : recipes_for(129, 67, 35)) {
-    if (recipe.bias) continue;
+    if (recipe.bias || recipe.activation != GEMMDOCK_ACTIVATION_NONE) continue;
     for (const char* name : {"cublas/fp32", "cublas/tf32"}) {
       DeviceProduct product(recipe);
       product.call.plugin = name;

@@ -74,7 +74,7 @@ TEST_F(SplitPlans, UsePanelsUnderACapAndThenDecline) {
     ASSERT_TRUE(candidate.accepts());
     EXPECT_LE(candidate.workspace_bytes, device.workspace_cap);
     const Plan plan = dry_plan(variant, problem, device);
-    const auto repairs = [](const Step& step) { return step.kernel == std::string_view("split_repair"); };
+    const auto repairs = [](const Step& step) { return step.kernel == std::string_view("hopper_split_repair"); };
     EXPECT_GE(std::ranges::count_if(plan.steps(), repairs), 4);
 
     device.workspace_cap = 1 << 20;

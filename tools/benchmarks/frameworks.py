@@ -8,17 +8,21 @@ import itertools
 import json
 import statistics
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+Call = Callable[[], object]
 
 SIZE = 4096
 SHAPES = Path(__file__).resolve().parents[2] / "configs" / "shapes.csv"
 
 
-def report(name, **figures):
+def report(name: str, **figures: float) -> None:
     print(json.dumps({"name": name, **figures}), flush=True)
 
 
-def seconds(call, wait, calls=10, rounds=5):
+def seconds(call: Call, wait: Callable[[object], object], calls: int = 10, rounds: int = 5) -> float:
     """The median wall time of a call, host time included."""
     times = []
     for _ in range(rounds + 1):
@@ -30,10 +34,10 @@ def seconds(call, wait, calls=10, rounds=5):
     return statistics.median(times[1:])
 
 
-def time_torch(_options):
+def time_torch(_options: argparse.Namespace) -> None:
     import torch
 
-    def wait(_result):
+    def wait(_result: object) -> None:
         torch.cuda.synchronize()
 
     a, b = torch.randn(2, SIZE, SIZE, device="cuda")
@@ -42,10 +46,11 @@ def time_torch(_options):
     report("torch.nn.Linear", seconds=seconds(lambda: layer(a), wait))
 
 
-def time_shapes(_options):
+def time_shapes(_options: argparse.Namespace) -> None:
     import torch
 
-    def time_shape(transa, transb, m, n, k, batch):
+    def time_shape(transa: bool, transb: bool, sizes: list[int]) -> float:
+        m, n, k, batch = sizes
         # PyTorch is row-major, so it asks cuBLAS for the transposed product.
         left = torch.randn(batch, k, n, device="cuda").mT if transb else torch.randn(batch, n, k, device="cuda")
         right = torch.randn(batch, m, k, device="cuda").mT if transa else torch.randn(batch, k, m, device="cuda")
@@ -55,17 +60,17 @@ def time_shapes(_options):
 
     for row in csv.DictReader(SHAPES.read_text().splitlines()):
         sizes = [int(row[name]) for name in ("m", "n", "k", "batch")]
-        report(" ".join(row.values()), seconds=time_shape(row["transa"] == "T", row["transb"] == "T", *sizes))
+        report(" ".join(row.values()), seconds=time_shape(row["transa"] == "T", row["transb"] == "T", sizes))
 
 
-def time_cupy(_options):
+def time_cupy(_options: argparse.Namespace) -> None:
     import cupy
 
     a, b = cupy.random.default_rng(0).standard_normal((2, SIZE, SIZE), dtype=cupy.float32)
     report("cupy @", seconds=seconds(lambda: a @ b, lambda _: cupy.cuda.Device().synchronize()))
 
 
-def time_jax(_options):
+def time_jax(_options: argparse.Namespace) -> None:
     import jax
     import numpy as np
 
@@ -74,7 +79,7 @@ def time_jax(_options):
     report("jax dot", seconds=seconds(lambda: dot(a, b), jax.block_until_ready))
 
 
-def time_gpt2(options):
+def time_gpt2(options: argparse.Namespace) -> None:
     import gpt2
     import torch
 
@@ -93,10 +98,10 @@ def time_gpt2(options):
         report(f"GPT-2 after {steps} steps", seconds=step_seconds, loss=trainer.step().item(), gradient_error=error)
 
 
-def measure_largest_tensor(_options):
+def measure_largest_tensor(_options: argparse.Namespace) -> None:
     import torch
 
-    def fits(mebibytes):
+    def fits(mebibytes: int) -> bool:
         try:
             return torch.empty(mebibytes << 20, dtype=torch.uint8, device="cuda") is not None
         except torch.OutOfMemoryError:
@@ -110,10 +115,10 @@ def measure_largest_tensor(_options):
     report("largest tensor", mebibytes=bisect.bisect(sizes, False, key=lambda size: not fits(size)) - 1)
 
 
-def measure_graphs(_options):
+def measure_graphs(_options: argparse.Namespace) -> None:
     import torch
 
-    def measure(name, calls):
+    def measure(name: str, calls: list[Call]) -> None:
         stream, graphs = torch.cuda.Stream(), [torch.cuda.CUDAGraph() for _ in calls]
         torch.cuda.synchronize()
         before = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved()
@@ -130,17 +135,17 @@ def measure_graphs(_options):
     measure("100 graphs of one product", [lambda: torch.mm(a, b, out=c)] * 100)
     layers = torch.nn.Sequential(*(torch.nn.Linear(*sizes) for sizes in itertools.pairwise((2048, 8192, 2048, 32000))))
     layers, rows = layers.cuda().requires_grad_(False), torch.randn(2048, 2048, device="cuda")
-    measure("three layers at 64 batch sizes", [lambda size=size: layers(rows[:size]) for size in range(2048, 0, -32)])
+    measure("three layers at 64 batch sizes", [partial(layers, rows[:size]) for size in range(2048, 0, -32)])
 
 
-def time_inverse_root(_options):
+def time_inverse_root(_options: argparse.Namespace) -> None:
     """An iteration whose matrices near the identity, so that the range guard, and the log's count of it, are busy."""
     import torch
 
     identity, data = torch.eye(1024, device="cuda"), torch.randn(16, 1024, 2048, device="cuda")
     start = data @ data.mT / 2048 / 3
 
-    def iterate():
+    def iterate() -> None:
         m = start
         for _ in range(15):
             t = 1.25 * identity - 0.25 * m
@@ -150,13 +155,13 @@ def time_inverse_root(_options):
     report("inverse root", seconds=seconds(iterate, lambda _: torch.cuda.synchronize(), 1, 5))
 
 
-def time_real_data(_options):
+def time_real_data(_options: argparse.Namespace) -> None:
     import torch
 
-    def time_call(name, call):
+    def time_call(name: str, call: Call) -> None:
         report(name, seconds=seconds(call, lambda _: torch.cuda.synchronize(), 5, 3))
 
-    def time_product(name, a, b):
+    def time_product(name: str, a: torch.Tensor, b: torch.Tensor) -> None:
         time_call(name, lambda: a @ b)
 
     torch.manual_seed(0)
@@ -176,7 +181,7 @@ def time_real_data(_options):
     time_call("bias and ReLU", lambda: torch._addmm_activation(a[0], rows, weights.T))
 
 
-def time_beside_busy_block(_options):
+def time_beside_busy_block(_options: argparse.Namespace) -> None:
     import torch
 
     a, b = torch.randn(2, SIZE, SIZE, device="cuda")

@@ -10,7 +10,7 @@ VOCABULARY, WIDTH, HEADS, LAYERS, SEQUENCE, BATCH = 50257, 768, 12, 12, 1024, 8
 
 
 class Block(nn.Module):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.attention_in = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH))
         self.attention_out = nn.Linear(WIDTH, WIDTH)
@@ -18,7 +18,7 @@ class Block(nn.Module):
             nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH), nn.GELU("tanh"), nn.Linear(4 * WIDTH, WIDTH)
         )
 
-    def forward(self, x):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
         query, key, value = (
             part.unflatten(-1, (HEADS, -1)).transpose(1, 2) for part in self.attention_in(x).split(WIDTH, -1)
         )
@@ -29,19 +29,19 @@ class Block(nn.Module):
 
 
 class Model(nn.Module):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.words = nn.Parameter(0.02 * torch.randn(VOCABULARY, WIDTH))
         self.positions = nn.Parameter(0.02 * torch.randn(SEQUENCE, WIDTH))
         self.body = nn.Sequential(*(Block() for _ in range(LAYERS)), nn.LayerNorm(WIDTH))
 
-    def forward(self, tokens):
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         hidden = self.body(F.embedding(tokens[:, :-1], self.words) + self.positions)
         return F.cross_entropy(F.linear(hidden, self.words).flatten(0, 1), tokens[:, 1:].flatten())
 
 
 class Trainer:
-    def __init__(self):
+    def __init__(self) -> None:
         torch.manual_seed(0)
         with torch.device("cuda"):
             self.model = Model()
@@ -49,12 +49,12 @@ class Trainer:
         self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=3e-4, fused=True)
         self.steps = 0
 
-    def text(self):
+    def text(self) -> torch.Tensor:
         tokens = torch.multinomial(self.frequencies, BATCH * (SEQUENCE + 1), replacement=True).view(BATCH, -1)
         tokens[:, 1::2] = (7 * tokens[:, :-1:2] + 1) % VOCABULARY
         return tokens
 
-    def step(self):
+    def step(self) -> torch.Tensor:
         self.optimizer.zero_grad()
         loss = self.model(self.text())
         loss.backward()
@@ -62,16 +62,16 @@ class Trainer:
         self.steps += 1
         return loss
 
-    def gradient_error(self):
+    def gradient_error(self) -> float:
         """Normwise over all parameters, against FP64."""
         tokens = self.text()
 
-        def gradient(model, sequences):
+        def gradient(model: nn.Module, sequences: torch.Tensor) -> torch.Tensor:
             return torch.cat(
                 [part.flatten() for part in torch.autograd.grad(model(sequences), list(model.parameters()))]
             )
 
         ours, exact_model = gradient(self.model, tokens), copy.deepcopy(self.model).double()
         # One sequence at a time, since attention in FP64 is not fused and takes far more memory.
-        truth = sum(gradient(exact_model, sequence) for sequence in tokens.split(1)) / BATCH
-        return ((ours - truth).norm() / truth.norm()).item()
+        truth: torch.Tensor = sum(gradient(exact_model, sequence) for sequence in tokens.split(1)) / BATCH
+        return float((ours - truth).norm() / truth.norm())

@@ -14,7 +14,8 @@ Json explain(Session& session, const bench::Contender& contender, const verify::
     return json;
   }
   const core::Device& device = session.device();
-  const gemmdock_problem problem = problem_of(workload);
+  gemmdock_problem problem = problem_of(workload);
+  if (!device.is_gpu()) problem.features = 0;  // There the host applies the bias and the activation itself.
   core::Request request{contender.accuracy, {}, {}};
   if (contender.plugin != nullptr) request.named = core::variants_of(*contender.plugin);
   if (contender.variant != nullptr) request.named = {contender.variant};

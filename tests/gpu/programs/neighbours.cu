@@ -205,9 +205,8 @@ bool an_executable_is_updated_among_many_graphs() {
   square(twos, c);
   CHECK(cudaDeviceSynchronize());
   const size_t before = free_bytes();
-  std::vector<cudaGraph_t> graphs;
-  for (int index = 0; index < 40; ++index)
-    graphs.push_back(captured([&] { square(index % 2 == 0 ? twos : fives, c); }));
+  std::vector<cudaGraph_t> graphs(40);
+  for (int index = 0; index < 40; ++index) graphs[index] = captured([&] { square(index % 2 == 0 ? twos : fives, c); });
   cudaGraphExec_t executable = nullptr;
   CHECK(cudaGraphInstantiate(&executable, graphs.front(), 0));
   bool is_right = free_bytes() + 1024 * kMiB > before;

@@ -254,7 +254,7 @@ def test_shell_completion(run, build, source):
         ("c", "compare check"),
         ("run --sha", "--shape --shapes"),
         ("multiply --o", "--output"),
-        ("run --data soft", "softmax softmax_relu"),
+        ("run --data soft", "softmax softmax_relu softmax_one_hot"),
         ("check openb", "openblas openblas/sgemm"),
     ):
         process = run(

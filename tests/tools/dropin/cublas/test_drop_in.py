@@ -233,7 +233,11 @@ os.wait()
 subprocess.run([sys.executable, "-BSc", "from mock_world import *; gemm(); gemm(); os._exit(0)"], check=True)
 assert driver._ZN8gemmdock4fake7misusesEv() == 0
 """
-    assert summary(code, GEMMDOCK_LOG=log)[1:] == [
+    lines = summary(code, GEMMDOCK_LOG=log)[1:]
+    label, milliseconds = lines.pop(12).removesuffix(" ms").split(": ")
+    assert label == "GPU time lost (an estimate, against a model of cuBLAS)"
+    assert 11.88 < float(milliseconds) < 11.99  # 12 x (1 ms - its launch of a few microseconds, which is fitted)
+    assert lines == [
         "gemmdock summary",
         "products calls arithmetic share",
         "served 12 576 FLOP 80.0%",
@@ -246,7 +250,6 @@ assert driver._ZN8gemmdock4fake7misusesEv() == 0
         "2x3x4,TN 2 96 FLOP - - cublas (TF32 was asked for)",
         "1x3x4,TN 2 48 FLOP 1.00 ms 2.00 ms cublas (no gain expected)",
         "",
-        "GPU time lost (an estimate, against a model of cuBLAS): 11.95 ms",  # 12 x (1 ms - its 4 us)
         "Recomputed by the range guard: 16.7%, by the sampled calls",
         "Peak workspace of a call: 1 MiB",
     ]
