@@ -244,7 +244,7 @@ TEST_F(Workspace, PastTheBudgetGraphsTakeTurnsWithOneBlock) {
     blocks.insert(block);
     conditions.insert(operands.condition);
     if (graph == 0) continue;
-    const auto& [no_block, reserve] = Conditional::recorded.end()[-2];
+    const auto [no_block, reserve] = Conditional::recorded.end()[-2];
     EXPECT_EQ(std::tuple(no_block, reserve.condition, reserve.condition_value, operands.condition_value),
               std::tuple(nullptr, operands.condition, 0, 1));
   }
