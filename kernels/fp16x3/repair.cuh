@@ -132,7 +132,7 @@ __device__ __forceinline__ uint32_t most_single_elements(const Panel& panel) {
   return ExactSums::kRelativeTime * min(by_traffic, by_latency);
 }
 
-// One thread calls this. A mirrored element was not computed at all.
+// One thread calls this. Mirrored elements are not counted.
 __device__ __forceinline__ void count_recomputed(const Repair& repair, uint32_t elements) {
   if (repair.recomputed != nullptr) atomicAdd(repair.recomputed, (elements + repair.share) / repair.shares);
 }
