@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -383,6 +384,21 @@ TEST_P(SplitOnCpu, AppliesBetaAndBiasToEachSideOfASymmetricProduct) {
   const Case large{.m = 270, .n = 270, .k = 3, .transpose_b = true, .same_operand = true, .beta = -1};
   check(large);
   if (!GetParam().starts_with("hopper_fused")) check(large, small_gpu(1, kOneTile));
+}
+
+TEST_P(AmpereSplitOnCpu, StaysInItsWorkspaceWhenABatchSharesOneSymmetricOperand) {
+  constexpr int64_t kBatch = 16;
+  const std::vector<float> x{1, 2};
+  std::vector<float> c(4 * kBatch);
+  gemmdock_call call{};
+  call.size = sizeof(call);
+  call.transpose_b = GEMMDOCK_TRANSPOSE;
+  call.m = call.n = call.lda = call.ldb = call.ldc = 2, call.k = 1;
+  call.batch = kBatch, call.stride_c = 4;
+  call.a = call.b = x.data(), call.c = c.data();
+  call.alpha = 1;
+  run(call, small_gpu(1));
+  EXPECT_THAT(std::span(c).last(4), ::testing::ElementsAre(1, 2, 2, 4));
 }
 
 TEST_P(Fp16SplitOnCpu, UpdatesAlignedPatchesByVectors) {
