@@ -25,7 +25,8 @@ gemmdock_add_test(simt_test SOURCES emulator_test.cpp simt_test.cpp ${emulator}/
 # Kernels are found by name, as the driver finds them.
 set_target_properties(simt_test PROPERTIES ENABLE_EXPORTS ON)
 
-gemmdock_add_test(split_test SOURCES split_kernels_test.cpp split_schedule_test.cpp ${emulator}/run_plan.cpp
+gemmdock_add_test(split_test SOURCES split_kernels_test.cpp split_range_test.cpp split_structure_test.cpp
+                  split_schedule_test.cpp ${emulator}/run_plan.cpp
                   LIBRARIES emulator split_kernels gemmdock_conformance gemmdock_execute
                   DEPENDS hopper_split hopper_fused ampere_split fp32_tiled)
 target_compile_options(split_test PRIVATE -Wno-unknown-pragmas)

@@ -82,9 +82,4 @@ void __stwb(Value* address, Value value) {
   *address = value;
 }
 
-template <class Value>
-void __stcs(Value* address, Value value) {
-  *address = value;
-}
-
 }  // namespace gemmdock::kernels
