@@ -40,6 +40,11 @@ class Epilogue {
     return alpha_ != 0 && !reads_c() && !has_bias_or_activation();
   }
 
+  // Whether C just gains alpha times the sums.
+  [[nodiscard]] __device__ __forceinline__ bool only_adds() const {
+    return alpha_ != 0 && beta_ == 1 && !has_bias_or_activation();
+  }
+
   [[nodiscard]] __device__ __forceinline__ bool biases_columns() const {
     return gemm_.c.bias.data != nullptr && gemm_.c.bias.row_stride == 0;
   }

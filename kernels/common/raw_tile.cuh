@@ -1,6 +1,7 @@
 // Lines x 32 values of an FP32 operand in shared memory, copied as they lie, at any layout, alignment and edge.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/common/matrix.cuh"
@@ -23,7 +24,8 @@ struct Window {
   int64_t leading;  // The stride that is not 1.
   int depth_left;
   int lines;
-  bool depth_major, aligned;
+  bool depth_major;
+  bool has_vectors;  // Whether every run is aligned, and ends with a whole vector.
   bool near_last_line;
 
   // `line` and `depth` are multiples of 4. At most `max_lines` lines are seen, and under 2^31 depths.
@@ -32,13 +34,10 @@ struct Window {
     const bool depth_major = input.depth_stride == 1;
     const int64_t leading = depth_major ? input.line_stride : input.depth_stride;
     const float* corner = matrix_of(input, batch) + line * input.line_stride + depth * input.depth_stride;
-    return {corner,
-            leading,
-            static_cast<int>(end_depth - depth),
-            static_cast<int>(min(end_line - line, int64_t{max_lines})),
-            depth_major,
-            is_aligned<4>(corner) && leading % 4 == 0,
-            end_line - line < max_lines + 4};
+    const auto depths = static_cast<int>(end_depth - depth);
+    const auto lines = static_cast<int>(min(end_line - line, int64_t{max_lines}));
+    const bool has_vectors = is_aligned<4>(corner) && leading % 4 == 0 && (depth_major ? depths : lines) % 4 == 0;
+    return {corner, leading, depths, lines, depth_major, has_vectors, end_line - line < max_lines + 4};
   }
 
   [[nodiscard]] __device__ __forceinline__ int depth() const { return min(depth_left, kRawDepth); }
@@ -54,8 +53,14 @@ struct Window {
   }
 };
 
+// Where a float of a run lies. With Keys over 1, the runs swizzle their 128 bytes in that many ways.
+template <int Pitch, int Keys>
+__device__ __forceinline__ uint32_t place_in_runs(uint32_t run, uint32_t offset) {
+  return run * Pitch + (offset ^ run % Keys * (32 / Keys));
+}
+
 // Starts copying Rows runs of Length consecutive floats, Width floats an access, with zeros past `rows` and `length`.
-template <int Rows, int Length, int Pitch, int Width>
+template <int Rows, int Length, int Pitch, int Keys, int Width>
 __device__ __forceinline__ void copy_runs(float* target, const float* source, int64_t leading, int rows, int length,
                                           uint32_t thread) {
   constexpr int kThreadsPerRow = Length / Width;
@@ -65,10 +70,10 @@ __device__ __forceinline__ void copy_runs(float* target, const float* source, in
   const auto first_row = static_cast<int>(thread / kThreadsPerRow);
   const int rows_left = offset < length ? rows - first_row : 0;
   source += first_row * leading + offset;
-  target += first_row * Pitch + offset;
+  const uint32_t own = place_in_runs<Pitch, Keys>(first_row, offset);
 #pragma unroll
   for (int step = 0; step < Rows; step += kRowStep, source += kRowStep * leading) {
-    ptx::copy_async_or_zero<Width * 4>(target + step * Pitch, source, step < rows_left);
+    ptx::copy_async_or_zero<Width * 4>(target + place_in_runs<Pitch, Keys>(step, own), source, step < rows_left);
   }
 }
 
@@ -105,39 +110,54 @@ __device__ __forceinline__ void copy_runs_shifted(float* target, const Window& w
   if (thread < Rows) copy.template operator()<1>(thread, Length);
 }
 
-// How an unaligned operand is copied. Shifting is several times as fast, but the tile must then be read float by float.
-enum class Unaligned { kByFloats, kShifted };
+// Each layout lets 8 lines x 4 depths, which is what a warp reads for a tensor core, fall into 32 banks.
+enum class RawLayout {
+  kPadded,
+  // Keeps the runs on lines of 128 bytes. Off them, cp.async takes shared memory twice as long, and fetches more.
+  kSwizzled,
+  // Copies an unaligned operand several times as fast as the others do, but must be read float by float.
+  kShifted
+};
 
-// The pitches let 8 lines x 4 depths, which is what a warp reads for a tensor core, fall into 32 banks.
-template <int Lines>
+template <int Lines, RawLayout Layout = RawLayout::kPadded>
 struct alignas(16) RawTile {
-  static constexpr int kDepthMajorPitch = kRawDepth + 4;
-  static constexpr int kLineMajorPitch = Lines + 8;
+  static constexpr bool kIsSwizzled = Layout == RawLayout::kSwizzled;
+  template <bool DepthMajor>
+  static constexpr int kPitch = DepthMajor ? kRawDepth + (kIsSwizzled ? 0 : 4) : Lines + (kIsSwizzled ? 0 : 8);
+  template <bool DepthMajor>
+  static constexpr int kKeys = !kIsSwizzled ? 1 : (DepthMajor ? 8 : 4);
 
-  float values[Lines * kDepthMajorPitch > kRawDepth* kLineMajorPitch ? Lines* kDepthMajorPitch
-                                                                     : kRawDepth* kLineMajorPitch];
+  float values[std::max(Lines * kPitch<true>, kRawDepth* kPitch<false>)];
 
-  __device__ __forceinline__ static int line_stride(bool depth_major) { return depth_major ? kDepthMajorPitch : 1; }
-  __device__ __forceinline__ static int depth_stride(bool depth_major) { return depth_major ? 1 : kLineMajorPitch; }
+  __device__ __forceinline__ static int line_stride(bool depth_major) { return depth_major ? kPitch<true> : 1; }
+  __device__ __forceinline__ static int depth_stride(bool depth_major) { return depth_major ? 1 : kPitch<false>; }
 
-  template <Unaligned Method = Unaligned::kByFloats>
-  __device__ __forceinline__ void copy(const Window& window, uint32_t thread) {
+  // Before any shift.
+  template <bool DepthMajor>
+  __device__ __forceinline__ static uint32_t place(uint32_t line, uint32_t depth) {
+    return place_in_runs<kPitch<DepthMajor>, kKeys<DepthMajor>>(DepthMajor ? line : depth, DepthMajor ? depth : line);
+  }
+
+  template <bool KnownVectors = false>
+  __device__ __forceinline__ void copy(Window window, uint32_t thread) {
+    window.has_vectors |= KnownVectors;
     if (window.depth_major) {
-      copy_rows<Method, Lines, kRawDepth, kDepthMajorPitch>(window, window.lines, window.depth(), thread);
+      copy_rows<true, Lines, kRawDepth>(window, window.lines, window.depth(), thread);
     } else {
-      copy_rows<Method, kRawDepth, Lines, kLineMajorPitch>(window, window.depth(), window.lines, thread);
+      copy_rows<false, kRawDepth, Lines>(window, window.depth(), window.lines, thread);
     }
   }
 
  private:
-  template <Unaligned Method, int Rows, int Length, int Pitch>
+  template <bool DepthMajor, int Rows, int Length>
   __device__ __forceinline__ void copy_rows(const Window& window, int rows, int length, uint32_t thread) {
-    if (window.aligned && length % 4 == 0) {
-      copy_runs<Rows, Length, Pitch, 4>(values, window.corner, window.leading, rows, length, thread);
-    } else if constexpr (Method == Unaligned::kShifted) {
-      copy_runs_shifted<Rows, Length, Pitch>(values, window, rows, length, thread);
+    constexpr int kOwnPitch = kPitch<DepthMajor>, kOwnKeys = kKeys<DepthMajor>;
+    if constexpr (Layout == RawLayout::kShifted) {
+      copy_runs_shifted<Rows, Length, kOwnPitch>(values, window, rows, length, thread);
+    } else if (window.has_vectors) {
+      copy_runs<Rows, Length, kOwnPitch, kOwnKeys, 4>(values, window.corner, window.leading, rows, length, thread);
     } else {
-      copy_runs<Rows, Length, Pitch, 1>(values, window.corner, window.leading, rows, length, thread);
+      copy_runs<Rows, Length, kOwnPitch, kOwnKeys, 1>(values, window.corner, window.leading, rows, length, thread);
     }
   }
 };

@@ -28,11 +28,10 @@ struct TileGrid {
 };
 
 // The matrix must have fewer than 2^31 tiles.
-constexpr TileGrid tile_grid(int64_t rows, int64_t columns, int tile_rows, int tile_columns) {
-  constexpr int64_t kBandRows = 2048;
+constexpr TileGrid tile_grid(int64_t rows, int64_t columns, int tile_rows, int tile_columns, int64_t band_rows = 2048) {
   const int64_t row_tiles = (rows - 1) / tile_rows + 1;
   const int64_t column_tiles = (columns - 1) / tile_columns + 1;
-  const int64_t band_height = std::min(row_tiles, kBandRows / tile_rows);
+  const int64_t band_height = std::min(row_tiles, band_rows / tile_rows);
   return {divisor_of(row_tiles * column_tiles), divisor_of(band_height * column_tiles), divisor_of(band_height),
           divisor_of(std::max<int64_t>(row_tiles % band_height, 1)), static_cast<uint32_t>(row_tiles / band_height)};
 }

@@ -89,7 +89,7 @@ __device__ __forceinline__ void multiply_stage(PatchSums& sums, const AmpereStag
 __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedule& schedule) {
   if (is_called_off(panel.gemm)) return;
   auto* stages = reinterpret_cast<AmpereStage*>(ptx::dynamic_shared_floats());
-  const uint32_t patch = __shfl_sync(~0U, threadIdx.x / 32, 0);
+  const uint32_t patch = ptx::warp_number();
   ptx::wait_for_prior_grids();
   if (skips_first_tier(panel)) return;
   // A static variable would shift the stages off their lines, and cp.async would then fetch each sector twice.
@@ -99,7 +99,7 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
     if (threadIdx.x == 0) claimed = claim_unit(panel);
     __syncthreads();
     const uint32_t index = __shfl_sync(~0U, claimed, 0);
-    if (index >= unit_count(schedule)) return;
+    if (index >= schedule.units) return;
     const Unit unit = unit_at(schedule, panel.depth_slabs, index, 0);
     const uint8_t* a =
         panel.a.slabs + first_slab_of(panel.a, panel.depth_slabs, unit.matrix, unit.tile_row * kTileRows) * kSlabBytes;

@@ -26,6 +26,7 @@ constexpr int kStripLines = 16;  // What one warp of the pre-pass packs.
 // What a slab holds: a byte of these bits for each of its strips.
 struct alignas(8) SlabContents {
   static constexpr uint32_t kNonzero = 1, kLowPart = 2, kNotFinite = 4;
+  static constexpr uint32_t kOneSign = 8;  // Only at k = 0: some line has no values of both signs here.
   uint8_t strips[kSlabLines / kStripLines];
 };
 
@@ -36,11 +37,14 @@ constexpr int kPatchRows = 32;
 constexpr int kPatchElements = kPatchRows * kTileColumns;
 constexpr int kPatchesPerTile = kTileRows / kPatchRows;
 
+// Up to this depth, a product waits for C to pass through memory.
+constexpr int64_t kMostStreamingDepth = 2 * kSlabDepth;
+
 // Hopper's block: a warpgroup that loads and two that multiply; rings of slabs, barriers, and room to align.
 constexpr int kHopperThreads = 384;
 constexpr int kHopperSlabsOfA = 4;
 constexpr int kHopperSlabsOfB = 3;
-constexpr int kHopperSharedBytes = (kHopperSlabsOfA + kHopperSlabsOfB) * kSlabBytes + 512 + 1024;
+constexpr int kHopperSharedBytes = (kHopperSlabsOfA + kHopperSlabsOfB) * kSlabBytes + 1024 + 1024;
 
 constexpr int kAmpereThreads = 32 * kPatchesPerTile;
 constexpr int kAmpereSharedBytes = 3 * kSlabBytes + 16;
@@ -59,8 +63,7 @@ constexpr int kSecondTierLines = 128;
 constexpr int kPatchesPerDeferredTile = kSecondTierLines / kPatchRows;
 
 struct alignas(8) LineScale {
-  // A square root of the factor that undoes the scaling; the product of two never leaves FP32's range. It is the
-  // negative root if the line's values may all have one sign.
+  // The square root of the factor that undoes the scaling; the product of two never leaves FP32's range.
   float root;
   // A scaled sum below its row's limit plus its column's may have lost bits. Zero on ordinary lines, and
   // minus infinity on a line that settles its sums whatever it meets: one of zeros, or one with a NaN.
@@ -74,6 +77,9 @@ struct PackedOperand {
   int64_t first_line;     // Of this panel, in the whole operand.
   uint32_t padded_lines;  // For each matrix.
   uint32_t matrices;      // 1 when the whole batch shares the operand.
+  // The last lines, in whole slabs, may be left to Hopper's product kernel. Only with no batch.
+  uint32_t late_lines;
+  uint32_t* packed_strips;  // Counts them, for each slab's lines.
 };
 
 // The elements of one patch that the range guard refused.
@@ -87,9 +93,9 @@ struct DeferredTile {
   uint32_t matrix, row, column;
 };
 
-// What a panel's kernels tell each other. The pre-pass sets it to zero.
+// What a panel's kernels tell each other. The pre-pass sets it to zero, with the words that follow it.
 struct Progress {
-  uint32_t claimed_units, flagged_patches, deferred_tiles;
+  uint32_t claimed_units, claimed_strips, flagged_patches, deferred_tiles;
   uint32_t skips_first_tier;
 };
 
@@ -102,7 +108,10 @@ struct Panel {
   int64_t first_batch, first_depth;
   uint32_t matrices, depth_slabs;
   uint32_t most_refused;  // A patch with more refused elements is deferred to the second tier.
+  float limit;            // Of the guard, for lines with values too small to split exactly.
+  uint64_t progress_words;
   Progress* progress;
+  uint32_t* is_all_packed;  // 1 if the pre-pass took the late lines too. Set only if there are any.
   FlaggedPatch* flagged;
   DeferredTile* deferred;
   uint32_t* deferred_patches;  // Bits, in a word for each tile of the second tier.
@@ -118,18 +127,22 @@ struct Repair {
 };
 
 struct PackGeometry {
-  uint32_t a_blocks;         // These come first, and the others pack B.
+  // The grid has the blocks for A's early lines, then for B's, and then some that stand by for the late lines.
+  struct Operand {
+    uint32_t blocks;
+    Divisor matrix_strips;
+  } a, b;
   uint32_t depth_warp_bits;  // 2^bits warps of a block share a strip.
-  uint32_t cluster_blocks;   // Blocks that share it.
-  float limit;               // For lines with values too small to split exactly.
+  Divisor cluster_blocks;    // Blocks that share it.
 };
 
 // Workers claim units of work in order, whenever they are free; which one takes a unit changes no sum. The first
 // `whole_tiles` units are tiles. The other tiles would leave the last wave partly idle, so split-K cuts each into
 // slices. A worker is a cluster, whose tiles lie side by side.
 struct Schedule {
-  uint32_t tile_rows, tile_columns;
-  uint32_t matrix_tiles;  // Fewer than rows x columns if those above the diagonal are left out.
+  TileGrid grid;
+  uint32_t triangle_rows;  // Of tiles, if those above the diagonal are left out of grid.matrix_tiles; else 0.
+  uint32_t units;
   uint32_t whole_tiles, split_k_tiles, split_k_slices;
   uint32_t split_k_slabs;  // In a slice; the last has the rest.
   // Under Stream-K the last slices are short, and a few workers share them while the others take one long slice each.

@@ -24,7 +24,7 @@ struct DeferredWork {
 // The shuffles tell the compiler that a warp agrees, which keeps what follows in uniform registers.
 __device__ __forceinline__ Progress read_progress(const Panel& panel) {
   const Progress own = *panel.progress;
-  return {0, __shfl_sync(~0U, own.flagged_patches, 0), __shfl_sync(~0U, own.deferred_tiles, 0),
+  return {0, 0, __shfl_sync(~0U, own.flagged_patches, 0), __shfl_sync(~0U, own.deferred_tiles, 0),
           __shfl_sync(~0U, own.skips_first_tier, 0)};
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/common/ring.cuh"
 #include "kernels/fp16x3/arguments.hpp"
+#include "kernels/fp16x3/late_pack.cuh"
 #include "kernels/fp16x3/schedule.cuh"
 #include "kernels/ptx/hints.cuh"
 #include "kernels/ptx/hopper_barrier.cuh"
@@ -32,12 +33,17 @@ struct SlabRings {
 // Which low parts a slab's product needs. Slabs are loaded and multiplied in this order.
 enum LowParts : uint32_t { kBothLows, kLowOfA, kLowOfB, kNoLows, kNoProduct };
 
-// Tells the multiplying warps what is being loaded for the next 32 slabs of a unit, or fewer.
+// Tells the multiplying warps what is being loaded for the next 32 slabs of a unit, or fewer. The order that ends a
+// unit has no exact slabs, so that their code need not lie between the usual multiplies and the store.
 struct Order {
-  Unit unit;        // From the first of those slabs on. With no slabs, it means the end.
-  uint32_t counts;  // Of the slabs, in a byte for each of LowParts.
+  static constexpr uint32_t kOneSign = 1U << 31;  // Some row and some column may each have one sign.
 
-  [[nodiscard]] __device__ __forceinline__ uint32_t slabs(uint32_t lows) const { return counts >> 8 * lows & 0xFF; }
+  Unit unit;        // From the first of those slabs on. With no slabs, it means the end.
+  uint32_t counts;  // Of the slabs, in a byte for each of LowParts; and kOneSign.
+
+  [[nodiscard]] __device__ __forceinline__ uint32_t slabs(uint32_t lows) const { return counts >> 8 * lows & 0x7F; }
+  [[nodiscard]] __device__ __forceinline__ bool has_exact_slabs() const { return (counts & ~kOneSign) > 0xFF; }
+  [[nodiscard]] __device__ __forceinline__ bool has_one_sign() const { return counts >= kOneSign; }
   [[nodiscard]] __device__ __forceinline__ uint32_t slabs_left() const { return unit.end_slab - unit.first_slab; }
 };
 constexpr uint32_t kOrderSlabs = 32;
@@ -57,7 +63,6 @@ struct Mailbox {
 constexpr int kOrderWords = 6;
 using Orders = Mailbox<4, kOrderWords>;
 using Claims = Mailbox<2, 1>;  // From a cluster's first block to its second.
-static_assert(SlabRings::kBytes + Orders::kBytes + Claims::kBytes + 1024 <= kHopperSharedBytes);
 
 __device__ __forceinline__ void give_order(Orders& orders, const Order& order) {
   if (threadIdx.x % 32 == 0) {
@@ -166,15 +171,19 @@ __device__ __forceinline__ void feed_unit(SlabRings& rings, Orders& orders, cons
   const uint32_t step = panel.depth_slabs;
   const uint64_t a = first_slab_of(panel.a, step, unit.matrix, unit.tile_row * kTileRows);
   const uint64_t b = first_slab_of(panel.b, step, unit.matrix, unit.tile_column * kTileColumns);
+  wait_for_late_strips<ClusterBlocks>(panel, unit.tile_row, unit.tile_column - rank);
+  const uint32_t signs = contents_of<2>(panel.a.contents + a, step) & contents_of<1>(panel.b.contents + b, step);
+  Order order{unit, __any_sync(~0U, (signs & SlabContents::kOneSign) != 0) ? Order::kOneSign : 0};
 #pragma unroll 1
-  for (uint32_t first = unit.first_slab; first < unit.end_slab; first += kOrderSlabs) {
+  for (uint32_t first = unit.first_slab; first < unit.end_slab || order.has_exact_slabs(); first += kOrderSlabs) {
     uint32_t own = kNoProduct;
     if (first + lane < unit.end_slab) {
       own = low_parts(contents_of<2>(panel.a.contents + a + first + lane, step),
                       contents_of<ClusterBlocks>(panel.b.contents + (b - rank * step) + first + lane, step));
     }
-    unit.first_slab = first;
-    give_order(orders, {unit, __reduce_add_sync(~0U, own == kNoProduct ? 0 : 1U << 8 * own)});
+    order.unit.first_slab = min(first, unit.end_slab - 1);
+    order.counts = (order.counts & Order::kOneSign) | __reduce_add_sync(~0U, own == kNoProduct ? 0 : 1U << 8 * own);
+    give_order(orders, order);
 #pragma unroll 1
     for (uint32_t lows = kBothLows; lows < kNoProduct; ++lows) {
 #pragma unroll 1
@@ -182,9 +191,9 @@ __device__ __forceinline__ void feed_unit(SlabRings& rings, Orders& orders, cons
         const uint32_t slab = first + __ffs(static_cast<int>(slabs)) - 1;
         load_slab<ClusterBlocks>(rings, panel, a + slab, b + slab, lows, rank);
       }
+      __syncwarp();
     }
   }
-  __syncwarp();
 }
 
 // `index` is the first claim, in the thread that makes them.
@@ -193,7 +202,7 @@ __device__ __forceinline__ void feed(SlabRings& rings, Orders& orders, Claims& c
                                      const Schedule& schedule, uint32_t index) {
   const uint32_t rank = ptx::afresh(blockIdx.x) % ClusterBlocks;
 #pragma unroll 1
-  while ((index = share_claim<ClusterBlocks>(claims, index, rank)) < unit_count(schedule)) {
+  while ((index = share_claim<ClusterBlocks>(claims, index, rank)) < schedule.units) {
     feed_unit<ClusterBlocks>(rings, orders, panel, unit_at(schedule, panel.depth_slabs, index, rank), rank);
     if (rank == 0 && threadIdx.x % 32 == 0) index = claim_unit(panel);
   }

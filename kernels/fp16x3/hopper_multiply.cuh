@@ -12,7 +12,6 @@
 #include "kernels/ptx/hopper_barrier.cuh"
 #include "kernels/ptx/hopper_descriptor.cuh"
 #include "kernels/ptx/hopper_wgmma.cuh"
-#include "kernels/ptx/named_barrier.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
 
@@ -89,44 +88,34 @@ __device__ __forceinline__ void multiply_slabs(PatchSums& sums, SlabRings& rings
   }
 }
 
-// The slabs that lack a low part.
-template <int ClusterBlocks, int Run>
-__device__ __forceinline__ void multiply_exact_slabs(PatchSums& sums, SlabRings& rings, Order order, uint32_t group) {
-#pragma unroll 1
-  for (uint32_t lows = kLowOfA; lows <= kLowOfB; ++lows) {
-    multiply_slabs<ClusterBlocks, Run, 2>(sums, rings, order.slabs(lows), lows, group);
+// Calls multiply<Run>(). Truncation errors cancel among terms of both signs. Among terms of one sign they add up, to
+// about 10u in runs of 64 and half that in runs of 32, which are slower.
+template <class Multiply>
+__device__ __forceinline__ void in_runs_for(const Order& order, Multiply multiply) {
+  if (order.has_one_sign()) {
+    multiply.template operator()<32>();
+  } else {
+    multiply.template operator()<64>();
   }
-  multiply_slabs<ClusterBlocks, Run, 1>(sums, rings, order.slabs(kNoLows), kNoLows, group);
 }
 
-// Named barriers, one of each kind for each multiplying warpgroup.
-constexpr uint32_t kFirstVoteBarrier = 1;
-constexpr uint32_t kFirstPingPongBarrier = 3;
-
-// Truncation errors cancel among terms of both signs. Among terms of one sign they add up, to about 10u in runs of 64
-// and half that in runs of 32, which are slower. A shallow product starts with a slab of short runs whatever its
-// signs, which hides the wait for the scales.
 template <int ClusterBlocks>
-__device__ __forceinline__ void multiply_order(PatchSums& sums, SlabRings& rings, const Panel& panel, Order order,
-                                               const PatchScales& scales, uint32_t group) {
-  constexpr uint32_t kMostShallowSlabs = 4;
-  uint32_t slabs = order.slabs(kBothLows);
-  uint32_t careful = panel.depth_slabs <= kMostShallowSlabs ? min(slabs, 1U) : 0;
-  bool has_one_sign = false;
+__device__ __forceinline__ void multiply_full_slabs(PatchSums& sums, SlabRings& rings, Order order, uint32_t group) {
+  in_runs_for(order, [&]<int Run>() {
+    multiply_slabs<ClusterBlocks, Run, 3>(sums, rings, order.slabs(kBothLows), kBothLows, group);
+  });
+}
+
+// Those that lack a low part.
+template <int ClusterBlocks>
+__device__ __forceinline__ void multiply_exact_slabs(PatchSums& sums, SlabRings& rings, Order order, uint32_t group) {
+  in_runs_for(order, [&]<int Run>() {
 #pragma unroll 1
-  do {
-    multiply_slabs<ClusterBlocks, 32, 3>(sums, rings, careful, kBothLows, group);
-    slabs -= careful;
-    has_one_sign = ptx::any_in_warpgroup(kFirstVoteBarrier + group, scales.has_row_and_column_of_one_sign());
-    careful = has_one_sign ? slabs : 0;
-  } while (careful > 0);
-  multiply_slabs<ClusterBlocks, 64, 3>(sums, rings, slabs, kBothLows, group);
-  if (order.counts == order.slabs(kBothLows)) return;
-  if (has_one_sign) {
-    multiply_exact_slabs<ClusterBlocks, 32>(sums, rings, order, group);
-  } else {
-    multiply_exact_slabs<ClusterBlocks, 64>(sums, rings, order, group);
-  }
+    for (uint32_t lows = kLowOfA; lows <= kLowOfB; ++lows) {
+      multiply_slabs<ClusterBlocks, Run, 2>(sums, rings, order.slabs(lows), lows, group);
+    }
+    multiply_slabs<ClusterBlocks, Run, 1>(sums, rings, order.slabs(kNoLows), kNoLows, group);
+  });
 }
 
 }  // namespace gemmdock::kernels::fp16x3

@@ -13,17 +13,17 @@
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/ptx/hints.cuh"
 #include "kernels/ptx/hopper_cluster.cuh"
+#include "kernels/ptx/named_barrier.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
 
-// The shuffle tells the compiler that a warp agrees on this, which keeps the descriptors in uniform registers.
-__device__ __forceinline__ uint32_t warp_number() { return __shfl_sync(~0U, ptx::afresh(threadIdx.x) / 32, 0); }
+constexpr uint32_t kFirstPingPongBarrier = 1;  // A named barrier for each multiplying warpgroup.
 
 template <int ClusterBlocks>
 __device__ __forceinline__ void multiply_and_store(SlabRings& rings, Orders& orders, const Panel& panel,
                                                    const Schedule& schedule) {
-  const uint32_t group = warp_number() / 4;
+  const uint32_t group = ptx::warp_number() / 4;
   const auto wait_for_other = [&] {
     if (schedule.ping_pong != 0) ptx::wait_for_warpgroup(kFirstPingPongBarrier + group);
   };
@@ -31,21 +31,23 @@ __device__ __forceinline__ void multiply_and_store(SlabRings& rings, Orders& ord
     if (schedule.ping_pong != 0) ptx::signal_warpgroup(kFirstPingPongBarrier + 1 - group);
   };
   if (group == 1) signal_other();
+  PatchSums sums = {};
 #pragma unroll 1
   for (Order order{}; (order = take_order(orders)).slabs_left() > 0;) {
-    const uint32_t warp = warp_number();
+    const uint32_t warp = ptx::warp_number();
     const PatchScales scales(panel, order.unit, warp);
     prefetch_patch(panel, order.unit, warp);
-    PatchSums sums = {};
-#pragma unroll 1
-    for (;; order = take_order(orders)) {
-      multiply_order<ClusterBlocks>(sums, rings, panel, order, scales, group);
-      if (order.slabs_left() <= kOrderSlabs) break;
+    multiply_full_slabs<ClusterBlocks>(sums, rings, order, group);
+    if (ptx::seldom(order.has_exact_slabs())) {
+      multiply_exact_slabs<ClusterBlocks>(sums, rings, order, group);
+    } else if (order.slabs_left() <= kOrderSlabs) {
+      wait_for_other();
+      finish_patch(sums, scales, panel, schedule, order.unit, ptx::warp_number());
+      __syncwarp();
+      signal_other();
+#pragma unroll
+      for (int i = 0; i < 128; ++i) sums[i / 64][i % 64] = 0;
     }
-    wait_for_other();
-    finish_patch(sums, scales, panel, schedule, order.unit, warp_number());
-    __syncwarp();
-    signal_other();
   }
   if (group == 0) wait_for_other();  // Leaves no barrier half full.
 }
@@ -53,6 +55,9 @@ __device__ __forceinline__ void multiply_and_store(SlabRings& rings, Orders& ord
 template <int ClusterBlocks>
 __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedule& schedule) {
   if (is_called_off(panel.gemm)) return;
+  constexpr uint32_t kRingBytes = SlabRings::kBytes + Orders::kBytes + Claims::kBytes;
+  constexpr uint32_t kScratchOffset = kHopperSharedBytes - sizeof(LateScratch);
+  static_assert(kRingBytes + 1024 <= kScratchOffset);
   const uint32_t base = (ptx::shared_address(ptx::dynamic_shared_floats()) + 1023) & ~1023U;
   SlabRings rings(base);
   Orders orders(base + SlabRings::kBytes);
@@ -78,14 +83,20 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
   const auto leave = [] {
     // The other block may still be arriving at this one's barriers.
     if constexpr (ClusterBlocks > 1) ptx::cluster_leave(), ptx::cluster_wait();
+    // With no barrier ahead, the assembler takes the spare warps for divergent, and they spill.
+    if constexpr (ClusterBlocks == 1) ptx::sync_threads<4, kHopperThreads>();
   };
-  if (warp_number() >= kPatchesPerTile) {
-    ptx::release_registers<40>();
-    if (warp_number() == kPatchesPerTile) feed<ClusterBlocks>(rings, orders, claims, panel, schedule, first_claim);
+  if (ptx::warp_number() >= kPatchesPerTile) ptx::release_registers<40>();
+  if (ptx::seldom(ptx::warp_number() > kPatchesPerTile)) {
+    pack_late_strips(panel, ptx::warp_number() - kPatchesPerTile - 1,
+                     *reinterpret_cast<LateScratch*>(ptx::dynamic_shared_floats() + kScratchOffset / 4));
     leave();
-  } else {
+  } else if (ptx::seldom(ptx::warp_number() < kPatchesPerTile)) {  // The feeding warp starts first.
     ptx::claim_registers<232>();
     multiply_and_store<ClusterBlocks>(rings, orders, panel, schedule);
+    leave();
+  } else {
+    feed<ClusterBlocks>(rings, orders, claims, panel, schedule, first_claim);
     leave();
   }
 }

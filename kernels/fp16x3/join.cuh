@@ -34,8 +34,9 @@ extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const _
       unit_at(schedule, panel.depth_slabs, schedule.whole_tiles + blockIdx.y, blockIdx.x / kPatchesPerTile);
   const PatchPlace place(panel, unit, patch);
   ptx::wait_for_prior_grids();
-  if (!place.is_wanted(panel.gemm) || panel.progress->skips_first_tier != 0) return;
+  if (!place.is_wanted(panel.gemm)) return;
 
+  const uint32_t is_skipped = panel.progress->skips_first_tier;  // Looked at later, so that the loads go out together.
   const LineScale row = row_scales(panel, unit)[patch * kPatchRows + lane];
   const LineScale own_column = column_scales(panel, unit)[first_column + lane % kColumns];
   const uint32_t count = term_count(schedule, blockIdx.y);
@@ -54,6 +55,8 @@ extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const _
 #pragma unroll
     for (int i = 0; i < kColumns; ++i) sums[i] += terms[0][i] + terms[1][i] + terms[2][i];
   }
+
+  if (is_skipped != 0) return;
 
   uint32_t refused = 0;
   float largest = 0;

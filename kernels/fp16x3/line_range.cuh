@@ -43,12 +43,11 @@ struct alignas(8) LineRange {
   }
 
   // Two parts hold 22 bits or more of a scaled value down to FP16's smallest normal number, and fewer below it.
-  [[nodiscard]] __device__ __forceinline__ LineScale line_scale(float limit_if_inexact, bool has_both_signs) const {
+  [[nodiscard]] __device__ __forceinline__ LineScale line_scale(float limit_if_inexact) const {
     const bool is_settled = largest == 0 || largest > kInfinity;
     const bool is_inexact = largest < kInfinity && __uint_as_float(below_smallest + 1) * scale() < 0x1p-14F;
     const float limit = is_inexact ? limit_if_inexact : 0.0F;
-    const float root = power_of_two(-shift() / 2);
-    return {has_both_signs ? root : -root, is_settled ? -__uint_as_float(kInfinity) : limit};
+    return {power_of_two(-shift() / 2), is_settled ? -__uint_as_float(kInfinity) : limit};
   }
 
  private:

@@ -48,13 +48,6 @@ struct PatchScales {
     for (int i = 0; i < kTileColumns / 32; ++i) columns[i] = column_scales(panel, unit)[32 * i + lane];
   }
 
-  [[nodiscard]] __device__ __forceinline__ bool has_row_and_column_of_one_sign() const {
-    float least = columns[0].root;
-#pragma unroll
-    for (int i = 1; i < kTileColumns / 32; ++i) least = fminf(least, columns[i].root);
-    return __any_sync(~0U, least < 0) && row.root < 0;
-  }
-
   [[nodiscard]] __device__ __forceinline__ LaneScales roots_of_lane() const {
     LaneScales own;
 #pragma unroll
@@ -99,7 +92,7 @@ __device__ __forceinline__ bool fits_second_tier(const PatchSums& sums, const Pa
 #pragma unroll
   for (int i = 0; i < 128; ++i) sum = fmaxf(sum, fabsf(sums[i / 64][i % 64]));
 #pragma unroll
-  for (const LineScale& column : scales.columns) root = fmaxf(root, fabsf(column.root));
+  for (const LineScale& column : scales.columns) root = fmaxf(root, column.root);
   return all_fit_second_tier(sum, scales.row.root, root);
 }
 

@@ -50,69 +50,113 @@ __device__ __forceinline__ void store_slice(PatchSums& sums, float* corner) {
   }
 }
 
-// Stores by the fastest way that fits. Only the one by rows can leave out what is `flagged`.
-__device__ __forceinline__ void store_patch(PatchSums& sums, const PatchScales& scales, const Gemm& gemm,
-                                            const PatchPlace& place, FlaggedPatch* flagged, bool streams) {
-  const Epilogue epilogue(gemm, place.batch);
-  const auto rows = static_cast<int>(min(gemm.m - place.row, int64_t{kPatchRows}));
-  const auto columns = static_cast<int>(min(gemm.n - place.column, int64_t{kTileColumns}));
-  const bool has_vectors = epilogue.has_aligned_columns() && rows == kPatchRows;
-  const bool has_groups = has_vectors && columns % kColumnGroup == 0;
-  const Activation function = gemm.c.activation;
-  const bool updates = epilogue.reads_c() || epilogue.biases_columns() || function == Activation::kGelu ||
-                       (function != Activation::kNone && !has_groups);
-  const bool is_moderate = has_moderate_scales(scales, epilogue.alpha());
-  if (flagged != nullptr || gemm.is_symmetric != 0 || !is_moderate || (updates && !has_vectors)) {
-    store_by_rows(sums, scales, gemm, place, flagged);
-    return;
+// Where a patch goes, and the stores that fit there.
+class PatchStore {
+ public:
+  __device__ __forceinline__ PatchStore(const Gemm& gemm, const PatchPlace& place, const PatchScales& scales,
+                                        bool streams)
+      : gemm_(gemm),
+        place_(place),
+        scales_(scales),
+        epilogue_(gemm, place.batch),
+        rows_(static_cast<int>(min(gemm.m - place.row, int64_t{kPatchRows}))),
+        columns_(static_cast<int>(min(gemm.n - place.column, int64_t{kTileColumns}))),
+        streams_(streams),
+        needs_rows_(gemm.is_symmetric != 0 || !has_moderate_scales(scales, epilogue_.alpha())) {}
+
+  // Whether C gets the product and at most a bias of rows.
+  [[nodiscard]] __device__ __forceinline__ bool is_plain() const {
+    return !needs_rows_ && !epilogue_.reads_c() && !epilogue_.biases_columns() &&
+           gemm_.c.activation == Activation::kNone;
   }
-  const uint64_t policy = ptx::eviction_policy(streams);
-  if (updates) {
-    update_by_vectors(sums, scales, gemm, epilogue, place, columns, policy);
-    return;
+
+  template <bool Adds>
+  __device__ __forceinline__ void store_plainly(PatchSums& sums) const {
+    const Finish finish(scales_, epilogue_, place_.row, rows_);
+    if (ptx::seldom(!has_groups())) {
+      store_by_floats<Adds>(sums, finish, corner(), gemm_.c.column_stride, rows_, columns_, policy());
+    } else {
+      store_by_vectors<Activation::kNone, Adds>(sums, finish, corner(), gemm_.c.column_stride, columns_, policy());
+    }
   }
-  const Finish finish(scales, epilogue, place.row, rows);
-  float* const corner = epilogue.address(place.row, place.column);
-  const int64_t stride = gemm.c.column_stride;
-  if (!has_groups) {
-    store_by_floats(sums, finish, corner, stride, rows, columns, policy);
-  } else if (function == Activation::kNone) {
-    store_by_vectors<Activation::kNone>(sums, finish, corner, stride, columns, policy);
-  } else if (function == Activation::kRelu) {
-    store_by_vectors<Activation::kRelu>(sums, finish, corner, stride, columns, policy);
-  } else {
-    store_by_vectors<Activation::kReluNanToZero>(sums, finish, corner, stride, columns, policy);
+
+  // Only the store by rows can leave out what is `flagged`.
+  __device__ __forceinline__ void store_otherwise(PatchSums& sums, FlaggedPatch* flagged) const {
+    const bool is_fast = flagged == nullptr && !needs_rows_;
+    // Where memory sets the pace, it serves loads and stores faster than additions.
+    const bool adds = is_fast && epilogue_.only_adds() && (gemm_.k > kMostStreamingDepth || !has_vectors()) &&
+                      can_be_added(sums, factors_of(scales_, epilogue_.alpha()));
+    const Activation function = gemm_.c.activation;
+    if (adds) {
+      store_plainly<true>(sums);
+    } else if (!is_fast || !has_vectors()) {
+      store_by_rows(sums, scales_, gemm_, place_, flagged);
+    } else if (epilogue_.reads_c() || epilogue_.biases_columns() || function == Activation::kGelu || !has_groups()) {
+      update_by_vectors(sums, scales_, gemm_, epilogue_, place_, columns_, policy());
+    } else if (const Finish finish(scales_, epilogue_, place_.row, rows_); function == Activation::kRelu) {
+      store_by_vectors<Activation::kRelu>(sums, finish, corner(), gemm_.c.column_stride, columns_, policy());
+    } else {
+      store_by_vectors<Activation::kReluNanToZero>(sums, finish, corner(), gemm_.c.column_stride, columns_, policy());
+    }
   }
-}
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ bool has_vectors() const {
+    return epilogue_.has_aligned_columns() && rows_ == kPatchRows;
+  }
+  [[nodiscard]] __device__ __forceinline__ bool has_groups() const {
+    return has_vectors() && columns_ % kColumnGroup == 0;
+  }
+  [[nodiscard]] __device__ __forceinline__ float* corner() const {
+    return epilogue_.address(place_.row, place_.column);
+  }
+  [[nodiscard]] __device__ __forceinline__ uint64_t policy() const { return ptx::eviction_policy(streams_); }
+
+  const Gemm& gemm_;
+  const PatchPlace& place_;
+  const PatchScales& scales_;
+  Epilogue epilogue_;
+  int rows_, columns_;
+  bool streams_, needs_rows_;
+};
 
 // A long sum would let C leave L2 again.
 __device__ __forceinline__ void prefetch_patch(const Panel& panel, const Unit& unit, uint32_t patch) {
   constexpr uint32_t kMostSlabs = 16;
   if (unit.sliced || panel.depth_slabs > kMostSlabs) return;
+  if (panel.gemm.c.beta == 1 && panel.gemm.k > kMostStreamingDepth) return;  // L2 will add.
   const PatchPlace place(panel, unit, patch);
   prefetch_old_c<kPatchRows, kTileColumns>(panel.gemm, place.batch, place.row, place.column);
   __syncwarp();
 }
 
+__device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScales& scales, const Panel& panel,
+                                                const Schedule& schedule, const Unit& unit, uint32_t patch) {
+  const PatchPlace place(panel, unit, patch);
+  const uint32_t refused = count_refused(sums, scales);
+  const PatchStore store(panel.gemm, place, scales, schedule.streams_c != 0);
+  if (ptx::seldom(refused > 0 || !store.is_plain())) {
+    const uint32_t lane = ptx::lane_number();
+    if (refused > panel.most_refused && fits_second_tier(sums, scales)) {
+      if (lane == 0) defer_patch(panel, unit, patch);
+      return;
+    }
+    FlaggedPatch* flagged = nullptr;
+    if (refused > 0) flagged = panel.flagged + __shfl_sync(~0U, lane == 0 ? flag_patch(panel, place) : 0, 0);
+    store.store_otherwise(sums, flagged);
+  } else {
+    store.store_plainly<false>(sums);
+  }
+}
+
 __device__ __forceinline__ void finish_patch(PatchSums& sums, const PatchScales& scales, const Panel& panel,
                                              const Schedule& schedule, const Unit& unit, uint32_t patch) {
-  const Gemm& gemm = panel.gemm;
-  const PatchPlace place(panel, unit, patch);
-  if (!place.is_wanted(gemm)) return;
-  if (unit.sliced) {
+  if (!PatchPlace(panel, unit, patch).is_wanted(panel.gemm)) return;
+  if (ptx::seldom(!unit.sliced)) {  // The shorter code goes first.
+    guard_and_store(sums, scales, panel, schedule, unit, patch);
+  } else {
     store_slice(sums, partial_sums_of(schedule, unit.slot, patch));
-    return;
   }
-
-  const uint32_t lane = ptx::lane_number();
-  const uint32_t refused = count_refused(sums, scales);
-  FlaggedPatch* flagged = nullptr;
-  if (refused > panel.most_refused && fits_second_tier(sums, scales)) {
-    if (lane == 0) defer_patch(panel, unit, patch);
-    return;
-  }
-  if (refused > 0) flagged = panel.flagged + __shfl_sync(~0U, lane == 0 ? flag_patch(panel, place) : 0, 0);
-  store_patch(sums, scales, gemm, place, flagged, schedule.streams_c != 0);
 }
 
 }  // namespace gemmdock::kernels::fp16x3

@@ -23,7 +23,7 @@ struct SampledLine {
   __device__ __forceinline__ SampledLine(const Panel& panel, const PackedOperand& operand, int64_t all_lines,
                                          uint32_t step) {
     const uint32_t sample = threadIdx.x / kLanesPerSample + 1;
-    const auto lines = static_cast<uint32_t>(min(all_lines - operand.first_line, int64_t{operand.padded_lines}));
+    const auto lines = static_cast<uint32_t>(min(all_lines - operand.first_line, int64_t{early_lines(operand)}));
     const uint32_t matrix = __umulhi(sample * 0x8CB92BA7U, panel.matrices);
     const uint32_t line = __umulhi(sample * step, lines);
     scale = operand.scales[packed_line(operand, matrix, line)];

@@ -26,7 +26,7 @@ __device__ __forceinline__ void unscale(float& sum, float row_root, float column
 // still be right, but slower than FP64.
 __device__ __forceinline__ bool fits_second_tier(float sum, float row_root, float column_root) {
   unscale(sum, row_root, column_root);
-  return fabsf(row_root) <= 0x1p37F && fabsf(column_root) <= 0x1p37F && fabsf(sum) < 0x1p81F;
+  return row_root <= 0x1p37F && column_root <= 0x1p37F && fabsf(sum) < 0x1p81F;
 }
 
 // The same for a warp, each of whose lanes gives the magnitudes of some sum, row and column.

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/common/matrix.cuh"
+#include "kernels/common/tile_grid.cuh"
 #include "kernels/fp16x3/arguments.hpp"
 #include "kernels/fp16x3/slab_layout.cuh"
 
@@ -16,36 +17,21 @@ struct Unit {
   uint32_t slot;  // Of a slice, in Schedule::partial_sums.
 };
 
-__device__ __forceinline__ uint32_t unit_count(const Schedule& schedule) {
-  return schedule.whole_tiles + schedule.split_k_tiles * schedule.split_k_slices +
-         schedule.stream_k_tiles * (schedule.stream_k_slices - 1);
-}
-
-// One thread of a worker calls this. An index of unit_count() or more means that nothing is left.
+// One thread of a worker calls this. An index of Schedule::units or more means that nothing is left.
 __device__ __forceinline__ uint32_t claim_unit(const Panel& panel) {
   return atomicAdd(&panel.progress->claimed_units, 1);
 }
 
-// Bands of tile rows make a wave nearly square, so that it finds most of its operands in L2.
-constexpr uint32_t kBandRows = 8;
-
-__device__ __forceinline__ void place_in_rectangle(Unit& unit, const Schedule& schedule, uint32_t tile) {
-  const uint32_t band = tile / (kBandRows * schedule.tile_columns);
-  const uint32_t in_band = tile % (kBandRows * schedule.tile_columns);
-  const uint32_t rows = min(kBandRows, schedule.tile_rows - band * kBandRows);
-  unit.tile_row = band * kBandRows + in_band % rows;
-  unit.tile_column = in_band / rows;
-}
-
 // A band is a rectangle, and then a triangle on the diagonal.
 __device__ __forceinline__ void place_in_triangle(Unit& unit, const Schedule& schedule, uint32_t tile) {
-  const uint32_t on_diagonal = 2 / schedule.cluster_blocks;  // In each row of tiles.
+  constexpr uint32_t kBandRows = 8;
+  const uint32_t on_diagonal = schedule.cluster_blocks == 1 ? 2 : 1;  // In each row of tiles.
   uint32_t row = 0;
   uint32_t in_row = tile;
 #pragma unroll 1
   while (in_row >= on_diagonal * (row + 1)) in_row -= on_diagonal * ++row;
   const uint32_t first_row = row / kBandRows * kBandRows;
-  const uint32_t rows = min(kBandRows, schedule.tile_rows - first_row);
+  const uint32_t rows = min(kBandRows, schedule.triangle_rows - first_row);
   const uint32_t columns = on_diagonal * first_row;
   tile -= columns * (first_row + 1) / 2;
   if (tile < rows * columns) {
@@ -77,11 +63,12 @@ __device__ __forceinline__ Unit unit_at(const Schedule& schedule, uint32_t depth
     unit.first_slab = (is_recut ? (schedule.split_k_slices - 1) * schedule.split_k_slabs : 0) + place / tiles * slabs;
     unit.end_slab = min(unit.first_slab + slabs, depth_slabs);
   }
-  unit.matrix = tile / schedule.matrix_tiles;
-  tile %= schedule.matrix_tiles;
-  if (schedule.matrix_tiles == schedule.tile_rows * schedule.tile_columns) {
-    place_in_rectangle(unit, schedule, tile);
+  if (schedule.triangle_rows == 0) {
+    const TileOrigin origin = tile_at<1, 1>(tile, schedule.grid);
+    unit.matrix = static_cast<uint32_t>(origin.batch);
+    unit.tile_row = static_cast<uint32_t>(origin.row), unit.tile_column = static_cast<uint32_t>(origin.column);
   } else {
+    unit.matrix = divide(tile, schedule.grid.matrix_tiles);
     place_in_triangle(unit, schedule, tile);
   }
   unit.tile_column = unit.tile_column * schedule.cluster_blocks + rank;

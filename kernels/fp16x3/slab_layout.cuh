@@ -12,6 +12,10 @@ __device__ __forceinline__ uint32_t packed_line(const PackedOperand& operand, ui
   return (operand.matrices == 1 ? 0 : matrix * operand.padded_lines) + line;
 }
 
+__device__ __forceinline__ uint32_t early_lines(const PackedOperand& operand) {
+  return operand.padded_lines - operand.late_lines;
+}
+
 // The number of the slab at k = 0 that holds this line. Those further along k follow it.
 __device__ __forceinline__ uint64_t first_slab_of(const PackedOperand& operand, uint32_t depth_slabs, uint32_t matrix,
                                                   uint32_t line) {

@@ -8,6 +8,7 @@
 #include "kernels/common/store_elements.cuh"
 #include "kernels/fp16x3/patch.cuh"
 #include "kernels/fp16x3/row_store.cuh"
+#include "kernels/ptx/global_add.cuh"
 #include "kernels/ptx/hints.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
@@ -31,6 +32,27 @@ __device__ __forceinline__ PatchScales factors_of(PatchScales scales, float alph
   return scales;
 }
 
+// Whether L2 can add the patch to C. Takes factors_of() the scales.
+__device__ __forceinline__ bool can_be_added(const PatchSums& sums, const PatchScales& factors) {
+  const auto least = [](float value) { return __uint_as_float(__reduce_min_sync(~0U, __float_as_uint(fabsf(value)))); };
+  float halves[2] = {sums[0][0], sums[1][0]};
+#pragma unroll
+  for (int i = 0; i < 128; ++i) halves[i % 2] = fminf(halves[i % 2], fabsf(sums[i % 2][i / 2]));
+  float column = factors.columns[0].root;
+#pragma unroll
+  for (const LineScale& other : factors.columns) column = fminf(column, other.root);
+  return least(fminf(halves[0], halves[1])) * least(column) * least(factors.row.root) >= ptx::kLeastAddend;
+}
+
+template <bool Adds, class Value>
+__device__ __forceinline__ void put(float* target, Value value, uint64_t policy) {
+  if constexpr (Adds) {
+    ptx::add_with_policy(target, value, policy);
+  } else {
+    ptx::store_with_policy(target, value, policy);
+  }
+}
+
 // Turns a lane's sums into elements of C, where beta is 0 and any bias is one of rows. A multiprocessor stores only 32
 // bytes a cycle, so this work costs nothing if it is done a few columns at a time between the stores.
 struct Finish {
@@ -50,11 +72,16 @@ struct Finish {
   }
 };
 
+// Loads are fastest if eight neighbouring lanes fill a line. So in an update, lane 8t + g takes what lane 4g + t holds.
+__device__ __forceinline__ int first_stored_row() { return static_cast<int>(ptx::lane_number() % 8 * 4); }
+__device__ __forceinline__ int first_stored_column() { return static_cast<int>(ptx::lane_number() / 8 * 8); }
+__device__ __forceinline__ int holding_lane() { return first_stored_row() + first_stored_column() / 8; }
+
 constexpr int kColumnGroup = 4;
 
 // For aligned columns of all 32 rows, in whole groups. The test between groups also keeps the compiler from doing all
 // the arithmetic first.
-template <Activation Function>
+template <Activation Function, bool Adds = false>
 __device__ __forceinline__ void store_by_vectors(PatchSums& sums, const Finish& finish, float* target, int64_t stride,
                                                  int columns, uint64_t policy) {
   target += first_own_column() * stride + first_own_row();
@@ -65,12 +92,13 @@ __device__ __forceinline__ void store_by_vectors(PatchSums& sums, const Finish& 
     float four[4];
     finish.column(sums, i, four);
     activate_all<Function>(four);
-    ptx::store_with_policy(target, float4{four[0], four[1], four[2], four[3]}, policy);
+    put<Adds>(target, float4{four[0], four[1], four[2], four[3]}, policy);
     target = ptx::afresh(target + (i % 8 == 7 ? 25 * stride : stride));
   }
 }
 
 // For any alignment and edge, with a row for each lane.
+template <bool Adds>
 __device__ __forceinline__ void store_by_floats(PatchSums& sums, Finish finish, float* corner, int64_t column_stride,
                                                 int rows, int columns, uint64_t policy) {
   const auto lane = static_cast<int>(ptx::lane_number());
@@ -86,7 +114,7 @@ __device__ __forceinline__ void store_by_floats(PatchSums& sums, Finish finish, 
       float* target = next;
 #pragma unroll
       for (int t = 0; t < 4; ++t, target = ptx::afresh(target + 8 * column_stride)) {
-        if (done + 8 * t + i < own_columns) ptx::store_with_policy(target, four[t], policy);
+        if (done + 8 * t + i < own_columns) put<Adds>(target, four[t], policy);
       }
     }
     drop_columns(sums);
@@ -101,60 +129,65 @@ __device__ __forceinline__ void update_by_vectors(PatchSums& sums, PatchScales s
                                                   const Epilogue& epilogue, const PatchPlace& place, int columns,
                                                   uint64_t policy) {
   const int64_t stride = gemm.c.column_stride;
-  const int64_t row = place.row + first_own_row();
-  int64_t column = place.column;
-  float* corner = epilogue.address(row, column + first_own_column());
-  int own_columns = columns - first_own_column();
+  const int64_t row = place.row + first_stored_row();
+  float* corner = epilogue.address(row, place.column + first_stored_column());
+  int done = 0;
+  const auto own_columns = [&] { return columns - done - first_stored_column(); };
   const bool biases_columns = epilogue.biases_columns();
   scales = factors_of(scales, epilogue.alpha());
   float row_factors[4];
   float row_biases[4];
 #pragma unroll
   for (int r = 0; r < 4; ++r) {
-    row_factors[r] = __shfl_sync(~0U, scales.row.root, first_own_row() + r);
+    row_factors[r] = __shfl_sync(~0U, scales.row.root, first_stored_row() + r);
     row_biases[r] = biases_columns ? -0.0F : epilogue.row_bias(row + r);
   }
   float4 old[8] = {};
   float column_bias = 0;  // Lane i holds that of column i.
   const auto load = [&](int ahead) {
     const float* source = corner + ahead * stride;
+    const int left = own_columns() - ahead;
     if (epilogue.reads_c()) {
 #pragma unroll
       for (int i = 0; i < 8; ++i, source = ptx::afresh(source + stride)) {
-        if (ahead + i < own_columns) old[i] = __ldcs(reinterpret_cast<const float4*>(source));
+        if (i < left) old[i] = __ldcs(reinterpret_cast<const float4*>(source));
       }
     }
     const auto lane = static_cast<int>(ptx::lane_number());
-    if (biases_columns && ahead + lane < columns) column_bias = epilogue.column_bias(column + ahead + lane);
+    if (biases_columns && done + ahead + lane < columns) {
+      column_bias = epilogue.column_bias(place.column + done + ahead + lane);
+    }
   };
   load(0);
 #pragma unroll 1
-  for (; columns > 0; columns -= 32, own_columns -= 32, column += 32) {
+  for (; done < columns; done += 32) {
     float values[32];
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      const float factor = __shfl_sync(~0U, scales.columns[0].root, first_own_column() + i);
+      const float factor = __shfl_sync(~0U, scales.columns[0].root, first_stored_column() + i);
+      const int holder = holding_lane();
       const float olds[4] = {old[i].x, old[i].y, old[i].z, old[i].w};
 #pragma unroll
       for (int r = 0; r < 4; ++r) {
-        values[4 * i + r] =
-            fmaf(sum_at(sums, r, i) * factor, row_factors[r], fmaf(epilogue.beta(), olds[r], row_biases[r]));
+        values[4 * i + r] = fmaf(__shfl_sync(~0U, sum_at(sums, r, i), holder) * factor, row_factors[r],
+                                 fmaf(epilogue.beta(), olds[r], row_biases[r]));
       }
     }
     if (biases_columns) {
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
-        const float bias = __shfl_sync(~0U, column_bias, first_own_column() + i);
+        const float bias = __shfl_sync(~0U, column_bias, first_stored_column() + i);
 #pragma unroll
         for (int r = 0; r < 4; ++r) values[4 * i + r] += bias;
       }
     }
     load(32);
     activate_all(gemm.c.activation, values);
+    const int left = own_columns();
 #pragma unroll
     for (int i = 0; i < 8; ++i, corner = ptx::afresh(corner + stride)) {
       const float4 four{values[4 * i], values[4 * i + 1], values[4 * i + 2], values[4 * i + 3]};
-      if (i < own_columns) ptx::store_with_policy(corner, four, policy);
+      if (i < left) ptx::store_with_policy(corner, four, policy);
     }
     corner += 24 * stride;
     drop_columns(sums);

@@ -22,12 +22,19 @@ __device__ __forceinline__ Value* afresh(Value* value) {
   return value;
 }
 
+// For `if (seldom(x)) A else B`, which puts B's code ahead of A's: the assembler ignores [[unlikely]]. A launch fetches
+// a kernel's first 64 KiB ahead, and what lies past them takes microseconds the first time that it runs.
+__device__ __forceinline__ bool seldom(bool condition) { return afresh(condition ? 0U : 1U) == 0; }
+
 // threadIdx.x % 32, read where it is needed rather than kept in a register.
 __device__ __forceinline__ uint32_t lane_number() {
   uint32_t lane = 0;
   asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
   return lane;
 }
+
+// Likewise. The shuffle tells the compiler that a warp agrees, which keeps what follows in uniform registers.
+__device__ __forceinline__ uint32_t warp_number() { return __shfl_sync(~0U, afresh(threadIdx.x) / 32, 0); }
 
 // Asks L2 for the 32 bytes around an address.
 __device__ __forceinline__ void prefetch_sector(const float* address) {
@@ -54,18 +61,18 @@ __device__ __forceinline__ void store_with_policy(float* address, float4 value, 
 }
 
 // Like __ldg, but L2 fetches the whole line of 128 bytes, for neighbours who will soon read the rest.
-__device__ __forceinline__ float load_with_line(const float* address) {
-  float value = 0;
-  asm volatile("ld.global.nc.L2::128B.f32 %0, [%1];" : "=f"(value) : "l"(address));
-  return value;
+__device__ __forceinline__ void load_with_line(float (&values)[1], const float* address) {
+  asm volatile("ld.global.nc.L2::128B.f32 %0, [%1];" : "=f"(values[0]) : "l"(address));
 }
 
-__device__ __forceinline__ float4 load_with_line(const float4* address) {
-  float4 value;
+__device__ __forceinline__ void load_with_line(float (&values)[2], const float* address) {
+  asm volatile("ld.global.nc.L2::128B.v2.f32 {%0, %1}, [%2];" : "=f"(values[0]), "=f"(values[1]) : "l"(address));
+}
+
+__device__ __forceinline__ void load_with_line(float (&values)[4], const float* address) {
   asm volatile("ld.global.nc.L2::128B.v4.f32 {%0, %1, %2, %3}, [%4];"
-               : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
+               : "=f"(values[0]), "=f"(values[1]), "=f"(values[2]), "=f"(values[3])
                : "l"(address));
-  return value;
 }
 
 }  // namespace gemmdock::kernels::ptx

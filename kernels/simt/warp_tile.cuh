@@ -11,6 +11,7 @@
 #include "kernels/common/thread_tile.cuh"
 #include "kernels/common/tile_grid.cuh"
 #include "kernels/ptx/dependent_launch.cuh"
+#include "kernels/ptx/global_add.cuh"
 #include "kernels/simt/lane_sum.cuh"
 #include "kernels/simt/small_shape.hpp"
 
@@ -22,14 +23,23 @@ __device__ __forceinline__ void store_warp_tile(const Gemm& gemm, const TileOrig
                                                 const Sums& tile, float* staged) {
   constexpr int kPitch = Panel<Size, Size>::kDepthStride;
   const Epilogue epilogue(gemm, origin.batch);
-  if (epilogue.only_scales() && epilogue.has_aligned_columns() && rows % 4 == 0) {
+  if ((epilogue.only_scales() || epilogue.only_adds()) && epilogue.has_aligned_columns() && rows % 4 == 0) {
+    const uint64_t policy = ptx::eviction_policy(false);
 #pragma unroll
     for (int j = 0; j < Sums::kColumns; ++j) {
 #pragma unroll
       for (int i = 0; i < Sums::kRows; i += 4) {
         if (tile.row(i) >= rows || tile.column(j) >= columns) continue;
-        Epilogue::write(epilogue.address(origin.row + tile.row(i), origin.column + tile.column(j)),
-                        epilogue.times_alpha(tile.chunk(i, j)));
+        float* const place = epilogue.address(origin.row + tile.row(i), origin.column + tile.column(j));
+        const float4 four = epilogue.times_alpha(tile.chunk(i, j));
+        if (!epilogue.reads_c()) {
+          Epilogue::write(place, four);
+        } else if (fminf(fminf(fabsf(four.x), fabsf(four.y)), fminf(fabsf(four.z), fabsf(four.w))) >=
+                   ptx::kLeastAddend) {
+          ptx::add_with_policy(place, four, policy);
+        } else {
+          Epilogue::write(place, epilogue.blend(four, *reinterpret_cast<const float4*>(place)));
+        }
       }
     }
     return;
@@ -114,7 +124,8 @@ __device__ __forceinline__ void multiply_warp_tiles(const Gemm& gemm, const Tile
     copier_a.copy_next(panel_a);
     copier_b.copy_next(panel_b);
     ptx::commit_copies();
-    if (left == depth) prefetch_old_c<Size, Size>(gemm, origin.batch, origin.row, origin.column);
+    if (left == depth && (gemm.c.beta != 1 || rows % 4 != 0))
+      prefetch_old_c<Size, Size>(gemm, origin.batch, origin.row, origin.column);
     ptx::wait_for_copies<0>();
     __syncwarp();
 #pragma unroll

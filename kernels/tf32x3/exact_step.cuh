@@ -92,7 +92,7 @@ __device__ __forceinline__ void add_exact_pieces(float (&sums)[Count], uint32_t 
 // Each slice of k counts for its share of an element.
 __device__ __forceinline__ void count_exact_pieces(uint32_t pieces, const FusedProblem& problem, const FusedUnit& unit,
                                                    int warp) {
-  if (pieces == 0 || problem.recomputed == nullptr || threadIdx.x % 32 != 0) return;
+  if (pieces == 0 || problem.recomputed == nullptr || ptx::lane_number() != 0) return;
   const auto inside = [](const Side& side, int64_t first, int64_t most) {
     return static_cast<uint32_t>(max(min(side.lines - first, most), int64_t{0}));
   };
@@ -101,8 +101,8 @@ __device__ __forceinline__ void count_exact_pieces(uint32_t pieces, const FusedP
     if ((pieces >> piece & 1) != 0) narrow_lines += inside(narrow_side(problem), unit.narrow_line + 32 * piece, 32);
   }
   const uint32_t elements = inside(wide_side(problem), unit.wide_line + 16 * warp, 16) * narrow_lines;
-  const uint32_t slice = unit.partial + blockIdx.x % problem.cluster_blocks;
-  atomicAdd(problem.recomputed, (elements + slice) / (problem.partials * problem.cluster_blocks));
+  const uint32_t slice = unit.partial + unit.rank;
+  atomicAdd(problem.recomputed, (elements + slice) / (problem.partials.value * problem.cluster_blocks.value));
 }
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "kernels/common/gemm.hpp"
+#include "kernels/common/tile_grid.hpp"
 
 namespace gemmdock::kernels::tf32x3 {
 
@@ -36,10 +37,21 @@ constexpr FusedShape kFused64x32{64, 32, 6, 2};
 struct FusedProblem {
   Gemm gemm;
   uint32_t b_is_wide;
-  uint32_t wide_tiles, narrow_tiles, units;
-  uint32_t cluster_blocks, partials;  // At most one of the two is over 1.
-  int64_t slice_depth;                // A multiple of kFusedDepth.
-  unsigned long long* recomputed;     // May be null.
+  uint32_t units;
+  Divisor wide_tiles, narrow_tiles;
+  Divisor cluster_blocks, partials;  // At most one of the two is over 1.
+  uint32_t is_plain;                 // stores_plainly(), and A is wide.
+  int64_t slice_depth;               // A multiple of kFusedDepth.
+  unsigned long long* recomputed;    // May be null.
 };
+
+// Whether C gets just the product and a bias of rows, and can take them in pairs.
+inline bool stores_plainly(const Gemm& gemm) {
+  const Output& c = gemm.c;
+  return c.device_alpha == nullptr && c.alpha != 0 && c.device_beta == nullptr && c.beta == 0 &&
+         c.activation == Activation::kNone && (c.bias.data == nullptr || c.bias.row_stride == 1) &&
+         gemm.is_symmetric == 0 && c.matrices == nullptr && reinterpret_cast<uintptr_t>(c.data) % 8 == 0 &&
+         (gemm.m | c.column_stride | c.batch_stride) % 2 == 0;
+}
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -19,16 +19,22 @@ namespace gemmdock::kernels::tf32x3 {
 // are shifted alike, in every step.
 template <int Wide>
 struct WidePlace {
-  bool depth_major;
-  int offset;
+  using Swizzled = RawTile<Wide, RawLayout::kSwizzled>;
+  using Shifted = RawTile<Wide, RawLayout::kShifted>;
 
-  __device__ __forceinline__ WidePlace(const Input& input, uint32_t batch, int warp)
-      : depth_major(input.depth_stride == 1) {
-    const int line = 16 * warp + threadIdx.x % 32 / 4;
-    const int depth = threadIdx.x % 4;
-    offset = line * RawTile<Wide>::line_stride(depth_major) + depth * RawTile<Wide>::depth_stride(depth_major) +
-             shift_of(matrix_of(input, batch), depth_major ? input.line_stride : input.depth_stride,
-                      depth_major ? line : depth);
+  bool depth_major, is_swizzled;
+  uint32_t first;
+
+  __device__ __forceinline__ WidePlace(const Window& window, int warp)
+      : depth_major(window.depth_major), is_swizzled(window.has_vectors) {
+    const uint32_t line = 16 * warp + ptx::lane_number() / 4;
+    const uint32_t depth = ptx::lane_number() % 4;
+    if (is_swizzled) {
+      first = depth_major ? Swizzled::template place<true>(line, depth) : Swizzled::template place<false>(line, depth);
+    } else {
+      first = line * Shifted::line_stride(depth_major) + depth * Shifted::depth_stride(depth_major) +
+              shift_of(window.corner, window.leading, depth_major ? line : depth);
+    }
   }
 };
 
@@ -37,23 +43,35 @@ struct WideValues {
   float values[16];
   float warning;
 
-  template <int Wide>
-  __device__ __forceinline__ void load(const RawTile<Wide>& tile, WidePlace<Wide> place, uint32_t warning_address) {
+  template <int Wide, int Narrow>
+  __device__ __forceinline__ void load(const FusedStage<Wide, Narrow>& stage, WidePlace<Wide> place,
+                                       uint32_t warning_address) {
     warning = __uint_as_float(ptx::load_word(warning_address));
-    if (place.depth_major) {
-      load_from<Wide, true>(tile.values + place.offset);
+    const auto load_from = [&](const auto& tile) {
+      if (place.depth_major) {
+        load_from_tile<true>(tile, place.first);
+      } else {
+        load_from_tile<false>(tile, place.first);
+      }
+    };
+    if (place.is_swizzled) {
+      load_from(stage.wide.swizzled);
     } else {
-      load_from<Wide, false>(tile.values + place.offset);
+      load_from(stage.wide.shifted);
     }
   }
 
  private:
-  template <int Wide, bool DepthMajor>
-  __device__ __forceinline__ void load_from(const float* own) {
-    const int line_stride = RawTile<Wide>::line_stride(DepthMajor);
-    const int depth_stride = RawTile<Wide>::depth_stride(DepthMajor);
+  template <bool DepthMajor, class Tile>
+  __device__ __forceinline__ void load_from_tile(const Tile& tile, uint32_t first) {
+    first = ptx::afresh(first);
 #pragma unroll
-    for (int i = 0; i < 16; ++i) values[i] = own[i % 2 * 8 * line_stride + i / 2 * 4 * depth_stride];
+    for (uint32_t i = 0; i < 16; ++i) {
+      const uint32_t runs = DepthMajor ? i % 2 * 8 : i / 2 * 4;
+      const uint32_t floats = DepthMajor ? i / 2 * 4 : i % 2 * 8;
+      const float* run = tile.values + runs * Tile::template kPitch<DepthMajor>;
+      values[i] = Tile::kIsSwizzled ? run[first ^ floats] : (run + first)[floats];
+    }
   }
 };
 
@@ -99,13 +117,13 @@ template <int Wide, int Narrow, int Stages>
 __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], const FusedProblem& problem,
                                                    const FusedUnit& unit, int warp,
                                                    const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
-  const WidePlace<Wide> place(wide_side(problem).input, unit.batch, warp);
+  const WidePlace<Wide> place(window_on(wide_side(problem), unit, unit.wide_line, Wide), warp);
   WideValues next;
   WideParts wide;
   float partial[Narrow / 2];
   const auto load_next = [&] {
     rings.split.wait_until_filled();
-    next.load(stages[rings.split.slot()].wide, place, rings.warning(threadIdx.x % 4));
+    next.load(stages[rings.split.slot()], place, rings.warning(threadIdx.x % 4));
   };
   uint32_t exact_pieces = 0;
   uint32_t steps = unit.steps();
@@ -123,7 +141,7 @@ __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], co
 #pragma unroll
       for (int i = 0; i < Narrow / 2; ++i) sums[i] = fmaf(partial[i], kTf32Unscale, sums[i]);
     } else if (const uint32_t spoiled = add_sound_pieces(sums, partial); spoiled != 0) {
-      add_exact_pieces(sums, spoiled, problem, unit, warp, unit.steps() - steps - 1);
+      add_exact_pieces(sums, spoiled, problem, unit, static_cast<int>(ptx::warp_number()), unit.steps() - steps - 1);
       exact_pieces |= spoiled;
       // Loading again lends the next step's registers to the exact sums.
       next = {};
@@ -135,14 +153,17 @@ __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], co
 
 template <int Wide, int Narrow, int Stages>
 __device__ __forceinline__ void multiply_unit(const FusedProblem& problem, const FusedUnit& unit,
-                                              FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings, int warp) {
+                                              FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
+  auto warp = static_cast<int>(ptx::warp_number());
   prefetch_for_store<Narrow>(problem, unit, warp);
   float sums[Narrow / 2] = {};
-  count_exact_pieces(multiply_steps(sums, problem, unit, warp, stages, rings), problem, unit, warp);
+  const uint32_t exact_pieces = multiply_steps(sums, problem, unit, warp, stages, rings);
+  warp = static_cast<int>(ptx::warp_number());  // The main loop has no register to keep it in.
+  count_exact_pieces(exact_pieces, problem, unit, warp);
 
   // In a cluster this is the block's only unit, so the stages are free once all its warps are here.
-  float4* published = reinterpret_cast<float4*>(stages) + warp * Narrow * 4 + threadIdx.x % 32;
-  if (problem.cluster_blocks > 1) {
+  float4* published = reinterpret_cast<float4*>(stages) + warp * Narrow * 4 + ptx::lane_number();
+  if (problem.cluster_blocks.value > 1) {
     ptx::sync_threads<2, 2 * Wide>();
     publish_sums(sums, published);
   }

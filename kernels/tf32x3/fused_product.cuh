@@ -33,10 +33,10 @@ __device__ __forceinline__ void multiply_units(const FusedProblem& problem, ForE
   if (threadIdx.x == 32) rings.split.init(kCopyThreads, 1);
   __syncthreads();
 
-  const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
+  const uint32_t warp = ptx::warp_number();
   if (warp < kMultiplyingWarps) {
     ptx::claim_registers<Wide == 128 ? 192 : 136>();
-    for_each_unit([&](const FusedUnit& unit) { multiply_unit(problem, unit, stages, rings, warp); });
+    for_each_unit([&](const FusedUnit& unit) { multiply_unit(problem, unit, stages, rings); });
   } else if (warp < kMultiplyingWarps + 4) {
     ptx::release_registers<Wide == 128 ? 64 : 48>();
     for_each_unit([&](const FusedUnit& unit) { split_unit(problem, unit, stages, rings); });
@@ -57,11 +57,11 @@ __device__ __forceinline__ void fused_product(const FusedProblem& problem) {
       if (index == blockIdx.x) ptx::wait_for_prior_grids();
       if (problem.gemm.is_symmetric == 0 || unit.wide_line + Wide > unit.narrow_line) {
         work(unit);
-      } else if (problem.cluster_blocks > 1) {
+      } else if (problem.cluster_blocks.value > 1) {
         return;
       }
     }
-    if (problem.cluster_blocks == 1) return;
+    if (problem.cluster_blocks.value == 1) return;
     // The barrier at which the multiplying warps publish their sums, and one that keeps those alive while they are
     // read.
     if (threadIdx.x >= 2 * Wide) ptx::cluster_leave(), ptx::cluster_wait();

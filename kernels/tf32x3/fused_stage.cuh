@@ -16,11 +16,18 @@ namespace gemmdock::kernels::tf32x3 {
 template <int Wide, int Narrow>
 struct FusedStage {
   union {
-    RawTile<Narrow> raw;
+    RawTile<Narrow, RawLayout::kSwizzled> raw;
     float4 parts[2][Narrow][kFusedDepth / 4];  // High and low, as wgmma reads them.
   } narrow;
-  RawTile<Wide> wide;
+  union {
+    RawTile<Wide, RawLayout::kSwizzled> swizzled;  // If its window has vectors.
+    RawTile<Wide, RawLayout::kShifted> shifted;
+  } wide;
 };
+
+__device__ __forceinline__ Window window_on(const Side& side, const FusedUnit& unit, int64_t line, int lines) {
+  return Window::on(side.input, unit.batch, line, side.lines, lines, unit.depth, unit.end_depth);
+}
 
 // A stage passes from the copying warpgroup to the splitting one, on to those that multiply, and back.
 template <int Stages>
@@ -39,16 +46,19 @@ struct StageRings {
 template <int Wide, int Narrow, int Stages>
 __device__ __forceinline__ void copy_unit(const FusedProblem& problem, const FusedUnit& unit,
                                           FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
-  const auto window = [&](const Side& side, int64_t line, int lines) {
-    return Window::on(side.input, unit.batch, line, side.lines, lines, unit.depth, unit.end_depth);
-  };
-  Window wide = window(wide_side(problem), unit.wide_line, Wide);
-  Window narrow = window(narrow_side(problem), unit.narrow_line, Narrow);
+  Window wide = window_on(wide_side(problem), unit, unit.wide_line, Wide);
+  Window narrow = window_on(narrow_side(problem), unit, unit.narrow_line, Narrow);
+  const uint32_t thread = threadIdx.x % kCopyThreads;
 #pragma unroll 1
   for (; wide.depth_left > 0; wide.advance(), narrow.advance(), rings.advance()) {
     rings.copied.wait_until_emptied();
-    stages[rings.copied.slot()].narrow.raw.copy(narrow, threadIdx.x % kCopyThreads);
-    stages[rings.copied.slot()].wide.template copy<Unaligned::kShifted>(wide, threadIdx.x % kCopyThreads);
+    FusedStage<Wide, Narrow>& stage = stages[rings.copied.slot()];
+    stage.narrow.raw.copy(narrow, thread);
+    if (wide.has_vectors) {
+      stage.wide.swizzled.template copy<true>(wide, thread);
+    } else {
+      stage.wide.shifted.copy(wide, thread);
+    }
     ptx::arrive_after_copies(rings.copied.filled());
   }
 }
@@ -61,28 +71,28 @@ __device__ __forceinline__ float split_narrow_tile(FusedStage<Wide, Narrow>& sta
   const uint32_t line = thread % Narrow;
   const uint32_t first = thread / Narrow * kVectors;
   float4 vectors[kVectors];
+  const uint32_t own_vector = first ^ line % 8;
   if (depth_major) {
-    const auto* source =
-        reinterpret_cast<const float4*>(stage.narrow.raw.values + line * RawTile<Narrow>::kDepthMajorPitch);
+    // These lie where their high parts go.
 #pragma unroll
-    for (int i = 0; i < kVectors; ++i) vectors[i] = source[first + i];
+    for (int i = 0; i < kVectors; ++i) vectors[i] = stage.narrow.parts[0][line][own_vector ^ i];
   } else {
-    constexpr int kPitch = RawTile<Narrow>::kLineMajorPitch;
 #pragma unroll
     for (int i = 0; i < kVectors; ++i) {
-      const float* source = stage.narrow.raw.values + (first + i) * 4 * kPitch + line;
-      vectors[i] = {source[0], source[kPitch], source[2 * kPitch], source[3 * kPitch]};
+      const auto value = [&](uint32_t depth) {
+        return stage.narrow.raw.values[first * 4 * Narrow + stage.narrow.raw.template place<false>(line, depth)];
+      };
+      vectors[i] = {value(4 * i), value(4 * i + 1), value(4 * i + 2), value(4 * i + 3)};
     }
+    ptx::sync_threads<1, kCopyThreads>();  // The parts overwrite what other threads read.
   }
   float2 squares{};
-  ptx::sync_threads<1, kCopyThreads>();  // The parts overwrite what other threads read.
 #pragma unroll
   for (int i = 0; i < kVectors; ++i) {
     const Tf32Parts x = split_tf32(vectors[i].x), y = split_tf32(vectors[i].y);
     const Tf32Parts z = split_tf32(vectors[i].z), w = split_tf32(vectors[i].w);
-    const uint32_t swizzled = (first + i) ^ (line % 8);
-    stage.narrow.parts[0][line][swizzled] = {x.high, y.high, z.high, w.high};
-    stage.narrow.parts[1][line][swizzled] = {x.low, y.low, z.low, w.low};
+    stage.narrow.parts[0][line][own_vector ^ i] = {x.high, y.high, z.high, w.high};
+    stage.narrow.parts[1][line][own_vector ^ i] = {x.low, y.low, z.low, w.low};
     squares.x = fmaf(vectors[i].x, vectors[i].x, fmaf(vectors[i].y, vectors[i].y, squares.x));
     squares.y = fmaf(vectors[i].z, vectors[i].z, fmaf(vectors[i].w, vectors[i].w, squares.y));
   }

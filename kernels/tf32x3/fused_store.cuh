@@ -7,6 +7,7 @@
 #include "kernels/ptx/hopper_cluster.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 #include "kernels/tf32x3/fused_unit.cuh"
+#include "kernels/tf32x3/plain_store.cuh"
 
 namespace gemmdock::kernels::tf32x3 {
 
@@ -83,15 +84,14 @@ __device__ __forceinline__ void prefetch_for_store(const FusedProblem& problem, 
 // The loop over the pieces is rolled to keep the code small. In a cluster, the blocks take the pieces in turn, from
 // what all have published.
 template <int Count>
-__device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
-                                           int warp, const float4* published) {
+__device__ __forceinline__ void store_pieces(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
+                                             int warp, const float4* published) {
   const int64_t wide_line = unit.wide_line + 16 * warp;
-  if (wide_line >= wide_side(problem).lines || (unit.idle_warps >> warp & 1) != 0) return;
   const uint32_t lane = ptx::lane_number();
   const int64_t own_wide = wide_line + lane / 4;
   const int64_t wide_left = wide_side(problem).lines - own_wide;
   const uint32_t wanted_by_wide = (wide_left > 0 ? 0x3333 : 0) | (wide_left > 8 ? 0xCCCC : 0);
-  const int64_t batch = int64_t{unit.batch} * problem.partials + unit.partial;
+  const int64_t batch = int64_t{unit.batch} * problem.partials.value + unit.partial;
   const int64_t end_narrow = min(unit.narrow_line + 2 * Count, narrow_side(problem).lines);
 
 #pragma unroll 1
@@ -101,10 +101,10 @@ __device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProb
     for (int i = 0; i < 16; ++i) piece[i] = sums[i];
 #pragma unroll
     for (int i = 16; i < Count; ++i) sums[i - 16] = sums[i];
-    if (problem.cluster_blocks > 1) {
+    if (problem.cluster_blocks.value > 1) {
       const auto index = static_cast<uint32_t>(narrow_line - unit.narrow_line) / 32;
-      if ((warp + index) % problem.cluster_blocks != blockIdx.x % problem.cluster_blocks) continue;
-      add_published_piece(piece, published + index * 4 * 32, problem.cluster_blocks);
+      if ((warp + index) % problem.cluster_blocks.value != unit.rank) continue;
+      add_published_piece(piece, published + index * 4 * 32, problem.cluster_blocks.value);
     }
     const int64_t own_narrow = narrow_line + lane % 4 * 2;
     uint32_t wanted = wanted_by_wide;
@@ -114,6 +114,29 @@ __device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProb
       for (int i = 0; i < 8; ++i) wanted &= i / 2 * 8 + i % 2 < left ? ~0U : ~(5U << (i / 2 * 4 + i % 2));
     }
     store_piece(problem, batch, own_wide, own_narrow, piece, wanted);
+  }
+}
+
+template <int Count>
+__device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
+                                           int warp, const float4* published) {
+  const int64_t wide_line = unit.wide_line + 16 * warp;
+  if (wide_line >= wide_side(problem).lines || (unit.idle_warps >> warp & 1) != 0) return;
+  const uint32_t blocks = problem.cluster_blocks.value;
+  if (ptx::seldom(problem.is_plain == 0)) {
+    store_pieces(sums, problem, unit, warp, published);
+  } else if (const PlainStore store(problem, unit, wide_line, 2 * Count); ptx::seldom(blocks > 1)) {
+#pragma unroll 1
+    for (uint32_t index = (unit.rank + (blocks - 1) * warp) % blocks; store.has_piece(index); index += blocks) {
+      float piece[16];
+      add_published_piece(piece, published + index * 4 * 32, blocks);
+      store.store_piece(piece, index);
+    }
+  } else {
+#pragma unroll
+    for (int index = 0; index < Count / 16; ++index) {
+      if (store.has_piece(index)) store.store_piece(&sums[16 * index], index);
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/common/tile_grid.cuh"
 #include "kernels/tf32x3/fused_arguments.hpp"
 
 namespace gemmdock::kernels::tf32x3 {
@@ -11,19 +12,22 @@ struct FusedUnit {
   uint32_t batch, partial;
   int64_t wide_line, narrow_line, depth, end_depth;
   uint32_t idle_warps = 0;  // A bit for each multiplying warp whose sums are not wanted.
+  uint32_t rank = 0;        // In its cluster.
 
   __device__ __forceinline__ static FusedUnit at(const FusedProblem& problem, int wide_lines, int narrow_lines,
                                                  uint32_t index) {
     FusedUnit unit{};
-    const uint32_t rank = index % problem.cluster_blocks;
-    index /= problem.cluster_blocks;
-    unit.narrow_line = int64_t{index % problem.narrow_tiles} * narrow_lines;
-    index /= problem.narrow_tiles;
-    unit.wide_line = int64_t{index % problem.wide_tiles} * wide_lines;
-    index /= problem.wide_tiles;
-    unit.partial = index % problem.partials;
-    unit.batch = index / problem.partials;
-    unit.depth = (unit.partial + rank) * problem.slice_depth;
+    const auto take_digit = [&](const Divisor& base) {
+      uint32_t digit = index;
+      index = divide(digit, base);
+      return digit;
+    };
+    unit.rank = take_digit(problem.cluster_blocks);
+    unit.narrow_line = int64_t{take_digit(problem.narrow_tiles)} * narrow_lines;
+    unit.wide_line = int64_t{take_digit(problem.wide_tiles)} * wide_lines;
+    unit.partial = take_digit(problem.partials);
+    unit.batch = index;
+    unit.depth = (unit.partial + unit.rank) * problem.slice_depth;
     unit.end_depth = min(unit.depth + problem.slice_depth, problem.gemm.k);
     return unit;
   }

@@ -116,14 +116,11 @@ class PanelCost {
     return costs.mma_share * (has_wider_instruction ? kShareOfWiderInstruction : 1);
   }
 
-  // Reads of C wait on latencies rather than on the multiprocessor's rate, and so are better done all at once, unless
-  // there is next to no product.
+  // Reads of C wait on latencies rather than on the multiprocessor's rate, and so are better done all at once.
   static bool stores_quickly(const Problem& problem, const Extent& extent) {
     const bool is_aligned = problem.alignment_c >= 16 && problem.ldc % 4 == 0;
-    if (problem.beta_is_zero == 0 || extent.depth != problem.k) {
-      return is_aligned && extent.depth <= int64_t{2} * kernels::fp16x3::kSlabDepth;
-    }
-    return is_aligned || (problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0;
+    return problem.beta_is_zero != 0 && extent.depth == problem.k &&
+           (is_aligned || (problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0);
   }
 
   // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time. The

@@ -16,7 +16,9 @@ namespace gemmdock::plugin::split {
 
 struct WorkspaceOffsets {
   int64_t a_slabs, b_slabs, a_contents, b_contents, a_scales, b_scales;
-  int64_t flagged, deferred, deferred_patches, progress, partial_sums, end;
+  int64_t flagged, deferred, is_all_packed;
+  int64_t progress, deferred_patches, a_packed_strips, b_packed_strips;  // The pre-pass clears these.
+  int64_t partial_sums, end;
 };
 
 struct PanelPlan {
@@ -38,6 +40,25 @@ constexpr int64_t distinct_matrices(const Problem& problem, int64_t batch_stride
   return (problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0 && batch_stride == 0 ? 1 : batch;
 }
 
+// The pre-pass packs what the first wave of tiles needs. The product kernel's spare warps can pack the rest, but only
+// about a strip a wave on each multiprocessor.
+inline void leave_lines_for_later(const Device& device, const Method& method, PanelPlan& plan) {
+  using namespace kernels::fp16x3;
+  const int64_t rows = plan.a.padded_lines / kTileRows;
+  const int64_t columns = plan.b.padded_lines / method.unit_columns();
+  const int64_t workers = std::max<int64_t>(device.multiprocessors / method.cluster_blocks, 1);
+  const int64_t band = plan.schedule.grid.band_height.value;
+  const int64_t early_rows = workers / (band * columns) * band + std::min(band, workers % (band * columns));
+  int64_t room = (ceil_div(rows * columns, workers) - 1) * device.multiprocessors * kStripLines;
+  const auto take = [&](int64_t tiles, int64_t tile_lines) {
+    const int64_t lines = std::clamp<int64_t>(tiles, 0, room / tile_lines) * tile_lines;
+    room -= lines;
+    return static_cast<uint32_t>(lines);
+  };
+  plan.a.late_lines = take(rows - early_rows, kTileRows);
+  plan.b.late_lines = take(columns - ceil_div(workers, band), method.unit_columns());
+}
+
 // Plans a panel. Its split-K stays within `workspace_cap`, unless that is `essential` and it has too few tiles
 // for half of the GPU: split-K is also the third level of sums that a long k needs. It may still exceed the cap.
 // A panel `on_diagonal` of a symmetric product packs one operand, and has tiles for one triangle.
@@ -45,12 +66,10 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
                             uint64_t workspace_cap, bool essential, bool on_diagonal = false) {
   using namespace kernels::fp16x3;
   const auto packed = [&](int64_t lines, int64_t multiple, int64_t batch_stride) {
-    return PackedOperand{nullptr,
-                         nullptr,
-                         nullptr,
-                         0,
-                         static_cast<uint32_t>(round_up(lines, multiple)),
-                         static_cast<uint32_t>(distinct_matrices(problem, batch_stride, extent.batch))};
+    PackedOperand operand{};
+    operand.padded_lines = static_cast<uint32_t>(round_up(lines, multiple));
+    operand.matrices = static_cast<uint32_t>(distinct_matrices(problem, batch_stride, extent.batch));
+    return operand;
   };
   PanelPlan plan{};
   Schedule& schedule = plan.schedule;
@@ -58,13 +77,18 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   plan.b = on_diagonal ? plan.a : packed(extent.columns, method.unit_columns(), problem.stride_b);
   plan.depth_slabs = ceil_div(extent.depth, kSlabDepth);
   schedule.cluster_blocks = static_cast<uint32_t>(method.cluster_blocks);
-  schedule.tile_rows = plan.a.padded_lines / kTileRows;
-  schedule.tile_columns = static_cast<uint32_t>(plan.b.padded_lines / method.unit_columns());
-  const int64_t matrix_tiles = on_diagonal ? int64_t{schedule.tile_rows + 1} * schedule.tile_columns / 2
-                                           : int64_t{schedule.tile_rows} * schedule.tile_columns;
-  schedule.matrix_tiles = static_cast<uint32_t>(matrix_tiles);
+  const int64_t tile_rows = plan.a.padded_lines / kTileRows;
+  const int64_t tile_columns = plan.b.padded_lines / method.unit_columns();
+  const int64_t matrix_tiles = on_diagonal ? (tile_rows + 1) * tile_columns / 2 : tile_rows * tile_columns;
+  // A band of 8 makes a wave nearly square, so that it finds most of its operands in L2. Shallow operands fit there
+  // anyway, and memory takes long columns of C faster. Nor have they a product to hide the pre-pass behind.
+  const bool is_shallow = extent.depth <= kMostStreamingDepth;
+  schedule.grid = kernels::tile_grid(tile_rows, tile_columns, 1, 1, is_shallow ? 32 : 8);
+  schedule.grid.matrix_tiles = kernels::divisor_of(matrix_tiles);
+  schedule.triangle_rows = static_cast<uint32_t>(on_diagonal ? tile_rows : 0);
   const int64_t tiles = matrix_tiles * extent.batch;
   plan.patches = tiles * method.cluster_blocks * kPatchesPerTile;
+  if (method.is_hopper && extent.batch == 1 && !on_diagonal && !is_shallow) leave_lines_for_later(device, method, plan);
 
   WorkspaceOffsets& offsets = plan.offsets;
   const auto take = [&](int64_t bytes) { return std::exchange(offsets.end, offsets.end + round_up(bytes, 1024)); };
@@ -82,15 +106,21 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   const int64_t deferrable =
       extent.batch * (plan.a.padded_lines / kSecondTierLines) * (plan.b.padded_lines / kSecondTierLines);
   offsets.deferred = take(deferrable * int64_t{sizeof(DeferredTile)});
-  offsets.deferred_patches = take(deferrable * int64_t{sizeof(uint32_t)});
+  offsets.is_all_packed = take(plan.a.late_lines + plan.b.late_lines == 0 ? 0 : sizeof(uint32_t));
   offsets.progress = take(sizeof(Progress));
+  offsets.deferred_patches = take(deferrable * int64_t{sizeof(uint32_t)});
+  offsets.a_packed_strips = take(plan.a.late_lines == 0 ? 0 : a_lines / kSlabLines * int64_t{sizeof(uint32_t)});
+  offsets.b_packed_strips = take(plan.b.late_lines == 0 ? 0 : b_lines / kSlabLines * int64_t{sizeof(uint32_t)});
 
   // The pre-pass reads again what a cluster cannot hold of a line.
   const double held_share = real(2 * method.most_pack_blocks() * kMaxPackWarps) / real(plan.depth_slabs);
   const double reads = 1 + std::max(1 - held_share, 0.0);
   const double read_bytes = reads * 4 * real(extent.depth) *
                             real(extent.rows * plan.a.matrices + (on_diagonal ? 0 : extent.columns * plan.b.matrices));
-  const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
+  const double hidden =
+      real(plan.a.late_lines + plan.b.late_lines) / real(a_lines + b_lines) * (1 - costs_of(device).split.late_share);
+  const PanelCost cost(problem, device, method, extent, tiles,
+                       (read_bytes + real((a_lines + b_lines) * line_bytes)) * (1 - hidden));
   const int64_t unit_bytes = method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
   const bool ignores_cap = essential && 2 * tiles <= cost.workers();
   const SplitK split_k =
@@ -107,7 +137,8 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   schedule.whole_tiles = static_cast<uint32_t>(tiles - schedule.split_k_tiles);
   schedule.ping_pong = cost.ping_pong() ? 1 : 0;
   schedule.streams_c = output_bytes(problem) > static_cast<double>(device.l2_bytes) ? 1 : 0;
-  plan.workers = std::min(cost.workers(), schedule.whole_tiles + sliced_units);
+  schedule.units = static_cast<uint32_t>(schedule.whole_tiles + sliced_units);
+  plan.workers = std::min<int64_t>(cost.workers(), schedule.units);
   plan.seconds = cost.seconds(split_k);
   return plan;
 }

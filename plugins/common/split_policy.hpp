@@ -17,12 +17,10 @@
 namespace gemmdock::plugin::split {
 
 // Shares a strip of lines among enough warps to hold all of k, or as much of it as they can.
-inline void record_pack(const Method& method, const kernels::fp16x3::Panel& panel, Recorder& recorder) {
-  using kernels::fp16x3::kMaxPackWarps;
+inline void record_pack(const Device& device, const Method& method, const kernels::fp16x3::Panel& panel,
+                        Recorder& recorder) {
+  using namespace kernels::fp16x3;
   constexpr int64_t kUsualWarps = 8;
-  const auto strips_of = [](const kernels::fp16x3::PackedOperand& operand) {
-    return int64_t{operand.padded_lines} * operand.matrices / kernels::fp16x3::kStripLines;
-  };
   const int64_t slabs = panel.depth_slabs;
   const int64_t most_blocks = method.most_pack_blocks();
   // Small blocks overlap their phases better, as long as they hold the strip.
@@ -30,24 +28,23 @@ inline void record_pack(const Method& method, const kernels::fp16x3::Panel& pane
   const int64_t depth_warps = std::min<int64_t>(warps, std::bit_ceil(static_cast<uint64_t>(slabs)));
   const int64_t shares = ceil_div(slabs, depth_warps * most_blocks);  // Of each warp.
   const int64_t cluster_blocks = ceil_div(slabs, depth_warps * shares);
-  const auto blocks_for = [&](const kernels::fp16x3::PackedOperand& operand) {
-    return ceil_div(strips_of(operand), warps / depth_warps) * cluster_blocks;
+  const auto part_of = [&](const PackedOperand& operand) {
+    const int64_t strips = int64_t{operand.padded_lines - operand.late_lines} * operand.matrices / kStripLines;
+    return PackGeometry::Operand{static_cast<uint32_t>(ceil_div(strips, warps / depth_warps) * cluster_blocks),
+                                 kernels::divisor_of(operand.padded_lines / kStripLines)};
   };
-
-  // A value too small to split exactly moves a scaled product by at most 2^-18. With this limit, k of them stay within
-  // 4u of the sum as a root of squares, and within (k / 2)u even if they all push the same way.
-  const float limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(panel.gemm.k - panel.first_depth)));
-  recorder.launch(
-      {.kernel = shares == 1 ? "split_pack" : "split_pack_deep",
-       .grid = blocks_for(panel.a) + (panel.b.slabs == panel.a.slabs ? 0 : blocks_for(panel.b)),
-       .block = 32 * warps,
-       .shared_bytes = shares == 1 ? 0U : kernels::fp16x3::kDeepPackSharedBytes,
-       .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
-       .dependent = true},
-      panel,
-      kernels::fp16x3::PackGeometry{static_cast<uint32_t>(blocks_for(panel.a)),
-                                    static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(depth_warps))),
-                                    static_cast<uint32_t>(cluster_blocks), limit});
+  const PackGeometry geometry{
+      part_of(panel.a), panel.b.slabs == panel.a.slabs ? PackGeometry::Operand{} : part_of(panel.b),
+      static_cast<uint32_t>(std::countr_zero(static_cast<uint64_t>(depth_warps))), kernels::divisor_of(cluster_blocks)};
+  const int64_t standing_by = std::min<int64_t>((panel.a.late_lines + panel.b.late_lines) / kStripLines,
+                                                device.multiprocessors * 2 * kMaxPackWarps / warps);
+  recorder.launch({.kernel = shares == 1 ? "split_pack" : "split_pack_deep",
+                   .grid = geometry.a.blocks + geometry.b.blocks + round_up(standing_by, cluster_blocks),
+                   .block = 32 * warps,
+                   .shared_bytes = shares == 1 ? 0U : kDeepPackSharedBytes,
+                   .cluster = cluster_blocks > 1 ? Dim3{cluster_blocks} : Dim3{0, 0, 0},
+                   .dependent = true},
+                  panel, geometry);
 }
 
 // A panel after the first along k adds to C, and only the last applies the bias and the activation.
@@ -84,7 +81,8 @@ inline void record_repair(const Call& call, const Method& method, const kernels:
                 .share = static_cast<uint32_t>(panel.first_depth / panel_depth),
                 .shares = static_cast<uint32_t>(ceil_div(call.problem.k, panel_depth))};
   repair.second_tier.gemm = panel.gemm;
-  repair.second_tier.cluster_blocks = repair.second_tier.partials = 1;
+  repair.second_tier.is_plain = kernels::tf32x3::stores_plainly(panel.gemm) ? 1 : 0;
+  repair.second_tier.cluster_blocks = repair.second_tier.partials = kernels::divisor_of(1);
   const uint32_t groups = method.is_hopper ? kRepairsPerMultiprocessor : 1;  // In a block.
   recorder.launch(
       {.kernel = method.is_hopper ? "hopper_split_repair" : "ampere_split_repair",
@@ -119,6 +117,10 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   panel.matrices = static_cast<uint32_t>(extent.batch);
   panel.depth_slabs = static_cast<uint32_t>(plan.depth_slabs);
   panel.most_refused = most_refused(call, extent);
+  // A value too small to split exactly moves a scaled product by at most 2^-18. With this limit, k of them stay within
+  // 4u of the sum as a root of squares, and within (k / 2)u even if they all push the same way.
+  panel.limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(extent.depth)));
+  panel.progress_words = static_cast<uint64_t>(plan.offsets.partial_sums - plan.offsets.progress) / 4;
   panel.a.first_line = origin.rows;
   panel.b.first_line = origin.columns;
   kernels::fp16x3::Schedule schedule = plan.schedule;
@@ -128,13 +130,16 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   place(panel.b.scales, plan.offsets.b_scales);
   place(panel.a.contents, plan.offsets.a_contents);
   place(panel.b.contents, plan.offsets.b_contents);
+  place(panel.a.packed_strips, plan.offsets.a_packed_strips);
+  place(panel.b.packed_strips, plan.offsets.b_packed_strips);
+  place(panel.is_all_packed, plan.offsets.is_all_packed);
   place(panel.progress, plan.offsets.progress);
   place(panel.deferred, plan.offsets.deferred);
   place(panel.deferred_patches, plan.offsets.deferred_patches);
   place(panel.flagged, plan.offsets.flagged);
   place(schedule.partial_sums, plan.offsets.partial_sums);
 
-  record_pack(method, panel, recorder);
+  record_pack(call.device, method, panel, recorder);
   recorder.launch({.kernel = method.kernel,
                    .grid = plan.workers * method.cluster_blocks,
                    .block = method.threads,

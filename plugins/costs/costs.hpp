@@ -53,14 +53,15 @@ struct Costs {
   struct {
     double start_latency, gain_of_two_blocks;
     double conflict_cycles, copy_latency, copy_cycles;  // In a step, for an unaligned operand. Cycles are for a line.
-    double store_latency, store_cycles, transposed_store_cycles, beta_cycles;  // Cycles are for a float.
-    double extra_writes;                                                       // Its stores fill sectors only in part.
-    double cluster_latency, cluster_sum_cycles;                                // For each block, and each float.
+    double store_latency, plain_store_cycles, store_cycles, transposing_cycles, beta_cycles;  // Cycles are for a float.
+    double extra_writes;                         // Its stores fill sectors only in part.
+    double cluster_latency, cluster_sum_cycles;  // For each block, and each float.
   } fused;
   FusedSteps fused_steps;
   struct {
     double wgmma_share, mma_share;       // Of the peak FP16 rate.
     double kernel_latency, pack_cycles;  // To fill and drain each kernel; for each byte of the pre-pass.
+    double late_share;                   // What a byte packed beside the product costs, of that.
     double store_cycles, unaligned_stores, beta_stores;  // For a tile's epilogue, and how many times more.
     double reduction_latency, reduction_passes;
   } split;

@@ -123,8 +123,10 @@ class FusedPlanner {
   [[nodiscard]] FusedPlan finished(FusedPlan plan) const {
     const auto& costs = costs_of(device_).fused;
     plan.blocks = plan.cluster_blocks > 1 ? plan.units : std::min(plan.units, workers());
-    const double store = (plan.b_is_wide ? costs.transposed_store_cycles : costs.store_cycles) +
-                         (problem_.beta_is_zero == 0 && plan.partials == 1 ? costs.beta_cycles : 0);
+    const bool reads_c = problem_.beta_is_zero == 0 && plan.partials == 1;
+    const bool is_plain = !plan.b_is_wide && !reads_c && (problem_.m | problem_.ldc) % 2 == 0;
+    const double store = (is_plain ? costs.plain_store_cycles : costs.store_cycles) +
+                         (reads_c ? costs.beta_cycles : 0) + (plan.b_is_wide ? costs.transposing_cycles : 0);
     const double epilogue = costs.store_latency + plan.elements / real(plan.cluster_blocks) * store;
     const double waves = std::ceil(real(plan.units) / device_.multiprocessors);
     const double work = waves * (real(plan.slice_steps) * step_cycles(plan.b_is_wide, waves > 1) + epilogue);

@@ -92,6 +92,7 @@ TEST_P(PluginOnCpu, CoversEveryTileOfATallMatrix) {
 TEST_P(PluginOnCpu, AppliesScalarsBiasAndActivation) {
   for (const auto& [m, n] : {std::pair{16, 9}, std::pair{1, 37}, std::pair{5, 37}, std::pair{36, 35}}) {
     check({.m = m, .n = n, .k = 9, .alpha = -2, .beta = 3});
+    check({.m = m, .n = n, .k = 9, .alpha = -2, .beta = 1});
     check({.m = m, .n = n, .k = 9, .alpha = 2, .beta = 0, .device_scalars = true});
     check({.m = m, .n = n, .k = 9, .alpha = 0, .beta = 2, .device_scalars = true, .data = Data::kNan});
     check({.m = m, .n = n, .k = 9, .alpha = 0, .beta = 0, .device_scalars = true, .data = Data::kNan});

@@ -121,10 +121,57 @@ TEST_P(Fp16SplitOnCpu, UpdatesAlignedPatchesByVectors) {
   check({.m = 32, .n = 75, .k = 5, .batch = 2, .beta = 1, .column_bias = true, .activation = GEMMDOCK_ACTIVATION_RELU});
 }
 
+// L2 would flush a subnormal C, so it adds only terms that are too large for that to matter.
+TEST_P(Fp16SplitOnCpu, AddsToCOnlyWhatCannotBeFlushed) {
+  constexpr int64_t kDepth = 130;
+  for (const int64_t rows : {32, 33}) {
+    const std::vector<float> a(rows * kDepth, 0x1p-50F);
+    std::vector<float> b(kDepth * 128, 0x1p-50F);
+    std::vector<float> c(rows * 128, 0x1p-130F);
+    std::fill_n(b.begin(), kDepth / 2, -0x1p-50F);  // The first column's sums cancel.
+    gemmdock_call call{};
+    call.size = sizeof(call);
+    call.m = call.lda = call.ldc = rows, call.n = 128, call.k = call.ldb = kDepth;
+    call.a = a.data(), call.b = b.data(), call.c = c.data(), call.alpha = call.beta = 1;
+    run(call, small_gpu(1));
+    EXPECT_EQ(c.front(), 0x1p-130F);
+    EXPECT_EQ(c.back(), kDepth * 0x1p-100F);
+  }
+}
+
 // Deep enough to go round the rings, in both lengths of run.
 TEST_P(SplitOnCpu, KeepsLongSumsAccurate) {
   check({.m = 20, .n = 12, .k = 330});
   check({.m = 20, .n = 12, .k = 330, .data = Data::kPositive}, small_gpu(1), 8 * kUnit);
+}
+
+TEST_P(FusedOnCpu, StoresPlainTilesInPairs) {
+  const auto is_plain = [&](const Case& spec, uint32_t workers) {
+    const core::Plan plan = check(spec, small_gpu(workers, 0));
+    return argument_of<kernels::tf32x3::FusedProblem>(plan, plan.steps().front(), 0).is_plain != 0;
+  };
+  EXPECT_TRUE(is_plain({.m = 118, .n = 27, .k = 5, .padding = 2, .batch = 2, .alpha = -2, .row_bias = true}, 1));
+  EXPECT_TRUE(is_plain({.m = 58, .n = 27, .k = 900}, 5));
+  EXPECT_FALSE(is_plain({.m = 118, .n = 27, .k = 5, .slack = 1}, 1));
+}
+
+// Random values leave the late lines to the product's spare warps, and integers make the pre-pass take them.
+TEST_P(HopperSplitOnCpu, PacksLateLinesInEitherKernel) {
+  for (const Data data : {Data::kPositive, Data::kIntegers}) {
+    for (const bool transposed : {false, true}) {
+      const bool a_is_late = transposed == (data == Data::kPositive);
+      const Case spec{.m = a_is_late ? 2203 : 3,
+                      .n = a_is_late ? 3 : 2203,
+                      .k = 140,
+                      .transpose_a = data == Data::kPositive,
+                      .transpose_b = true,
+                      .padding = transposed ? 1 : 0,
+                      .data = data};
+      const core::Plan plan = check(spec, small_gpu(8), data == Data::kPositive ? 32 * kUnit : 0);
+      const auto panel = argument_of<kernels::fp16x3::Panel>(plan, plan.steps().front(), 0);
+      EXPECT_EQ(a_is_late ? panel.a.late_lines : panel.b.late_lines, 256U);
+    }
+  }
 }
 
 TEST_P(FusedOnCpu, AddsSlicesInAClusterOrASecondLaunch) {
@@ -149,6 +196,7 @@ INSTANTIATE_TEST_SUITE_P(All, SplitOnCpu,
                                            "hopper_fused/128x128", "hopper_fused/128x32", "hopper_fused/64x64"),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(All, Fp16SplitOnCpu, ::testing::Values("ampere_split/256x128", "hopper_split/pair"), name_of);
+INSTANTIATE_TEST_SUITE_P(All, HopperSplitOnCpu, ::testing::Values("hopper_split/pair"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, AmpereSplitOnCpu, ::testing::Values("ampere_split/256x128"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, FusedOnCpu, ::testing::Values("hopper_fused/128x64", "hopper_fused/64x32"), name_of);
 

@@ -122,6 +122,7 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
 
 class Fp16SplitOnCpu : public SplitOnCpu {};
 class AmpereSplitOnCpu : public SplitOnCpu {};
+class HopperSplitOnCpu : public SplitOnCpu {};
 class FusedOnCpu : public SplitOnCpu {};
 
 }  // namespace gemmdock::shim

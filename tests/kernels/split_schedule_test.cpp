@@ -37,7 +37,7 @@ struct Walk {
     depth_slabs = shim::argument_of<Panel>(plan, product, 0).depth_slabs;
     workers = product.grid[0] / schedule.cluster_blocks;
     std::vector<uint32_t> slabs(workers);  // The worker that has done least claims the next unit.
-    for (uint32_t index = 0; index < unit_count(schedule); ++index) {
+    for (uint32_t index = 0; index < schedule.units; ++index) {
       const Unit& unit = units.emplace_back(at(index));
       *std::ranges::min_element(slabs) += unit.end_slab - unit.first_slab;
     }
@@ -100,8 +100,9 @@ TEST(TriangularSchedules, CoverEachTileOnAndBelowTheDiagonalOnce) {
     for (uint32_t rows = 1; rows <= 35; ++rows) {
       Schedule schedule{};
       schedule.cluster_blocks = cluster_blocks;
-      schedule.tile_rows = rows, schedule.tile_columns = 2 * rows / cluster_blocks;
-      schedule.whole_tiles = schedule.matrix_tiles = (rows + 1) * schedule.tile_columns / 2;
+      schedule.triangle_rows = rows;
+      schedule.whole_tiles = (rows + 1) * rows / cluster_blocks;
+      schedule.grid.matrix_tiles = divisor_of(schedule.whole_tiles);
       std::set<std::pair<uint32_t, uint32_t>> tiles;
       for (uint32_t i = 0; i < schedule.whole_tiles * cluster_blocks; ++i) {
         const Unit unit = unit_at(schedule, 1, i / cluster_blocks, i % cluster_blocks);

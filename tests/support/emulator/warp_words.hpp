@@ -37,6 +37,10 @@ inline uint32_t __reduce_max_sync(unsigned /*lanes*/, uint32_t value) {
   return std::ranges::max(from_all_lanes(value));
 }
 
+inline uint32_t __reduce_min_sync(unsigned /*lanes*/, uint32_t value) {
+  return std::ranges::min(from_all_lanes(value));
+}
+
 inline uint32_t __reduce_add_sync(unsigned /*lanes*/, uint32_t value) {
   uint32_t sum = 0;
   for (const uint32_t term : from_all_lanes(value)) sum += term;

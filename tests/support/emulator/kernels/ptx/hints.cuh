@@ -1,6 +1,7 @@
 // Stands in for the header of the same name.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "tests/support/emulator/emulator.hpp"
@@ -12,7 +13,11 @@ Value afresh(Value value) {
   return value;
 }
 
+inline bool seldom(bool condition) { return condition; }
+
 inline uint32_t lane_number() { return shim::thread_index.x % 32; }
+
+inline uint32_t warp_number() { return shim::thread_index.x / 32; }
 
 inline uint64_t eviction_policy(bool /*leaves_first*/) { return 0; }
 
@@ -24,9 +29,13 @@ void store_with_policy(float* address, Value value, uint64_t /*policy*/) {
 // A GPU forgives a prefetch outside the matrix, but it would be a waste.
 inline void prefetch_sector(const float* address) { static_cast<void>(*static_cast<const volatile float*>(address)); }
 
-template <class Value>
-Value load_with_line(const Value* address) {
-  return *address;
+template <int Width>
+void load_with_line(float (&values)[Width], const float* address) {
+  struct alignas(4 * Width) Vector {
+    float values[Width];
+  };
+  const Vector vector = *reinterpret_cast<const Vector*>(address);
+  std::ranges::copy(vector.values, values);
 }
 
 }  // namespace gemmdock::kernels::ptx

@@ -1,0 +1,22 @@
+// Counters in global memory, through which a block tells others that its writes are there (sm_90 and later).
+#pragma once
+
+#include <cstdint>
+
+namespace gemmdock::kernels::ptx {
+
+// Publishes this thread's writes, and those of the threads that it has met at a barrier since.
+__device__ __forceinline__ void count_published(uint32_t* counter) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+// After this, TMA too reads what was published.
+__device__ __forceinline__ void wait_for_count(const uint32_t* counter, uint32_t count) {
+  asm volatile(
+      "{.reg .pred done; .reg .b32 seen; retry: ld.acquire.gpu.global.u32 seen, [%0]; setp.ge.u32 done, seen, %1;"
+      "@!done bra retry; fence.proxy.async.global;}" ::"l"(counter),
+      "r"(count)
+      : "memory");
+}
+
+}  // namespace gemmdock::kernels::ptx

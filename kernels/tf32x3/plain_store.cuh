@@ -1,0 +1,62 @@
+// The fused kernel's quick store. Code that runs once a tile takes some five cycles an instruction, so it has few.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/ptx/hints.cuh"
+#include "kernels/tf32x3/fused_unit.cuh"
+
+namespace gemmdock::kernels::tf32x3 {
+
+// Where FusedProblem::is_plain. A piece is 16 rows x 32 columns, of which lane 4g + t has, at index 4j + 2s + c, row
+// 8s + g of column 8j + 2t + c.
+class PlainStore {
+ public:
+  __device__ __forceinline__ PlainStore(const FusedProblem& problem, const FusedUnit& unit, int64_t first_row,
+                                        int columns) {
+    const Gemm& gemm = problem.gemm;
+    const uint32_t lane = ptx::lane_number();
+    const int64_t row = first_row + lane / 4 + lane / 4 % 2 * 7;
+    columns_ = static_cast<int>(min(gemm.n - unit.narrow_line, int64_t{columns}));
+    own_columns_ = row < gemm.m ? columns_ - static_cast<int>(lane % 4 * 2) : 0;
+    stride_ = gemm.c.column_stride;
+    alpha_ = gemm.c.alpha;
+    corner_ = gemm.c.data + (unit.batch * problem.partials.value + unit.partial) * gemm.c.batch_stride +
+              (unit.narrow_line + lane % 4 * 2) * stride_ + row;
+    if (gemm.c.bias.data != nullptr && row < gemm.m) {
+      const float* const bias = gemm.c.bias.data + unit.batch * gemm.c.bias.batch_stride + row;
+      biases_ = {bias[0], bias[1]};
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool has_piece(uint32_t index) const {
+    return static_cast<int>(32 * index) < columns_;
+  }
+
+  // Neighbouring rows change hands, so that a store fills 64 bytes of a column rather than 32.
+  __device__ __forceinline__ void store_piece(const float* piece, uint32_t index) const {
+    const bool is_odd = (ptx::lane_number() & 4) != 0;
+    const int left = own_columns_ - static_cast<int>(32 * index);
+    float* target = corner_ + 32 * index * stride_;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const float upper = piece[i / 2 * 4 + i % 2];
+      const float lower = piece[i / 2 * 4 + i % 2 + 2];
+      const float received = __shfl_xor_sync(~0U, is_odd ? upper : lower, 4);
+      const float2 pair{fmaf(is_odd ? received : upper, alpha_, biases_.x),
+                        fmaf(is_odd ? lower : received, alpha_, biases_.y)};
+      if (i / 2 * 8 + i % 2 < left) Epilogue::write(target, pair);
+      target = ptx::afresh(target + (i % 2 == 0 ? stride_ : 7 * stride_));
+    }
+  }
+
+ private:
+  float* corner_;
+  int64_t stride_;
+  int columns_, own_columns_;
+  float alpha_;
+  float2 biases_{-0.0F, -0.0F};
+};
+
+}  // namespace gemmdock::kernels::tf32x3
