@@ -20,9 +20,16 @@ struct LadderKernel {
   int64_t most_depth = INT64_MAX;
 };
 
-constexpr Variant ladder_variant(const LadderKernel& kernel, const char* parameters) {
-  return variant("default", GEMMDOCK_CLASS_STRICT,
-                 {.parameters = parameters, .data = &kernel, .features = kEpilogueFeatures});
+// Levels 6 and up count k in 32 bits. All give level 6's estimate, which keeps `auto` from choosing the later ones:
+// they are fast on large squares of ordinary data, but have no plan for anything else.
+constexpr LadderKernel upper_level(const char* name, const kernels::ladder::Level& level) {
+  return {name, level, &LadderShares::async_copy, int64_t{1} << 30};
+}
+
+constexpr Variant ladder_variant(const LadderKernel& kernel, const char* parameters,
+                                 uint32_t accuracy_class = GEMMDOCK_CLASS_STRICT,
+                                 uint32_t features = kEpilogueFeatures) {
+  return variant("default", accuracy_class, {.parameters = parameters, .data = &kernel, .features = features});
 }
 
 struct LadderPolicy {
@@ -45,14 +52,17 @@ struct LadderPolicy {
     return accept(launch_seconds(device, false) + cycles / device.clock_hz + memory_seconds(problem, device));
   }
 
-  static void record(const Call& call, Recorder& recorder) {
+  static void record(const Call& call, Recorder& recorder) { launch(call, recorder); }
+
+  template <class... More>
+  static void launch(const Call& call, Recorder& recorder, const More&... more_arguments) {
     const auto& kernel = data_of<LadderKernel>(call.variant);
     recorder.launch({.kernel = kernel.name,
                      .grid = static_cast<int64_t>(blocks(call.problem, kernel.level)),
                      .block = kernel.level.threads,
                      .shared_bytes = kernel.level.dynamic_shared_bytes},
                     gemm_of(call),
-                    kernels::tile_grid(call.problem.m, call.problem.n, kernel.level.rows, kernel.level.columns));
+                    kernels::tile_grid(call.problem.m, call.problem.n, kernel.level.rows, kernel.level.columns), more_arguments...);
   }
 };
 

@@ -20,13 +20,14 @@ add_emulated_kernels(split_kernels emulated_kernels.cpp)
 
 gemmdock_add_test(simt_test SOURCES emulator_test.cpp simt_test.cpp ${emulator}/run_plan.cpp
                   LIBRARIES emulator simt_kernels gemmdock_execute
-                  DEPENDS naive coalesced tiled register_blocked double_buffered async_copy fp32_tiled shallow skinny
-                  small)
+                  DEPENDS naive coalesced tiled register_blocked double_buffered async_copy warp_tiled fp32_tiled shallow
+                  skinny small)
 # Kernels are found by name, as the driver finds them.
 set_target_properties(simt_test PROPERTIES ENABLE_EXPORTS ON)
 
 gemmdock_add_test(split_test SOURCES split_kernels_test.cpp split_range_test.cpp split_structure_test.cpp
-                  split_schedule_test.cpp ${emulator}/run_plan.cpp
+                  split_schedule_test.cpp ladder_test.cpp ${emulator}/run_plan.cpp
                   LIBRARIES emulator split_kernels gemmdock_conformance gemmdock_execute
-                  DEPENDS hopper_split hopper_fused ampere_split fp32_tiled)
+                  DEPENDS hopper_split hopper_fused ampere_split fp32_tiled tf32_mma tf32x3_mma tma_wgmma
+                  warp_specialized)
 target_compile_options(split_test PRIVATE -Wno-unknown-pragmas)

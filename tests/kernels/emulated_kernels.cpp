@@ -9,15 +9,19 @@
 
 #include "kernels/fp16x3/ampere_split.cu"
 #include "kernels/fp16x3/hopper_split.cu"
+#include "kernels/ladder/10_tma_wgmma.cu"
+#include "kernels/ladder/11_warp_specialized.cu"
+#include "kernels/ladder/8_tf32_mma.cu"
+#include "kernels/ladder/9_tf32x3_mma.cu"
 #include "kernels/tf32x3/hopper_fused.cu"
 
 namespace gemmdock::shim {
 namespace {
 
-template <class First, class... Second>
-std::function<void()> bind_arguments(void (*kernel)(First, Second...), const core::Plan& plan, const core::Step& step) {
-  static_assert(sizeof...(Second) <= 1);
-  return [kernel, arguments = std::tuple{argument_of<First>(plan, step, 0), argument_of<Second>(plan, step, 1)...}] {
+template <class... Arguments>
+std::function<void()> bind_arguments(void (*kernel)(Arguments...), const core::Plan& plan, const core::Step& step) {
+  size_t index = 0;  // Braces fix the order.
+  return [kernel, arguments = std::tuple{argument_of<Arguments>(plan, step, index++)...}] {
     std::apply(kernel, arguments);
   };
 }
@@ -46,6 +50,10 @@ std::function<void()> bind_split_kernel(const core::Plan& plan, const core::Step
       {"fused_128x32", binder<fused_128x32>},
       {"fused_64x64", binder<fused_64x64>},
       {"fused_64x32", binder<fused_64x32>},
+      {"sgemm_tf32_mma", binder<kernels::ladder::sgemm_tf32_mma>},
+      {"sgemm_tf32x3_mma", binder<kernels::ladder::sgemm_tf32x3_mma>},
+      {"sgemm_tma_wgmma", binder<kernels::ladder::sgemm_tma_wgmma>},
+      {"sgemm_warp_specialized", binder<kernels::ladder::sgemm_warp_specialized>},
       {"sgemm_split_k_reduction", binder<kernels::simt::sgemm_split_k_reduction>}};
   return binders.at(step.kernel)(plan, step);
 }

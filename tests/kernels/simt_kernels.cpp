@@ -7,6 +7,7 @@
 #include "kernels/ladder/4_register_blocked.cu"
 #include "kernels/ladder/5_double_buffered.cu"
 #include "kernels/ladder/6_async_copy.cu"
+#include "kernels/ladder/7_warp_tiled.cu"
 #include "kernels/simt/shallow.cu"
 #include "kernels/simt/skinny.cu"
 #include "kernels/simt/small.cu"

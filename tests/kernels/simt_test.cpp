@@ -119,7 +119,7 @@ TEST_P(PluginOnCpu, ReachesOffsetsPast32Bits) {
 
 INSTANTIATE_TEST_SUITE_P(All, PluginOnCpu,
                          ::testing::Values("naive", "coalesced", "tiled", "register_blocked", "double_buffered",
-                                           "async_copy", "fp32_tiled", "shallow", "skinny", "small"),
+                                           "async_copy", "warp_tiled", "fp32_tiled", "shallow", "skinny", "small"),
                          [](const auto& test) { return test.param; });
 
 // A few multiprocessors, so that each slice of k is deep enough to go round the pipeline's ring.

@@ -43,7 +43,7 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
  protected:
   // Few multiprocessors, so that a block takes several units.
   static gemmdock_device small_gpu(uint32_t workers, uint64_t workspace_cap = uint64_t{1} << 30) {
-    gemmdock_device device = GetParam().starts_with("hopper") ? testing::kH100 : testing::kA100;
+    gemmdock_device device = GetParam().starts_with("ampere") ? testing::kA100 : testing::kH100;
     const uint32_t multiprocessors = workers * (GetParam().ends_with("pair") ? 2 : 1);
     device.fp16_tensor_flops *= 1.0 * multiprocessors / device.multiprocessors;
     device.multiprocessors = multiprocessors;

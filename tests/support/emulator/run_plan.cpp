@@ -62,6 +62,14 @@ Launch launch_of(const core::Step& step) {
           .dependent = step.dependent};
 }
 
+// The stand-in for TMA reads the layout itself.
+struct PlainTensorMaps final : core::TensorMapEncoder {
+  void encode(const gemmdock_tensor_layout& layout, gemmdock_tensor_map& encoded) override {
+    static_assert(sizeof(layout) <= sizeof(encoded));
+    std::memcpy(&encoded, &layout, sizeof(layout));
+  }
+};
+
 }  // namespace
 
 std::optional<core::Plan> run_plan(const core::Variant& variant, const gemmdock_call& call,
@@ -74,7 +82,8 @@ std::optional<core::Plan> run_plan(const core::Variant& variant, const gemmdock_
   const GuardedFloats workspace(candidate.workspace_bytes / sizeof(float));
   std::fill(workspace.begin(), workspace.end(), std::numeric_limits<float>::quiet_NaN());
   core::Plan plan;
-  plan.record(variant, canonical.problem, device, canonical.operands, workspace.begin());
+  PlainTensorMaps tensor_maps;
+  plan.record(variant, canonical.problem, device, canonical.operands, workspace.begin(), &tensor_maps);
   for (const core::Step& step : plan.steps()) run(launch_of(step), order, bind(plan, step));
   return plan;
 }
