@@ -1,8 +1,8 @@
 // Level 11: warp specialisation. Each warp keeps to one job: one copies, three split B, and eight multiply.
 //
 // In level 10 all warps moved in step, so the tensor cores stood idle while they split and added. Now no barrier holds
-// the whole block: each stage passes from job to job through barriers of its own. The two multiplying warpgroups take
-// turns (ping-pong), so one adds its run and splits its next A while the other's products run.
+// the whole block: each stage passes from job to job through barriers of its own. B is split ahead of time, and one
+// multiplying warpgroup can add its run and split its next A while the other's products run.
 #include "kernels/ladder/hopper_step.cuh"
 
 namespace gemmdock::kernels::ladder {
@@ -11,7 +11,6 @@ extern "C" __global__ void __launch_bounds__(kWarpSpecialized.threads, 1)
     sgemm_warp_specialized(const __grid_constant__ Gemm gemm, const TileGrid grid, unsigned long long* recomputed,
                            const __grid_constant__ ptx::TensorMap map_a, const __grid_constant__ ptx::TensorMap map_b) {
   constexpr int kSplittingThreads = 96;
-  constexpr uint32_t kFirstTurn = 2;  // Of two named barriers.
   const TileOrigin origin = tile_of_block<kWarpSpecialized.rows, kWarpSpecialized.columns>(grid);
   const int steps = box_steps(gemm);
   Ring<kBoxStages> copied(first_barrier());
@@ -37,7 +36,6 @@ extern "C" __global__ void __launch_bounds__(kWarpSpecialized.threads, 1)
     }
   } else {
     ptx::claim_registers<224>();
-    const uint32_t own = threadIdx.x / 128;
     WarpgroupTile tile(threadIdx.x);
 #pragma unroll 1
     for (int step = 0; step < steps; ++step, copied.advance(), split.advance()) {
@@ -45,14 +43,13 @@ extern "C" __global__ void __launch_bounds__(kWarpSpecialized.threads, 1)
       copied.wait_until_filled();
       tile.split_a(stage, gemm.a);
       split.wait_until_filled();
-      if (own == 1 || step > 0) ptx::wait_for_warpgroup(kFirstTurn + own);
       tile.start_run(stage);
-      if (own == 0 || step < steps - 1) ptx::signal_warpgroup(kFirstTurn + 1 - own);
       tile.finish_run();
       ptx::arrive(copied.emptied());
     }
     tile.store(gemm, origin, recomputed);
   }
+  __syncthreads();  // Racecheck misreads a barrier for part of a block if other warps have left.
 }
 
 }  // namespace gemmdock::kernels::ladder

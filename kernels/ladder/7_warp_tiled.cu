@@ -11,12 +11,12 @@ namespace gemmdock::kernels::ladder {
 
 extern "C" __global__ void __launch_bounds__(kWarpTiled.threads, 2)
     sgemm_warp_tiled(const __grid_constant__ Gemm gemm, const TileGrid grid) {
-  using Steps = CopyRing<kWarpTiled, 64, 64>;
+  using Steps = CopyRing<kWarpTiled, 64, 64, 1, 1>;
   const TileOrigin origin = tile_of_block<kWarpTiled.rows, kWarpTiled.columns>(grid);
   ThreadTile<64, 64, 8, 16> tile(threadIdx.x % 32);
 
-  Steps::for_each_step(gemm, origin,
-                       [&](const float* a, const float* b) { tile.add_panels<Steps::PanelA, Steps::PanelB>(a, b); });
+  Steps::for_each_slice(gemm, origin, tile,
+                        [&](const auto& a, const auto& b, int /*slice*/) { tile.add_outer_product(a.values, b.values); });
   store_sums(gemm, Steps::warp_origin(origin), tile);
 }
 

@@ -10,22 +10,17 @@ namespace gemmdock::kernels::ladder {
 
 extern "C" __global__ void __launch_bounds__(kTf32Mma.threads, 2)
     sgemm_tf32_mma(const __grid_constant__ Gemm gemm, const TileGrid grid) {
-  using Steps = CopyRing<kTf32Mma, 64, 64>;
-  using Tile = MmaTile<64, 64>;
+  using Steps = CopyRing<kTf32Mma, 64, 64, kMmaDepth, 2>;
   const TileOrigin origin = tile_of_block<kTf32Mma.rows, kTf32Mma.columns>(grid);
   // A tensor core cuts the other 13 bits off, which is biased. Half a step more turns that into rounding.
   const auto rounded = [](float value) {
     constexpr uint32_t kSignAndExponent = 0xFF800000;
     return fmaf(__uint_as_float(__float_as_uint(value) & kSignAndExponent), 0x1p-11F, value);
   };
-  Tile tile;
+  MmaTile<64, 64, Steps::PanelA, Steps::PanelB> tile;
 
-  Steps::for_each_step(gemm, origin, [&](const float* a, const float* b) {
-#pragma unroll
-    for (int depth = 0; depth < kTf32Mma.depth; depth += kMmaDepth) {
-      tile.add_product(Tile::FragmentA::load<Steps::PanelA>(a, depth).map(rounded),
-                       Tile::FragmentB::load<Steps::PanelB>(b, depth).map(rounded));
-    }
+  Steps::for_each_slice(gemm, origin, tile, [&](const auto& a, const auto& b, int /*slice*/) {
+    tile.add_product(a.map(rounded), b.map(rounded));
   });
   store_sums(gemm, Steps::warp_origin(origin), tile);
 }

@@ -9,30 +9,24 @@
 
 namespace gemmdock::kernels::ladder {
 
-extern "C" __global__ void __launch_bounds__(kTf32x3Mma.threads, 1)
+extern "C" __global__ void __launch_bounds__(kTf32x3Mma.threads, 2)
     sgemm_tf32x3_mma(const __grid_constant__ Gemm gemm, const TileGrid grid, unsigned long long* recomputed) {
   constexpr Level kLevel = kTf32x3Mma;
-  constexpr int kRunDepth = 16;
-  using Steps = CopyRing<kTf32x3Mma, 64, 32>;
-  using Tile = MmaTile<64, 32>;  // Half of level 8's, since there are now two of them.
+  using Steps = CopyRing<kTf32x3Mma, 64, 32, kMmaDepth, 1>;
+  using Tile = MmaTile<64, 32, Steps::PanelA, Steps::PanelB>;  // Half of level 8's, since there are now two of them.
   const TileOrigin origin = tile_of_block<kLevel.rows, kLevel.columns>(grid);
   const auto high = [](float value) { return tf32x3::split_tf32(value).high; };
   const auto low = [](float value) { return tf32x3::split_tf32(value).low; };
   Tile totals;
   Tile run;
 
-  Steps::for_each_step(gemm, origin, [&](const float* lines_a, const float* lines_b) {
+  Steps::for_each_slice(gemm, origin, run, [&](const auto& a, const auto& b, int slice) {
+    run.add_product(a.map(low), b.map(high));
+    run.add_product(a.map(high), b.map(low));
+    run.add_product(a.map(high), b.map(high));
+    if (slice < Steps::kSlices - 1) return;  // A stage is one run.
 #pragma unroll
-    for (int depth = 0; depth < kLevel.depth; depth += kMmaDepth) {
-      const auto a = Tile::FragmentA::load<Steps::PanelA>(lines_a, depth);
-      const auto b = Tile::FragmentB::load<Steps::PanelB>(lines_b, depth);
-      run.add_product(a.map(low), b.map(high));
-      run.add_product(a.map(high), b.map(low));
-      run.add_product(a.map(high), b.map(high));
-      if ((depth + kMmaDepth) % kRunDepth != 0) continue;
-#pragma unroll
-      for (int j = 0; j < Tile::kColumns; ++j) end_run(totals.sums[j], run.sums[j]);
-    }
+    for (int j = 0; j < Tile::kColumns; ++j) end_run(totals.sums[j], run.sums[j]);
   });
 
   using Staged = StagedTotals<kLevel.rows, kLevel.columns, kLevel.threads>;

@@ -31,7 +31,7 @@ constexpr Level with_copy_ring(int rows, int columns, int depth, int threads) {
 inline constexpr Level kAsyncCopy = with_copy_ring(128, 128, 16, 256);
 inline constexpr Level kWarpTiled = with_copy_ring(128, 128, 16, 128);
 inline constexpr Level kTf32Mma = with_copy_ring(128, 128, 32, 128);
-inline constexpr Level kTf32x3Mma = with_copy_ring(128, 128, 32, 256);
+inline constexpr Level kTf32x3Mma = with_copy_ring(128, 64, 32, 128);
 
 // One step's operands, as TMA delivers them and wgmma reads them.
 struct BoxStage {

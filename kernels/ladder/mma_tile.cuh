@@ -12,21 +12,17 @@ namespace gemmdock::kernels::ladder {
 inline constexpr int kMmaDepth = 8;
 
 // A lane's share of `Lines` lines by eight values of k.
-template <int Lines>
+template <int Lines, class Panel>
 struct MmaFragment {
   static constexpr int kCount = Lines / 8;
 
-  template <class Panel>
-  __device__ __forceinline__ static MmaFragment load(const float* lines, int depth) {
-    const int lane = threadIdx.x % 32;
-    const float* own = lines + (depth + lane % 4 * 2) * Panel::kDepthStride + lane / 4 * 4;
-    MmaFragment fragment;
+  __device__ __forceinline__ void load(const float* lines, int lane) {
+    const float* own = lines + lane % 4 * 2 * Panel::kDepthStride + lane / 4 * 4;
 #pragma unroll
     for (int i = 0; i < 2 * kCount; i += 4) {
-      *reinterpret_cast<float4*>(fragment.values + i) =
+      *reinterpret_cast<float4*>(values + i) =
           *reinterpret_cast<const float4*>(own + i / kCount * Panel::kDepthStride + i % kCount * 8);
     }
-    return fragment;
   }
 
   template <class Function>
@@ -41,10 +37,10 @@ struct MmaFragment {
 };
 
 // Of every 32 x 32 sums, a lane keeps four adjacent rows of eight adjacent columns.
-template <int Rows, int Columns>
+template <int Rows, int Columns, class PanelA, class PanelB>
 struct MmaTile {
-  using FragmentA = MmaFragment<Rows>;
-  using FragmentB = MmaFragment<Columns>;
+  using FragmentA = MmaFragment<Rows, PanelA>;
+  using FragmentB = MmaFragment<Columns, PanelB>;
   static constexpr int kRows = Rows / 8;
   static constexpr int kColumns = Columns / 4;
 
@@ -70,6 +66,7 @@ struct MmaTile {
     return {sums[j][i], sums[j][i + 1], sums[j][i + 2], sums[j][i + 3]};
   }
 
+  int row_position = threadIdx.x % 32, column_position = row_position;  // For the fragments: both take the lane.
   float sums[kColumns][kRows] = {};
 };
 

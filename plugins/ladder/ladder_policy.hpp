@@ -20,10 +20,10 @@ struct LadderKernel {
   int64_t most_depth = INT64_MAX;
 };
 
-// Levels 6 and up count k in 32 bits. All give level 6's estimate, which keeps `auto` from choosing the later ones:
-// they are fast on large squares of ordinary data, but have no plan for anything else.
+// Levels 7 and up are fast on large squares of ordinary data, but have no plan for anything else. So they give an
+// estimate at level 3's slow rate, which keeps `auto` from choosing them on any GPU.
 constexpr LadderKernel upper_level(const char* name, const kernels::ladder::Level& level) {
-  return {name, level, &LadderShares::async_copy, int64_t{1} << 30};
+  return {name, level, &LadderShares::tiled, int64_t{1} << 30};
 }
 
 constexpr Variant ladder_variant(const LadderKernel& kernel, const char* parameters,

@@ -6,4 +6,5 @@ endif()
 
 gemmdock_add_test(plans_test SOURCES plans_test.cpp split_plans_test.cpp LIBRARIES gemmdock_execute gemmdock_conformance
                   DEPENDS naive coalesced tiled register_blocked double_buffered async_copy fp32_tiled shallow skinny
-                  small hopper_fused hopper_split ampere_split cublas)
+                  small hopper_fused hopper_split ampere_split cublas warp_tiled tf32_mma tf32x3_mma tma_wgmma
+                  warp_specialized)

@@ -121,10 +121,29 @@ TEST_P(Plans, StayWithinTheLimitsAndServeEveryProblemInBothClasses) {
 }
 
 TEST_P(Plans, OfTheLadderPassTheLimitsOfAGridsOtherAxes) {
-  for (const char* level : {"naive", "coalesced", "tiled", "register_blocked", "double_buffered", "async_copy"}) {
+  for (const char* level : {"naive", "coalesced", "tiled", "register_blocked", "double_buffered", "async_copy", "warp_tiled", "tf32_mma", "tf32x3_mma"}) {
     const Variant& variant = *registry_.resolve(level).at(0);
     EXPECT_TRUE(check(variant, dense_problem(2, 16777217, 2), GetParam())) << level;
     EXPECT_TRUE(check(variant, dense_problem(16, 16, 8, false, false, 65536), GetParam())) << level;
+  }
+}
+
+// They have no plan for odd shapes or hard data, and their estimates do not tell their speed.
+TEST_P(Plans, OfTheLaddersUpperLevelsAreNeverChosenByEstimate) {
+  const std::set<std::string> upper{"warp_tiled", "tf32_mma", "tf32x3_mma", "tma_wgmma", "warp_specialized"};
+  const Selector selector(registry_, {});
+  gemmdock_device device = GetParam();
+  for (const uint64_t workspace_cap : {uint64_t{8} << 30, uint64_t{0}}) {
+    device.workspace_cap = workspace_cap;
+    for (const Accuracy accuracy : {Accuracy::kStrict, Accuracy::kFp32, Accuracy::kTf32}) {
+      Request request;
+      request.accuracy = accuracy;
+      for (const gemmdock_problem& problem : plan_problems()) {
+        const Variant* chosen = selector.select(problem, device, "any", request).chosen.variant;
+        ASSERT_NE(chosen, nullptr);
+        ASSERT_FALSE(upper.contains(chosen->plugin->name)) << chosen->name << " on " << to_string(problem);
+      }
+    }
   }
 }
 

@@ -6,7 +6,8 @@
 namespace gemmdock::plugin {
 namespace {
 
-constexpr LadderKernel kKernel = upper_level("sgemm_async_copy", kernels::ladder::kAsyncCopy);
+constexpr LadderKernel kKernel{"sgemm_async_copy", kernels::ladder::kAsyncCopy, &LadderShares::async_copy,
+                               int64_t{1} << 30};
 constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x16, 8x8 sums a thread, 3 stages")};
 
 }  // namespace

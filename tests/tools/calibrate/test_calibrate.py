@@ -29,6 +29,8 @@ H100 = Device(
     fp32_flops=66.90816e12,
     fp16_tensor_flops=1070.53056e12,
 )
+# The ladder's upper levels borrow the constants of a lower one.
+UNFITTED = {"warp_tiled", "tf32_mma", "tf32x3_mma", "tma_wgmma", "warp_specialized"}
 COMMITTED = table.read(table.path_of(90))
 # The GPU of the synthetic timings differs from the table in these.
 CHANGED = {
@@ -140,7 +142,9 @@ def test_the_plugins_take_the_cheapest_plan_of_the_committed_table(run, build, m
         trials = models.plans(H100, shapes.Problem(*problem))
         seconds = models.estimate(H100, trials)
         accepted = [
-            candidate for candidate in explained["results"][0]["candidates"] if candidate.get("estimated_seconds")
+            candidate
+            for candidate in explained["results"][0]["candidates"]
+            if candidate.get("estimated_seconds") and candidate["variant"].split("/")[0] not in UNFITTED
         ]
         assert len(accepted) > 10
         for candidate in accepted:

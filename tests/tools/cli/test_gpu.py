@@ -70,3 +70,22 @@ def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
     arguments = [f"--shape={shape}" for shape in shapes]
     rows = measure(*arguments, "--data=ordinary,hard", f"--plugin={plugins}", "--validate=whole", **GPU)
     assert {row["status"] for row in rows if not row["vendor"]} == {"ok"}
+
+
+def test_tensor_maps_follow_each_call_s_addresses_and_layout(measure, report):
+    """Cold mode gives each call other buffers, and a graph must keep its own copy of the maps."""
+    if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
+        pytest.skip("needs a Hopper GPU")
+    shapes = [
+        "260x131x200,beta=1",
+        "260x131x200,beta=1,lda=272,offset_b=4",
+        "131x260x200x3,TN,stride_b=0,bias=row,activation=relu",
+        "260x260x36,TN,same_operand=true",
+        "1x1x1,lda=4,ldb=4",
+    ]
+    run = ("run", "--plugin=tma_wgmma,warp_specialized", "--data=integers,non_finite", "--validate=whole", "--time=0")
+    for mode in ("cold", "graph"):
+        rows = report(*run, f"--mode={mode}", *(f"--shape={shape}" for shape in shapes), **GPU)["results"]
+        assert [row["status"] for row in rows if not row["vendor"]] == ["ok"] * 20
+    (row,) = measure("--plugin=tma_wgmma", "--shape=64,lda=65", status=2, **GPU)
+    assert "16 bytes" in row["cause"]

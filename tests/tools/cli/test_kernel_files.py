@@ -1,7 +1,6 @@
 """Kernel files as people write them: bare, behind a launcher, in C or C++, and in Python."""
 
 import importlib.util
-import shutil
 import sys
 
 import pytest
@@ -143,30 +142,35 @@ def test_a_launcher_builds_with_nvcc(report, source, fake_gpu):
     assert choice["plan"] == ["callback"]
 
 
-def test_a_profile_reaches_the_text_the_json_and_the_report(gemmdock, measure, write, tmp_path, fake_gpu):
-    loads = "l1tex__t_{}_pipe_lsu_mem_global_op_ld.sum"
-    use = "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"
-    header = f'"ID","Kernel Name","{loads.format("sectors")}","{loads.format("requests")}","{use}"'
-    rows = '"","","sector","request","%"\n"0","k<1, 2>","16,500","1,000","12.5"'
-    ncu = tmp_path / write("bin/ncu", f"#!/bin/sh\necho '{header}\n{rows}'")
-    ncu.chmod(0o755)
-    run, variables = ("--plugin=emulated/lean", "--shape=8", "--profile"), fake_gpu | {"PATH": ncu.parent}
-    (row,) = measure(*run, "--html=r.html", **variables)
-    assert (row["profile"]["sectors_per_request"], row["profile"]["ladder_level"]) == (16.5, "coalesced")
-    assert "k&#60;1, 2&#62;" in (tmp_path / "r.html").read_text()
-    assert "lean: uncoalesced global loads" in gemmdock("run", *run, "--time=0", **variables).stdout
-    ncu.write_text("#!/bin/sh\necho ERR_NVGPUCTRPERM")
-    assert "no permission" in gemmdock("run", *run, "--time=0", **variables).stderr
+def test_a_missing_nvcc_is_named_and_a_bare_kernel_needs_none(gemmdock, source, fake_gpu):
+    explain, variables = ("explain", "--shape=8", "--plugin"), fake_gpu | {"NVCC": "no-nvcc"}
+    message = gemmdock(*explain, source / "examples/kernels/launcher.cu", status=3, **variables).stderr
+    assert "launcher.cu has a launcher, which needs nvcc, but no-nvcc is missing: install the CUDA Toolkit" in message
+    gemmdock(*explain, source / "examples/kernels/launcher.cu", "--settings=block=32,8", **variables)
+
+
+def test_a_function_that_hangs_costs_one_row(measure, write):
+    # In its first call, in a later one, and while its library is opened.
+    hang = "  static int calls;\n  while (HANG == 0 || (HANG == 1 && calls > 3)) pause();\n  ++calls;\n  for (int i"
+    code = "#include <unistd.h>\n__attribute__((constructor)) static void start(void) { while (HANG == 2) pause(); }\n"
+    kernel = write("k.c", code + function().replace("  for (int i", hang, 1))
+    rows = measure(f"--plugin={kernel}/*", "--settings=-DHANG=0,1,2,3", "--shape=4", "--timeout=0.3", status=1)
+    assert [("timed out" in (row["cause"] or ""), row["valid"]) for row in rows] == 3 * [(True, False)] + [(False, True)]
+
+
+def test_a_launcher_that_hangs_on_the_host_costs_one_row(measure, write, fake_gpu):
+    code = f"#include <unistd.h>\n__global__ void k() {{}}\nvoid solve{PLAIN} {{ pause(); k<<<1, 1>>>(); }}"
+    hangs, good = measure(f"--plugin={write('k.cu', code)},emulated/lean", "--shape=4", "--timeout=0.3", status=1, **fake_gpu)
+    assert ("timed out" in hangs["cause"], hangs["seconds"], good["valid"]) == (True, None, True)
 
 
 @pytest.mark.gpu
 @pytest.mark.usefixtures("has_gpu")
-def test_the_profile_names_the_cause(measure, source):
-    if shutil.which("ncu") is None:
-        pytest.skip("needs Nsight Compute")
-    plugins = f"--plugin=naive,{source}/tests/tools/cli/kernels/bank_conflicts.cu"
-    naive, conflicts = (row["profile"]["cause"] for row in measure(plugins, "--shape=1024", "--profile", **GPU))
-    assert (naive, conflicts) == ("uncoalesced global loads", "bank conflicts in shared memory")
+def test_a_launcher_whose_kernel_never_ends_costs_one_row(measure, write):
+    code = f"""__global__ void k(volatile const float* a) {{ while (*a == *a) {{}} }}
+void solve{PLAIN} {{ k<<<1, 1>>>(A); cudaDeviceSynchronize(); }}"""
+    hangs, good = measure(f"--plugin={write('k.cu', code)},tiled", "--shape=64", "--timeout=2", status=1, **GPU)
+    assert ("timed out" in hangs["cause"], hangs["seconds"], good["valid"]) == (True, None, True)
 
 
 def causes_of(result):

@@ -18,6 +18,10 @@ constexpr const char* kSectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum
 constexpr const char* kRequests = "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum";
 constexpr const char* kConflicts = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum";
 constexpr const char* kWavefronts = "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum";
+constexpr const char* kCopyConflicts = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ldgsts.sum";
+constexpr const char* kAsyncCopies = "smsp__inst_executed_op_ldgsts.sum";
+constexpr const char* kTensorCycles = "sm__pipe_tensor_cycles_active.sum";
+constexpr const char* kTensorInstructions = "sm__inst_executed_pipe_tensor.sum";
 
 constexpr std::pair<const char*, const char*> kShares[] = {
     {"sector_use", "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"},
@@ -84,13 +88,25 @@ std::vector<Record> read_records(const std::string& output) {
   return records;
 }
 
+// The first of the ladder's ways to feed tensor cores that the kernel lacks, and that its GPU has.
+Diagnosis diagnose_tensor_cores(const Record& record, const Stall& stall) {
+  constexpr const char* kCause = "the tensor cores wait for operands";
+  // An mma.sync keeps Hopper's pipe for 6 cycles, and a wgmma for 16 or more. A counter of wgmma would fail elsewhere.
+  constexpr double kWarpgroupCycles = 12;
+  const bool is_hopper = value_of(record, "CC") == 9;
+  if (is_hopper && value_of(record, kTensorCycles) < kWarpgroupCycles * value_of(record, kTensorInstructions))
+    return {kCause, "tma_wgmma", "copy by TMA, and multiply with wgmma"};
+  if (is_hopper && std::string_view(stall.name) == "barrier")
+    return {kCause, "warp_specialized", "give copying and multiplying to different warps"};
+  return {kCause, nullptr, "use larger tiles or more stages"};
+}
+
 // A fault in the pattern of accesses comes first, since it causes the stalls.
-Diagnosis diagnose(const Json& profile, const Stall& stall, bool uses_shared_memory) {
+Diagnosis diagnose(const Record& record, const Json& profile, const Stall& stall, bool uses_shared_memory) {
   constexpr double kManySectors = 6, kHalf = 0.5, kManyConflicts = 0.3, kBusy = 0.7, kSomeUse = 0.05;
   const auto figure = [&](const char* key) { return io::number_at(profile, key); };
-  const bool uses_tensor_cores = figure("tensor_pipe") > kSomeUse;
   if (figure("tensor_pipe") > kBusy) return {"the tensor cores are busy", nullptr, "little is left to gain"};
-  if (figure("fp32_pipe") > kBusy) return {"the FP32 units are busy", nullptr, "only tensor cores are faster"};
+  if (figure("fp32_pipe") > kBusy) return {"the FP32 units are busy", "tf32_mma", "only tensor cores are faster"};
   if (figure("dram") > kBusy) return {"the memory is busy", nullptr, "read each element once"};
   if (figure("sectors_per_request") > kManySectors && io::has(profile, "sector_use") && figure("sector_use") < kHalf) {
     return {"uncoalesced global loads", "coalesced", "let neighbouring threads read neighbouring floats"};
@@ -98,18 +114,23 @@ Diagnosis diagnose(const Json& profile, const Stall& stall, bool uses_shared_mem
   if (figure("bank_conflict_share") > kManyConflicts) {
     return {"bank conflicts in shared memory", "register_blocked", "pad the tile, or let a warp read along its rows"};
   }
-  if (uses_tensor_cores) return {"the tensor cores wait for operands", nullptr, "use larger tiles or more stages"};
-  return uses_shared_memory ? stall.diagnosis : kGlobalLoads;
+  if (figure("tensor_pipe") > kSomeUse) return diagnose_tensor_cores(record, stall);
+  if (!uses_shared_memory) return kGlobalLoads;
+  if (stall.diagnosis.level == kOverhead.level && value_of(record, kAsyncCopies) > 0)
+    return {kOverhead.cause, "warp_tiled", "give each warp a compact tile, and read its next values early"};
+  return stall.diagnosis;
 }
 
 Json describe(const Record& record) {
   const auto value = [&](const std::string& metric) { return value_of(record, metric); };
-  const auto ratio = [&](const char* part, const char* whole) {
-    return value(whole) > 0 ? Json(value(part) / value(whole)) : Json();
+  const auto ratio = [&](double part, const char* whole) {
+    return value(whole) > 0 ? Json(part / value(whole)) : Json();
   };
+  // An asynchronous copy counts conflicts even where its layout has none.
+  const double conflicts = value(kConflicts) - value(kCopyConflicts);
   Json profile{{"kernel", record.at("Kernel Name")},
-               {"sectors_per_request", ratio(kSectors, kRequests)},
-               {"bank_conflict_share", ratio(kConflicts, kWavefronts)}};
+               {"sectors_per_request", ratio(value(kSectors), kRequests)},
+               {"bank_conflict_share", ratio(conflicts, kWavefronts)}};
   for (const auto& [key, metric] : kShares) profile[key] = value(metric) / 100;
   // Asynchronous copies are not counted in it.
   if (io::number_at(profile, "sector_use") == 0) profile["sector_use"] = nullptr;
@@ -117,7 +138,7 @@ Json describe(const Record& record) {
   // Each block makes a few accesses to the shared memory that the driver reserves.
   const bool uses_shared_memory = value(kWavefronts) > value(kRequests) / 10;
   if (!uses_shared_memory) profile["bank_conflict_share"] = nullptr;
-  const Diagnosis diagnosis = diagnose(profile, stall, uses_shared_memory);
+  const Diagnosis diagnosis = diagnose(record, profile, stall, uses_shared_memory);
   profile.update({{"stall", stall.name},
                   {"stall_meaning", stall.meaning},
                   {"cause", diagnosis.cause},
@@ -146,7 +167,7 @@ Json profile_command(const std::vector<std::string>& command) {
         GEMMDOCK_SYSTEM_ERROR,
         "Nsight Compute is missing: install it from https://developer.nvidia.com/nsight-compute, and put ncu on PATH");
   }
-  std::vector<std::string> metrics{kDuration, kSectors, kRequests, kConflicts, kWavefronts};
+  std::vector<std::string> metrics{kDuration, kSectors, kRequests, kConflicts, kWavefronts, kCopyConflicts, kAsyncCopies, kTensorCycles, kTensorInstructions};
   for (const auto& [key, metric] : kShares) metrics.emplace_back(metric);
   for (const Stall& stall : kStalls) metrics.push_back(metric_of(stall));
   std::vector<std::string> words{*ncu,
