@@ -49,7 +49,6 @@ extern "C" __global__ void __launch_bounds__(kWarpSpecialized.threads, 1)
     }
     tile.store(gemm, origin, recomputed);
   }
-  __syncthreads();  // Racecheck misreads a barrier for part of a block if other warps have left.
 }
 
 }  // namespace gemmdock::kernels::ladder

@@ -1,7 +1,7 @@
 // Level 9: 3xTF32 wins the accuracy back. Each value is split into two TF32 parts, high + low.
 //
 // Three products, low x high, high x low and high x high, then give FP32's accuracy; low x low is too small to count.
-// That is three times the work of level 8, but on units so fast that it still beats the FP32 ones. The method, and the
+// That is three times the work of level 8, but on an H100 it still beats the FP32 units. The method, and the
 // adding of runs outside the tensor cores, are Ootomo and Yokota's (2022).
 #include "kernels/ladder/copy_ring.cuh"
 #include "kernels/ladder/mma_tile.cuh"
@@ -12,7 +12,7 @@ namespace gemmdock::kernels::ladder {
 extern "C" __global__ void __launch_bounds__(kTf32x3Mma.threads, 2)
     sgemm_tf32x3_mma(const __grid_constant__ Gemm gemm, const TileGrid grid, unsigned long long* recomputed) {
   constexpr Level kLevel = kTf32x3Mma;
-  using Steps = CopyRing<kTf32x3Mma, 64, 32, kMmaDepth, 1>;
+  using Steps = CopyRing<kTf32x3Mma, 64, 32, kMmaDepth, 2>;
   using Tile = MmaTile<64, 32, Steps::PanelA, Steps::PanelB>;  // Half of level 8's, since there are now two of them.
   const TileOrigin origin = tile_of_block<kLevel.rows, kLevel.columns>(grid);
   const auto high = [](float value) { return tf32x3::split_tf32(value).high; };

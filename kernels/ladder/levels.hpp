@@ -29,7 +29,7 @@ constexpr Level with_copy_ring(int rows, int columns, int depth, int threads) {
 }
 
 inline constexpr Level kAsyncCopy = with_copy_ring(128, 128, 16, 256);
-inline constexpr Level kWarpTiled = with_copy_ring(128, 128, 16, 128);
+inline constexpr Level kWarpTiled = with_copy_ring(256, 128, 16, 256);
 inline constexpr Level kTf32Mma = with_copy_ring(128, 128, 32, 128);
 inline constexpr Level kTf32x3Mma = with_copy_ring(128, 64, 32, 128);
 
@@ -39,12 +39,13 @@ struct BoxStage {
   static constexpr int kSwizzleBytes = kDepth * sizeof(float);
   static constexpr int kAlignment = 8 * kSwizzleBytes;
 
-  // Threads read A, in whichever order it is stored. Its box is a little too wide, which pads it against bank conflicts.
+  // Threads read A, in whichever order it is stored. Its box is a little too wide, which pads it against bank
+  // conflicts.
   static constexpr int kPaddedDepth = kDepth + 4, kPaddedLines = kLines + 8;
 
   float b[kLines * kDepth];  // [line][k], swizzled. The split leaves the high parts here.
   float b_low[kLines * kDepth];
-  float a[std::max(kLines * kPaddedDepth, kPaddedLines * kDepth)];
+  float a[std::max(kLines * kPaddedDepth, kPaddedLines* kDepth)];
 };
 
 inline constexpr int kBoxStages = 4;

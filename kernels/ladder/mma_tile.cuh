@@ -66,7 +66,7 @@ struct MmaTile {
     return {sums[j][i], sums[j][i + 1], sums[j][i + 2], sums[j][i + 3]};
   }
 
-  int row_position = threadIdx.x % 32, column_position = row_position;  // For the fragments: both take the lane.
+  int row_position = threadIdx.x % 32, column_position = row_position;  // What the fragments take: the lane.
   float sums[kColumns][kRows] = {};
 };
 

@@ -62,7 +62,8 @@ struct LadderPolicy {
                      .block = kernel.level.threads,
                      .shared_bytes = kernel.level.dynamic_shared_bytes},
                     gemm_of(call),
-                    kernels::tile_grid(call.problem.m, call.problem.n, kernel.level.rows, kernel.level.columns), more_arguments...);
+                    kernels::tile_grid(call.problem.m, call.problem.n, kernel.level.rows, kernel.level.columns),
+                    more_arguments...);
   }
 };
 

@@ -121,7 +121,8 @@ TEST_P(Plans, StayWithinTheLimitsAndServeEveryProblemInBothClasses) {
 }
 
 TEST_P(Plans, OfTheLadderPassTheLimitsOfAGridsOtherAxes) {
-  for (const char* level : {"naive", "coalesced", "tiled", "register_blocked", "double_buffered", "async_copy", "warp_tiled", "tf32_mma", "tf32x3_mma"}) {
+  for (const char* level : {"naive", "coalesced", "tiled", "register_blocked", "double_buffered", "async_copy",
+                            "warp_tiled", "tf32_mma", "tf32x3_mma"}) {
     const Variant& variant = *registry_.resolve(level).at(0);
     EXPECT_TRUE(check(variant, dense_problem(2, 16777217, 2), GetParam())) << level;
     EXPECT_TRUE(check(variant, dense_problem(16, 16, 8, false, false, 65536), GetParam())) << level;

@@ -7,7 +7,7 @@ namespace gemmdock::plugin {
 namespace {
 
 constexpr LadderKernel kKernel = upper_level("sgemm_tf32x3_mma", kernels::ladder::kTf32x3Mma);
-constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x32, 64x32 a warp, 3 stages", GEMMDOCK_CLASS_FP32)};
+constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x64x32, 64x32 a warp, 3 stages", GEMMDOCK_CLASS_FP32)};
 
 struct CountingPolicy : LadderPolicy {
   static void record(const Call& call, Recorder& recorder) { launch(call, recorder, recomputed_counter(call)); }

@@ -7,7 +7,8 @@ namespace gemmdock::plugin {
 namespace {
 
 constexpr LadderKernel kKernel = upper_level("sgemm_tma_wgmma", kernels::ladder::kTmaWgmma);
-constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x32, 64x128 a warpgroup, 4 stages", GEMMDOCK_CLASS_FP32, kTmaFeatures)};
+constexpr std::array kVariants{
+    ladder_variant(kKernel, "tile 128x128x32, 64x128 a warpgroup, 4 stages", GEMMDOCK_CLASS_FP32, kTmaFeatures)};
 
 }  // namespace
 

@@ -7,7 +7,8 @@ namespace gemmdock::plugin {
 namespace {
 
 constexpr LadderKernel kKernel = upper_level("sgemm_warp_specialized", kernels::ladder::kWarpSpecialized);
-constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x32, 4 stages, 3 jobs", GEMMDOCK_CLASS_FP32, kTmaFeatures)};
+constexpr std::array kVariants{
+    ladder_variant(kKernel, "tile 128x128x32, 4 stages, 3 jobs", GEMMDOCK_CLASS_FP32, kTmaFeatures)};
 
 }  // namespace
 

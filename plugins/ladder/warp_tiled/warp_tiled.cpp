@@ -7,7 +7,7 @@ namespace gemmdock::plugin {
 namespace {
 
 constexpr LadderKernel kKernel = upper_level("sgemm_warp_tiled", kernels::ladder::kWarpTiled);
-constexpr std::array kVariants{ladder_variant(kKernel, "tile 128x128x16, 64x64 a warp, 3 stages")};
+constexpr std::array kVariants{ladder_variant(kKernel, "tile 256x128x16, 64x64 a warp, 3 stages")};
 
 }  // namespace
 

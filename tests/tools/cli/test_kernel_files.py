@@ -155,12 +155,16 @@ def test_a_function_that_hangs_costs_one_row(measure, write):
     code = "#include <unistd.h>\n__attribute__((constructor)) static void start(void) { while (HANG == 2) pause(); }\n"
     kernel = write("k.c", code + function().replace("  for (int i", hang, 1))
     rows = measure(f"--plugin={kernel}/*", "--settings=-DHANG=0,1,2,3", "--shape=4", "--timeout=0.3", status=1)
-    assert [("timed out" in (row["cause"] or ""), row["valid"]) for row in rows] == 3 * [(True, False)] + [(False, True)]
+    assert [("timed out" in (row["cause"] or ""), row["valid"]) for row in rows] == 3 * [(True, False)] + [
+        (False, True)
+    ]
 
 
 def test_a_launcher_that_hangs_on_the_host_costs_one_row(measure, write, fake_gpu):
     code = f"#include <unistd.h>\n__global__ void k() {{}}\nvoid solve{PLAIN} {{ pause(); k<<<1, 1>>>(); }}"
-    hangs, good = measure(f"--plugin={write('k.cu', code)},emulated/lean", "--shape=4", "--timeout=0.3", status=1, **fake_gpu)
+    hangs, good = measure(
+        f"--plugin={write('k.cu', code)},emulated/lean", "--shape=4", "--timeout=0.3", status=1, **fake_gpu
+    )
     assert ("timed out" in hangs["cause"], hangs["seconds"], good["valid"]) == (True, None, True)
 
 

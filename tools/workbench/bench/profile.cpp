@@ -167,7 +167,8 @@ Json profile_command(const std::vector<std::string>& command) {
         GEMMDOCK_SYSTEM_ERROR,
         "Nsight Compute is missing: install it from https://developer.nvidia.com/nsight-compute, and put ncu on PATH");
   }
-  std::vector<std::string> metrics{kDuration, kSectors, kRequests, kConflicts, kWavefronts, kCopyConflicts, kAsyncCopies, kTensorCycles, kTensorInstructions};
+  std::vector<std::string> metrics{kDuration,      kSectors,     kRequests,     kConflicts,         kWavefronts,
+                                   kCopyConflicts, kAsyncCopies, kTensorCycles, kTensorInstructions};
   for (const auto& [key, metric] : kShares) metrics.emplace_back(metric);
   for (const Stall& stall : kStalls) metrics.push_back(metric_of(stall));
   std::vector<std::string> words{*ncu,

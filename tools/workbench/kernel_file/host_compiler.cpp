@@ -44,8 +44,10 @@ std::vector<std::string> command_for(const SourceFile& file, uint32_t capability
   const std::string name = core::environment("NVCC").value_or("nvcc");
   const auto nvcc = bench::find_program(name);
   if (!nvcc) {
-    core::fail(GEMMDOCK_SYSTEM_ERROR, "{} has a launcher, which needs nvcc, but {} is missing: install the CUDA Toolkit, or set CUDA_HOME or NVCC",
-               file.path.string(), name);
+    core::fail(
+        GEMMDOCK_SYSTEM_ERROR,
+        "{} has a launcher, which needs nvcc, but {} is missing: install the CUDA Toolkit, or set CUDA_HOME or NVCC",
+        file.path.string(), name);
   }
   std::vector<std::string> command{*nvcc,
                                    "-std=c++20",
