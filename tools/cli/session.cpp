@@ -58,7 +58,8 @@ std::vector<Contender> Session::find(const std::string& choice) {
     settings.push_back({found->second, "the config's launch line for " + file.string()});
   }
   settings.push_back({job_.kernel_settings, "--settings"});
-  kernel_file::Loaded loaded = kernel_file::load(engine_.registry(), *file_choice, settings, device_.traits);
+  kernel_file::Loaded loaded =
+      kernel_file::load(engine_.registry(), *file_choice, settings, device_.traits, job_.config.timeout_seconds);
   for (const std::string& note : loaded.notes) add_note(note);
   for (Contender& contender : loaded.contenders) {
     if (contender.name.empty()) contender.name = choice;

@@ -113,6 +113,13 @@ def test_a_missing_python_or_pytorch_is_named(gemmdock, write, tmp_path):
         assert message in gemmdock(*run, status=2, PYTHONPATH=tmp_path / "site").stderr
 
 
+def test_a_python_file_that_hangs_while_it_is_imported_is_ended(gemmdock, write, tmp_path):
+    write("site/torch.py", "import time\ntime.sleep(0.5)")
+    run = ("run", "--plugin", write("k.py", "print('reached', flush=True)\nwhile True: ..."), "--timeout=0.3")
+    message = gemmdock(*run, status=2, PYTHONPATH=tmp_path / "site").stderr
+    assert ("reached" in message, "k.py: importing it timed out after 0.3 s" in message) == (True, True)
+
+
 def test_a_bare_template_is_swept_under_constraints(gemmdock, write, fake_gpu):
     signature = SCALED.replace("int N", "size_t N")
     code = f"""#include <float.h>

@@ -28,7 +28,7 @@ TEST(BareKernel, GetsTheArgumentsOfARowMajorCallInItsOwnOrder) {
          ".entry go(.param .u32 a, .param .u32 b, .param .u32 c, .param .f32 d, .param .f32 e,\n"
          ".param .u64 .ptr .align 1 f, .param .u32 g, .param .u64 h, .param .u32 i, .param .u64 j, .param .u32 k) {}";
   core::Registry registry;
-  const kernel_file::Loaded loaded = kernel_file::load(registry, {file, ""}, {}, testing::kH100);
+  const kernel_file::Loaded loaded = kernel_file::load(registry, {file, ""}, {}, testing::kH100, 30);
   std::filesystem::remove(file);
 
   std::array<float, 300> memory{};

@@ -35,7 +35,8 @@ struct Kernel {
 void build_bare_kernel(const SourceFile& file, const gemmdock_device& device, Kernel& kernel);
 void build_host_function(const SourceFile& file, const Function& function, const gemmdock_device& device,
                          Kernel& kernel);
-void build_python_function(const SourceFile& file, const gemmdock_device& device, Kernel& kernel);
+void build_python_function(const SourceFile& file, const gemmdock_device& device, double timeout_seconds,
+                           Kernel& kernel);
 
 // A descriptor whose plan is one callback to the kernel's `multiply`.
 gemmdock_plugin describe_callback(uint32_t backend);

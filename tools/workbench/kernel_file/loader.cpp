@@ -44,12 +44,13 @@ std::vector<Launch> chosen_launches(const SourceFile& file, const FileChoice& ch
   throw core::Error(GEMMDOCK_INVALID_ARGUMENT, core::unknown_name("variant", choice.variant, names));
 }
 
-void build_code(const SourceFile& file, const FileChoice& choice, const gemmdock_device& device, Kernel& kernel) {
+void build_code(const SourceFile& file, const FileChoice& choice, const gemmdock_device& device, double timeout_seconds,
+                Kernel& kernel) {
   const Launch& launch = kernel.launch;
   if (!launch.broken_constraint.empty()) {
     core::fail(GEMMDOCK_PLUGIN_ERROR, "{}: {} does not hold", file.path.string(), launch.broken_constraint);
   }
-  if (file.path.extension() == ".py") return build_python_function(file, device, kernel);
+  if (file.path.extension() == ".py") return build_python_function(file, device, timeout_seconds, kernel);
   const bool is_bare = !choice.is_for_cpu() && launch.entry.empty() && (launch.has_block || !launch.kernel.empty());
   if (const Function* function = is_bare ? nullptr : choose_host_function(file.functions, launch, file.path)) {
     return build_host_function(file, *function, device, kernel);
@@ -124,7 +125,7 @@ std::optional<FileChoice> as_file_choice(std::string_view choice) {
 }
 
 Loaded load(core::Registry& registry, const FileChoice& choice, const std::vector<Line>& settings,
-            const gemmdock_device& device) {
+            const gemmdock_device& device, double timeout_seconds) {
   const SourceFile file = read_source(choice.file);
   const std::vector<Launch> launches = chosen_launches(file, choice, settings);
   std::vector<std::shared_ptr<Kernel>> kernels(launches.size());
@@ -133,7 +134,7 @@ Loaded load(core::Registry& registry, const FileChoice& choice, const std::vecto
     try {
       kernels[i] = std::make_shared<Kernel>();
       kernels[i]->launch = launches[i];
-      build_code(file, choice, device, *kernels[i]);
+      build_code(file, choice, device, timeout_seconds, *kernels[i]);
     } catch (const core::Error& error) {
       if (error.status() != GEMMDOCK_PLUGIN_ERROR) throw;
       failures[i] = error.what();

@@ -28,8 +28,9 @@ struct Loaded {
   std::vector<std::string> notes;  // What was assumed, warnings, and the combinations that were left out.
 };
 
-// `settings` override the file's own. A device that is no GPU stands for compute capability 8.0.
+// `settings` override the file's own. A device that is no GPU stands for compute capability 8.0. A Python file may
+// take `timeout_seconds` to be imported.
 Loaded load(core::Registry& registry, const FileChoice& choice, const std::vector<Line>& settings,
-            const gemmdock_device& device);
+            const gemmdock_device& device, double timeout_seconds);
 
 }  // namespace gemmdock::kernel_file

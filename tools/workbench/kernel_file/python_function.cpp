@@ -1,5 +1,6 @@
 // Calls a Python function in the user's interpreter, which runs python_server.py. The matrices pass through shared
 // memory; the server times the function itself, on its own copies.
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -27,7 +28,8 @@ constexpr const char* kServer =
 
 class Interpreter {
  public:
-  Interpreter(std::vector<std::string> command, bool on_gpu) : command_(std::move(command)), on_gpu_(on_gpu) {
+  Interpreter(std::vector<std::string> command, std::string file, bool on_gpu, double timeout_seconds)
+      : command_(std::move(command)), file_(std::move(file)), on_gpu_(on_gpu), timeout_seconds_(timeout_seconds) {
     start();
   }
 
@@ -64,6 +66,15 @@ class Interpreter {
       command.insert(command.end(), {std::to_string(theirs.get()), std::to_string(memory_.get())});
       // What the file prints must not spoil the results.
       process_.emplace(command, STDERR_FILENO, std::vector{theirs.get(), memory_.get()});
+    }
+    receive();  // PyTorch is imported, which takes as long as it takes. The file's own import comes next.
+    pollfd waiting{socket_->get(), POLLIN, 0};
+    if (TEMP_FAILURE_RETRY(poll(&waiting, 1, static_cast<int>(1000 * timeout_seconds_))) == 0) {
+      process_.reset();
+      core::fail(GEMMDOCK_PLUGIN_ERROR,
+                 "{}: importing it timed out after {:.3g} s; put what it runs under `if __name__ == \"__main__\":`, "
+                 "or raise --timeout",
+                 file_, timeout_seconds_);
     }
     receive();
   }
@@ -104,7 +115,9 @@ class Interpreter {
   }
 
   std::vector<std::string> command_;
+  std::string file_;
   bool on_gpu_;
+  double timeout_seconds_;
   core::Descriptor memory_{memfd_create("gemmdock", MFD_CLOEXEC)};
   bench::Memory mapping_;
   size_t capacity_ = 0;
@@ -114,7 +127,8 @@ class Interpreter {
 
 }  // namespace
 
-void build_python_function(const SourceFile& file, const gemmdock_device& device, Kernel& kernel) {
+void build_python_function(const SourceFile& file, const gemmdock_device& device, double timeout_seconds,
+                           Kernel& kernel) {
   using enum Argument;
   Launch& launch = kernel.launch;
   if (!launch.arguments.empty() || !launch.macros.empty() || launch.is_column_major) {
@@ -131,7 +145,8 @@ void build_python_function(const SourceFile& file, const gemmdock_device& device
   const bool on_gpu = device.backend == GEMMDOCK_BACKEND_CUDA;
   const std::string entry = launch.entry.empty() ? "matmul" : launch.entry;
   const auto interpreter = std::make_shared<Interpreter>(
-      std::vector<std::string>{*python, "-B", "-c", kServer, file.path, entry, on_gpu ? "cuda" : "cpu"}, on_gpu);
+      std::vector<std::string>{*python, "-B", "-c", kServer, file.path, entry, on_gpu ? "cuda" : "cpu"}, file.path,
+      on_gpu, timeout_seconds);
 
   kernel.version = fmt::format("{:016x}", core::hash_text(file.text));
   kernel.descriptor = describe_callback(device.backend);

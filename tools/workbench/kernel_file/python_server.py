@@ -166,6 +166,7 @@ def serve(path: str, entry: str, device: str, connection: str, memory: str) -> N
         return send({"error": f"{path} needs PyTorch, which {sys.executable} lacks ({error}): {advice}", "lacks": True})
     if device == "cuda" and not torch.cuda.is_available():
         return send({"error": f"{path}: the PyTorch of {sys.executable} finds no GPU; see --device", "lacks": True})
+    send({})
     try:
         server = Server(torch, load_function(path, entry), int(memory))
     except (Exception, SystemExit) as error:
