@@ -4,7 +4,7 @@ function(gemmdock_add_builtin_plugin name)
     return()
   endif()
   # Another toolkit may spill a few bytes, which should fail our builds and not a user's.
-  if(GEMMDOCK_WARNINGS_AS_ERRORS)
+  if(GEMMDOCK_WARNINGS_AS_ERRORS AND GEMMDOCK_TOOLKIT_MAJOR GREATER_EQUAL 13)
     list(APPEND ARGN FORBID_SPILLS)
   endif()
   gemmdock_add_plugin(${name} SOURCES ${name}.cpp ${ARGN} INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})

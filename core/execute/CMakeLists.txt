@@ -13,9 +13,7 @@ if(GEMMDOCK_HAS_CUDA)
   target_compile_definitions(gemmdock_execute PRIVATE gemmdock_embedded_images=gemmdock_scale_images
                              gemmdock_embedded_image_count=gemmdock_scale_image_count)
 
-  file(REAL_PATH ${GEMMDOCK_NVCC} nvcc)
-  cmake_path(GET nvcc PARENT_PATH toolkit_bin)
-  find_path(GEMMDOCK_NVTX_INCLUDE_DIRECTORY nvtx3/nvToolsExt.h HINTS ${toolkit_bin}/../include)
+  find_path(GEMMDOCK_NVTX_INCLUDE_DIRECTORY nvtx3/nvToolsExt.h HINTS ${GEMMDOCK_CUDA_INCLUDE_DIRECTORY})
   if(GEMMDOCK_NVTX_INCLUDE_DIRECTORY)
     target_include_directories(gemmdock_execute SYSTEM PRIVATE ${GEMMDOCK_NVTX_INCLUDE_DIRECTORY})
     set(has_nvtx ON)

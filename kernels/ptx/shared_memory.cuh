@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "kernels/ptx/hopper_cluster.cuh"
+
 namespace gemmdock::kernels::ptx {
 
 // Aligned to 16 bytes.
@@ -16,11 +18,10 @@ __device__ __forceinline__ float* dynamic_shared_floats() {
 // global memory out, since a fence for that takes about as long as a read from it.
 __device__ __forceinline__ void sync_cluster_blocks() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile(
-      "fence.release.sync_restrict::shared::cta.cluster;"
-      "barrier.cluster.arrive.relaxed.aligned;"
-      "barrier.cluster.wait.aligned;" ::
-          : "memory");
+  asm volatile(GEMMDOCK_RELEASE_SHARED_TO_CLUSTER
+               "barrier.cluster.arrive.relaxed.aligned;"
+               "barrier.cluster.wait.aligned;" ::
+                   : "memory");
 #else
   __trap();
 #endif

@@ -12,6 +12,13 @@
 #include <thread>
 #include <vector>
 
+// CUDA 13 gave the plain names to the versions that take edge data.
+#if CUDART_VERSION < 13000
+#define cudaGraphAddNode cudaGraphAddNode_v2
+#define cudaGraphGetEdges cudaGraphGetEdges_v2
+#define cudaStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies_v2
+#endif
+
 namespace {
 
 constexpr int kSide = 2048;

@@ -73,8 +73,8 @@ CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID attr
                       value->clusterDim.y * value->clusterDim.z == 1);
   });
 }
-CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
-                                const CUgraphEdgeData* edge, size_t /*count*/) {
+CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                                   const CUgraphEdgeData* edge, size_t /*count*/) {
   return serve(__func__, [&](State& fake) {
     if (edge->type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC) ++fake.calls["dependent launch"];
     Graph& chain = graph_of(fake, graph);
@@ -124,8 +124,8 @@ CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned /*
     ++graph_of(fake, graph).objects.emplace_back(reinterpret_cast<UserObject*>(object))->references;
   });
 }
-CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
-                                const CUgraphNode** nodes, const CUgraphEdgeData** /*edges*/, size_t* count) {
+CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
+                                   const CUgraphNode** nodes, const CUgraphEdgeData** /*edges*/, size_t* count) {
   return serve(__func__, [&](State& fake) {
     const gemmdock::fake::Capture& capture = fake.captures.at(stream);
     *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
@@ -134,7 +134,8 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, 
     *count = capture.frontier.size();
   });
 }
-CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* /*edges*/, size_t* count) {
+CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* /*edges*/,
+                                       size_t* count) {
   return serve(__func__, [&](State& fake) {
     *count = fake.dependencies.at(node).size();
     if (nodes != nullptr) std::ranges::copy(fake.dependencies[node], nodes);
