@@ -81,6 +81,9 @@ std::string describe(Result result) {
 }
 
 void throw_driver_error(const char* function, Result result) {
+  if (const Driver* api = table.load(); result == kNotSupported && dlsym(api->library, function) == nullptr) {
+    fail(GEMMDOCK_DEVICE_ERROR, "the NVIDIA driver is too old for this call: it has no {}", function);
+  }
   fail(result == kOutOfMemory ? GEMMDOCK_OUT_OF_MEMORY : GEMMDOCK_DEVICE_ERROR, "{} failed: {}", function,
        describe(result));
 }

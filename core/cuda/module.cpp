@@ -1,5 +1,9 @@
 #include "core/cuda/module.hpp"
 
+#include <elf.h>
+
+#include <cstring>
+
 #include "core/support/error.hpp"
 #include "core/support/text.hpp"
 
@@ -13,6 +17,22 @@ constexpr size_t kLogBytes = 65536;
 bool blames_image(Result result) {
   return result == 200 || result == 209 || result == 218 || (result >= 221 && result <= 223) ||
          (result >= 300 && result <= 303);
+}
+
+// CUDA 13 moved the cubins of every GPU to the format that Blackwell's had from the start. A driver that is older is
+// not trusted to refuse them.
+void require_driver_for(const void* image) {
+  constexpr unsigned kSecondFormat = 8, kFirstBlackwell = 100;
+  if (std::strncmp(static_cast<const char*>(image), ELFMAG, SELFMAG) != 0) return;
+  Elf64_Ehdr header;
+  std::memcpy(&header, image, sizeof(header));
+  if (header.e_ident[EI_ABIVERSION] < kSecondFormat || (header.e_flags >> 8U & 0xFFU) >= kFirstBlackwell) return;
+  int version = 0;
+  driver().version(&version);
+  if (version < 13000) {
+    core::fail(GEMMDOCK_PLUGIN_ERROR, "the cubin needs CUDA 13.0 (driver 580), but the driver supports CUDA {}.{}",
+               version / 1000, version % 1000 / 10);
+  }
 }
 
 }  // namespace
@@ -40,6 +60,7 @@ std::optional<std::vector<size_t>> Kernel::parameter_bytes() const {
 }
 
 Module::Module(const void* image, const JitOptions& options) {
+  require_driver_for(image);
   std::string information(kLogBytes, '\0');
   std::string errors(kLogBytes, '\0');
   std::vector<JitOption> keys{JitOption::kInfoLog, JitOption::kErrorLog};

@@ -20,9 +20,8 @@ bool runs_on(const gemmdock_image& image, uint32_t capability) {
 std::string missing_image(const Plugin& plugin, uint32_t capability) {
   const auto runs = [&](const gemmdock_image& image) { return runs_on(image, capability); };
   if (plugin.images.empty() || std::any_of(plugin.images.begin(), plugin.images.end(), runs)) return {};
-  std::vector<std::string> targets;
-  for (const gemmdock_image& image : plugin.images) targets.push_back(target_name(image));
-  return fmt::format("built for another GPU: it has {}, and this one is sm_{}", join(targets, ", "), capability);
+  return fmt::format("built for another GPU: it has {}, and this one is sm_{}", join(target_names(plugin), ", "),
+                     capability);
 }
 
 std::string missing_feature(uint32_t features) {
@@ -87,6 +86,14 @@ std::string target_name(const gemmdock_image& image) {
                      image.exact_target != 0 ? "a" : "");
 }
 
+std::vector<std::string> target_names(const Plugin& plugin) {
+  std::vector<std::string> names;
+  for (const gemmdock_image& image : plugin.images) {
+    if (std::string name = target_name(image); std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+  }
+  return names;
+}
+
 std::vector<gemmdock_image> usable_images(const Plugin& plugin, uint32_t compute_capability, bool prefer_ptx) {
   std::vector<gemmdock_image> images;
   for (const gemmdock_image& image : plugin.images) {
@@ -95,8 +102,8 @@ std::vector<gemmdock_image> usable_images(const Plugin& plugin, uint32_t compute
   const auto rank = [&](const gemmdock_image& image) {
     return std::tuple((image.kind == GEMMDOCK_IMAGE_PTX) == prefer_ptx, image.compute_capability, image.exact_target);
   };
-  std::sort(images.begin(), images.end(),
-            [&](const auto& left, const auto& right) { return rank(left) > rank(right); });
+  std::stable_sort(images.begin(), images.end(),
+                   [&](const auto& left, const auto& right) { return rank(left) > rank(right); });
   return images;
 }
 

@@ -31,6 +31,8 @@ std::string class_names(uint32_t accuracy_classes);
 
 // "sm_90a" or "compute_80"
 std::string target_name(const gemmdock_image& image);
+// Each once, though a plugin may hold several Toolkits' images for a target.
+std::vector<std::string> target_names(const Plugin& plugin);
 
 // The images that can run on a GPU, best first.
 std::vector<gemmdock_image> usable_images(const Plugin& plugin, uint32_t compute_capability, bool prefer_ptx = false);

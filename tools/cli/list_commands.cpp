@@ -7,9 +7,6 @@ namespace gemmdock::cli {
 namespace {
 
 Json describe_plugin(const core::Plugin& plugin) {
-  std::vector<Json> images;
-  images.reserve(plugin.images.size());
-  for (const gemmdock_image& image : plugin.images) images.emplace_back(core::target_name(image));
   std::vector<Json> variants;
   for (const core::Variant& variant : plugin.variants) {
     const char* parameters = variant.traits.parameters;
@@ -23,7 +20,7 @@ Json describe_plugin(const core::Plugin& plugin) {
           {"version", plugin.version},
           {"path", plugin.path.string()},
           {"backend", core::backend_name(plugin.descriptor.backend)},
-          {"images", images},
+          {"images", core::target_names(plugin)},
           {"variants", variants}};
 }
 

@@ -1,4 +1,5 @@
 // The host's GPU path on the fake driver: failures, limits on memory, and what a warm call may do.
+#include <elf.h>
 #include <gmock/gmock.h>
 
 #include <deque>
@@ -204,6 +205,34 @@ TEST_F(FakeDriver, OnlyCodeThatCanWaitIsLaunchedEarly) {
         "");
     EXPECT_EQ(fake::dependent_launches() - before, source == 90 ? 1 : 0);
   }
+}
+
+TEST_F(FakeDriver, ADriverGetsNoCubinOfALaterCuda) {
+  Scripted::script = [](plugin::Recorder& recorder) { recorder.launch({.kernel = "any"}); };
+  // The formats and flags that ptxas writes for sm_90a and sm_100.
+  const auto header_of = [](unsigned char format, uint32_t flags) {
+    Elf64_Ehdr header{};
+    std::memcpy(header.e_ident, ELFMAG, SELFMAG);
+    header.e_ident[EI_ABIVERSION] = format;
+    header.e_flags = flags;
+    return header;
+  };
+  const Elf64_Ehdr of_12 = header_of(7, 0x5A0D5A), of_13 = header_of(8, 0x6005A04), blackwell = header_of(8, 0x6006402);
+  const Product product;
+  const auto load = [&](const char* driver, std::initializer_list<const Elf64_Ehdr*> cubins) {
+    std::vector<gemmdock_image> images;
+    for (const Elf64_Ehdr* cubin : cubins)
+      images.push_back({sizeof(gemmdock_image), GEMMDOCK_IMAGE_CUBIN, 90, 1, cubin, 64});
+    setenv("FAKE_CUDA_DRIVER_VERSION", driver, 1);
+    Failure failure = run_script(images, product.call);
+    unsetenv("FAKE_CUDA_DRIVER_VERSION");
+    return failure;
+  };
+  EXPECT_EQ(load("13000", {&of_13}).message, "");
+  EXPECT_EQ(load("12040", {&of_13, &of_12}).message, "");
+  EXPECT_EQ(load("12080", {&blackwell}).message, "");
+  EXPECT_THAT(load("12090", {&of_13}),
+              FailsWith(GEMMDOCK_PLUGIN_ERROR, "needs CUDA 13.0 (driver 580), but the driver supports CUDA 12.9"));
 }
 
 TEST_F(FakeDriver, ALaunchThatItsKernelCannotTakeStopsTheStepsBeforeIt) {

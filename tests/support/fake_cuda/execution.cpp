@@ -19,6 +19,11 @@ namespace {
 thread_local std::array<CUcontext, 16> context_stack{};
 thread_local size_t context_depth = 0;
 
+int driver_version() {
+  const char* given = std::getenv("FAKE_CUDA_DRIVER_VERSION");
+  return given != nullptr ? std::atoi(given) : CUDA_VERSION;
+}
+
 int attribute_of_h100(CUdevice_attribute attribute) {
   static const std::map<CUdevice_attribute, int> values{
       {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1980000},
@@ -80,10 +85,7 @@ CUcontext gemmdock::fake::current_context() { return context_stack[context_depth
 CUresult cuInit(unsigned /*flags*/) {
   return serve(__func__, [](State& fake) { fake.initialized = true; });
 }
-CUresult cuDriverGetVersion(int* version) {
-  const char* given = std::getenv("FAKE_CUDA_DRIVER_VERSION");
-  return answer(__func__, version, given != nullptr ? std::atoi(given) : CUDA_VERSION);
-}
+CUresult cuDriverGetVersion(int* version) { return answer(__func__, version, driver_version()); }
 CUresult cuGetErrorName(CUresult error, const char** name) {
   *name = error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_UNKNOWN";
   return CUDA_SUCCESS;
@@ -133,10 +135,15 @@ CUresult cuCtxSynchronize() { return synchronize(__func__, nullptr, &Queues::fin
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
   if (std::getenv("FAKE_CUDA_REFUSES_IMAGES") != nullptr) return CUDA_ERROR_NO_BINARY_FOR_GPU;
-  if (std::strncmp(static_cast<const char*>(image), ".version 99", 11) != 0) return create(__func__, module);
+  int major = 0, minor = 0;
+  if (const char* line = std::strstr(static_cast<const char*>(image), ".version ")) {
+    std::sscanf(line, ".version %d.%d", &major, &minor);
+  }
+  // PTX 8.4 came with CUDA 12.4, and PTX 9.0 with CUDA 13.0.
+  if (1000 * (major + 4) + 10 * minor <= driver_version()) return create(__func__, module);
   for (unsigned i = 0; i < count; ++i) {
     if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
-      std::snprintf(static_cast<char*>(values[i]), 64, "Unsupported .version 99.0");
+      std::snprintf(static_cast<char*>(values[i]), 64, "Unsupported .version %d.%d", major, minor);
   }
   return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
 }

@@ -1,7 +1,7 @@
 // Controls a stand-in for libcuda.so.1. It has two Hopper GPUs, whose memory is the host's and starts as NaNs. Kernels
 // do nothing; the one named "typed" takes 8 bytes and then 4, and "missing" does not exist.
 // FAKE_CUDA_CAPABILITY_MAJOR gives them another compute capability, FAKE_CUDA_DRIVER_VERSION gives the driver another
-// version, and with FAKE_CUDA_REFUSES_IMAGES no module loads.
+// version, which limits the PTX that it takes, and with FAKE_CUDA_REFUSES_IMAGES no module loads.
 // A program that links it, or loads a plugin that does, makes gemmdock open it in place of the real driver.
 #pragma once
 
