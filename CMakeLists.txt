@@ -4,6 +4,7 @@ project(gemmdock VERSION 0.1.0 LANGUAGES C CXX)
 option(GEMMDOCK_WITH_CUDA "Build the CUDA backend when the CUDA Toolkit is found" ON)
 option(GEMMDOCK_BUILD_TESTS "Build the tests" ON)
 option(GEMMDOCK_WARNINGS_AS_ERRORS "Fail the build on compiler warnings" OFF)
+option(GEMMDOCK_PORTABLE "Need nothing of the system but its C library, as `./dev package` builds it" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -44,6 +45,8 @@ target_include_directories(gemmdock_headers INTERFACE $<BUILD_INTERFACE:${PROJEC
 function(gemmdock_make_self_contained target exports)
   cmake_path(ABSOLUTE_PATH exports)
   target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed,--version-script=${exports})
+  # Before glibc 2.34, that runtime takes no locks unless it sees libpthread when it is loaded.
+  target_link_options(${target} PRIVATE LINKER:--push-state,--no-as-needed,-lpthread,--pop-state)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
 endfunction()
 
@@ -59,11 +62,15 @@ endfunction()
 if(GEMMDOCK_HAS_CUDA)
   include(cmake/cuda_toolkit.cmake)
 endif()
+include(cmake/openblas.cmake)
 
 gemmdock_add_subfolders(${PROJECT_SOURCE_DIR}/core)
 add_subdirectory(plugins)
 gemmdock_add_subfolders(${PROJECT_SOURCE_DIR}/tools)
 include(cmake/package.cmake)
+if(GEMMDOCK_PORTABLE)
+  include(cmake/portable.cmake)
+endif()
 
 if(GEMMDOCK_BUILD_TESTS)
   enable_testing()

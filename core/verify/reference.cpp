@@ -18,7 +18,7 @@
 namespace gemmdock::verify {
 namespace {
 
-constexpr const char* kOpenBlas = "libopenblas.so.0";
+constexpr const char* kOpenBlas = GEMMDOCK_OPENBLAS_FILE;
 
 bool is_memory_limited() {
   return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
@@ -95,8 +95,8 @@ class OpenBlas {
 
   template <class Function>
   void bind(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(handle_, name));
-    if (function == nullptr) throw std::runtime_error(std::string("libopenblas.so.0 has no ") + name);
+    function = reinterpret_cast<Function*>(dlsym(handle_, (std::string(GEMMDOCK_OPENBLAS_PREFIX) + name).c_str()));
+    if (function == nullptr) throw std::runtime_error(std::string(kOpenBlas) + " has no " + name);
   }
 
   void* handle_ = nullptr;

@@ -1,5 +1,5 @@
 gemmdock_add_builtin_plugin(openblas)
-target_link_libraries(openblas PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(openblas PRIVATE gemmdock_openblas)
 
 # threadpoolctl takes any loaded file whose name starts with "openblas" for OpenBLAS, and fails on this one. So
 # openblas.so is a link to a file of another name. A wheel cannot hold links, and has that file in its place.

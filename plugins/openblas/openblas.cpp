@@ -3,6 +3,7 @@
 #include <climits>
 #include <gemmdock/plugin.hpp>
 #include <memory>
+#include <string>
 
 #include "plugins/common/vendor_library.hpp"
 
@@ -61,10 +62,10 @@ struct OpenBlas {
   }
 
   static int32_t open(const Device* /*device*/, void** state, char* error) {
-    constexpr std::array kNames{"libopenblas.so.0", "libopenblas.so"};
+    constexpr std::array kNames{GEMMDOCK_OPENBLAS_FILE};
     void* handle = open_vendor_library(kNames).handle;
     const auto find = [&]<class Function>(Function& function, const char* name) {
-      function = reinterpret_cast<Function>(dlsym(handle, name));
+      function = reinterpret_cast<Function>(dlsym(handle, (std::string(GEMMDOCK_OPENBLAS_PREFIX) + name).c_str()));
       return function != nullptr;
     };
     Library library{};

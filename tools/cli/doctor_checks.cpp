@@ -150,9 +150,11 @@ constexpr Check kChecks[] = {
     {"kernels", check_kernels, "They need compute capability 8.0 or later, and a driver as new as their CUDA Toolkit",
      true},
     {"cublas", [](const Settings& settings) { return check_product(gpu_of(settings), settings, "cublas"); },
-     "Put libcublas.so.13 or libcublas.so.12 on LD_LIBRARY_PATH. Only the GPU's baseline and fallback need it", true},
+     "Put libcublas.so.13 or libcublas.so.12 on LD_LIBRARY_PATH or, with the wheel, pip install nvidia-cublas-cu12. "
+     "Only the GPU's baseline and fallback need it",
+     true},
     {"openblas", [](const Settings& /*settings*/) { return verify::reference_library(); },
-     "Install OpenBLAS (libopenblas0 on Debian and Ubuntu), which validation needs"},
+     "Validation needs it. Reinstall the wheel or, for your own build, install OpenBLAS (Debian's libopenblas0)"},
     {"nvcc", [](const Settings& /*settings*/) { return find_toolkit_program("nvcc"); },
      "Install the CUDA Toolkit. Only building GPU plugins needs it"},
     {"profiler", check_profiler,
