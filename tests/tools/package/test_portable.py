@@ -100,7 +100,9 @@ def test_the_drop_in_leaves_a_program_its_own_libraries(install, source, tmp_pat
         if ("/gemmdock/lib/" in user) != ("/gemmdock/lib/" in owner) and not SYSTEM_LIBRARY.match(Path(owner).name)
     }
     assert "cblas_sgemm" in crossing
-    assert {symbol for symbol in crossing if not re.search(r"gemm|xerbla|^dlsym$", symbol)} == set()
+    # The BLAS's names, our API's for the Python package, and a variable of the C library that a program holds itself.
+    expected = re.compile(r"cblas_\w+|[a-z][a-z2]+_|dlsym|gemmdock_(?!openblas)\w+|stderr")
+    assert {name for name in crossing if not expected.fullmatch(name)} == set()
 
 
 def test_the_tarball_stands_alone(tree, run):
