@@ -6,9 +6,10 @@ from pathlib import Path
 # In each stack, a file may include only its own layer and those before it. The longest prefix of a path is its layer.
 STACKS = [
     "kernels/ plugins/ tools/calibrate/",
-    """kernels/ core/support/ core/problem/ core/cuda/ core/config/ core/registry/ core/select/ core/calllog/
-    core/verify/ core/ core/execute/engine. core/api/ tools/dropin/common/ tools/dropin/ tools/workbench/problems/
-    tools/workbench/io/ tools/workbench/ tools/workbench/conformance/ CLI/ tools/ tools/calibrate/""",
+    """kernels/ core/support/ core/problem/ core/cuda/ core/config/ core/registry/ core/select/ core/lower/
+    core/calllog/ core/verify/ core/ core/execute/engine. core/api/ tools/dropin/common/ tools/dropin/
+    tools/workbench/problems/ tools/workbench/io/ tools/workbench/ tools/workbench/conformance/ CLI/ tools/
+    tools/calibrate/""",
 ]
 ORDERS = [["core/include/", *stack.split()] for stack in STACKS]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')

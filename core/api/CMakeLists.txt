@@ -1,4 +1,4 @@
-add_library(gemmdock SHARED api.cpp yaml_reader_loader.cpp)
+add_library(gemmdock SHARED api.cpp routines.cpp yaml_reader_loader.cpp)
 add_dependencies(gemmdock yaml_reader)
 add_library(gemmdock::gemmdock ALIAS gemmdock)
 target_link_libraries(gemmdock PUBLIC gemmdock::headers PRIVATE gemmdock_calllog gemmdock_execute)

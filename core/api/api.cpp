@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdio>
 
+#include "core/api/run_call.hpp"
 #include "core/calllog/call_log.hpp"
 #include "core/cuda/context.hpp"
 #include "core/execute/engine.hpp"
@@ -55,6 +56,12 @@ gemmdock_status guard(const Action& action) noexcept {
 
 void require(const char* name, const void* pointer) {
   if (pointer == nullptr) fail(GEMMDOCK_INVALID_ARGUMENT, "{} is null", name);
+}
+
+void read_complex(const char* name, const void* scalar, float& real, float& imaginary) {
+  require(name, scalar);
+  real = static_cast<const float*>(scalar)[0];
+  imaginary = static_cast<const float*>(scalar)[1];
 }
 
 template <class Struct>
@@ -136,6 +143,18 @@ gemmdock_report report_of(const Outcome& outcome) {
           0};
 }
 
+gemmdock_call read_call(const gemmdock_call* given) {
+  const gemmdock_call call = read_argument("call", given, kLeastCallBytes);
+  if (call.reserved_2 != 0 || call.reserved_3 != 0) refuse_unknown_field("call");
+  if (call.report != nullptr) check_size("call->report", call.report, kLeastReportBytes);
+  return call;
+}
+
+void multiply_and_report(gemmdock_handle handle, const gemmdock_call& call, const char* function) {
+  const Outcome outcome = multiply_and_log(handle, call, function);
+  if (call.report != nullptr) write_sized(report_of(outcome), call.report);
+}
+
 std::vector<const Variant*> listed_variants(gemmdock_handle handle) {
   std::vector<const Variant*> variants;
   for (const Plugin* plugin : engine_of(handle).registry().plugins()) {
@@ -159,41 +178,32 @@ gemmdock_variant_info info_of(const Variant& variant) {
 }
 
 }  // namespace
+
+gemmdock_status run_call(gemmdock_handle handle, gemmdock_call& call, const char* function, ComplexScalars scalars) {
+  return guard([&] {
+    if (call.type == GEMMDOCK_COMPLEX64 && call.routine != GEMMDOCK_HERK) {
+      read_complex("alpha", scalars.alpha, call.alpha, call.alpha_imag);
+      if (call.routine == GEMMDOCK_GEMM) read_complex("beta", scalars.beta, call.beta, call.beta_imag);
+    }
+    multiply_and_log(handle, call, function);
+  });
+}
+
 }  // namespace gemmdock::core
 
 namespace core = gemmdock::core;
 
-gemmdock_status gemmdock_sgemm(gemmdock_handle handle, gemmdock_layout layout, gemmdock_transpose transpose_a,
-                               gemmdock_transpose transpose_b, int64_t m, int64_t n, int64_t k, float alpha,
-                               const float* a, int64_t lda, const float* b, int64_t ldb, float beta, float* c,
-                               int64_t ldc, void* stream) {
-  gemmdock_call call{};
-  call.layout = layout;
-  call.transpose_a = transpose_a;
-  call.transpose_b = transpose_b;
-  call.m = m;
-  call.n = n;
-  call.k = k;
-  call.a = a;
-  call.b = b;
-  call.c = c;
-  call.lda = lda;
-  call.ldb = ldb;
-  call.ldc = ldc;
-  call.alpha = alpha;
-  call.beta = beta;
-  call.stream = stream;
-  return core::guard([&] { core::multiply_and_log(handle, call, "gemmdock_sgemm"); });
-}
-
 gemmdock_status gemmdock_sgemm_ex(gemmdock_handle handle, const gemmdock_call* call) {
   return core::guard([&] {
-    const gemmdock_call copy = core::read_argument("call", call, core::kLeastCallBytes);
-    if (copy.reserved_2 != 0) core::refuse_unknown_field("call");
-    if (copy.report != nullptr) core::check_size("call->report", copy.report, core::kLeastReportBytes);
-    const core::Outcome outcome = core::multiply_and_log(handle, copy, "gemmdock_sgemm_ex");
-    if (copy.report != nullptr) core::write_sized(core::report_of(outcome), copy.report);
+    const gemmdock_call copy = core::read_call(call);
+    if (!core::is_real_gemm(copy))
+      core::fail(GEMMDOCK_INVALID_ARGUMENT, "routine or type is set: such a call is for gemmdock_level3_ex");
+    core::multiply_and_report(handle, copy, "gemmdock_sgemm_ex");
   });
+}
+
+gemmdock_status gemmdock_level3_ex(gemmdock_handle handle, const gemmdock_call* call) {
+  return core::guard([&] { core::multiply_and_report(handle, core::read_call(call), "gemmdock_level3_ex"); });
 }
 
 gemmdock_status gemmdock_create(const gemmdock_options* options, gemmdock_handle* handle) {

@@ -27,7 +27,7 @@ class Engine {
   [[nodiscard]] Registry& registry();
   [[nodiscard]] const Selector& selector() const;
 
-  // gemmdock_sgemm_ex, with exceptions, except that `call.report` is left alone.
+  // gemmdock_level3_ex, with exceptions, except that `call.report` is left alone.
   Outcome multiply(const gemmdock_call& call);
   // With an explicit choice that may have no name: a variant of this engine's registry, or the best of a plugin's.
   Outcome multiply(const gemmdock_call& call, const Variant& variant);

@@ -24,7 +24,7 @@ struct SelectionKey {
   std::array<uint32_t, 3> alignments;
   uint16_t features, beta_is_zero;
 };
-static_assert(sizeof(gemmdock_problem) == 120, "a new field belongs in ProblemKey or SelectionKey");
+static_assert(sizeof(gemmdock_problem) == 128, "a new field belongs in ProblemKey or SelectionKey");
 
 // A selection, ready to run.
 struct Prepared {

@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "core/problem/key.hpp"
+
 namespace gemmdock::core {
 
 enum class Work {
@@ -30,7 +32,7 @@ Canonical canonicalize_shape(const gemmdock_call& call);
 gemmdock_problem dense_problem(int64_t m, int64_t n, int64_t k, bool transpose_a = false, bool transpose_b = false,
                                int64_t batch = 1);
 
-// "4096x4096x64 NT", with " batch 8" for a batch.
+// "4096x4096x64 NT", with " batch 8" for a batch; or "strsm 512x64x512 N left lower unit".
 std::string to_string(const gemmdock_problem& problem);
 
 }  // namespace gemmdock::core

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "core/problem/key.hpp"
 #include "core/support/error.hpp"
 
 namespace gemmdock::core {
@@ -38,8 +39,8 @@ std::string unsuitable(const Variant& variant, const gemmdock_problem& problem, 
   if (backend != device.backend) {
     return fmt::format("is for the {} backend, not {}", backend_name(backend), backend_name(device.backend));
   }
-  if (problem.type != GEMMDOCK_TYPE_FLOAT32 || problem.structure != GEMMDOCK_STRUCTURE_FULL)
-    return "takes only full FP32 products";
+  const bool is_plain = is_real_gemm(problem) && problem.structure == GEMMDOCK_STRUCTURE_FULL;
+  if (!is_plain && (variant.traits.features & GEMMDOCK_FEATURE_ROUTINES) == 0) return "takes only full FP32 products";
   std::string reason = missing_feature(problem.features & ~variant.traits.features);
   if (reason.empty() && backend == GEMMDOCK_BACKEND_CUDA)
     return missing_image(*variant.plugin, device.compute_capability);

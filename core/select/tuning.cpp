@@ -40,21 +40,23 @@ int64_t size_field(const Json& object, const char* name, int64_t least = 1) {
   return value;
 }
 
-uint16_t choice_field(const Json& object, const char* name, std::span<const char* const> choices) {
+uint8_t choice_field(const Json& object, const char* name, std::span<const char* const> choices) {
   const std::string text = text_field(object, name);
   const auto found = std::ranges::find(choices, text);
   if (found == choices.end()) fail(GEMMDOCK_INVALID_CONFIG, "\"{}\" is {}", name, quote(text));
-  return static_cast<uint16_t>(found - choices.begin());
+  return static_cast<uint8_t>(found - choices.begin());
 }
 
 void add_record(const Json& object, Records& records) {
-  constexpr std::array kTransposes{"N", "T"};
   TuningKey key{text_field(object, "device"),
                 parse_accuracy(text_field(object, "accuracy")),
                 {size_field(object, "m"), size_field(object, "n"), size_field(object, "k"), size_field(object, "batch"),
-                 choice_field(object, "transa", kTransposes) != 0, choice_field(object, "transb", kTransposes) != 0}};
+                 choice_field(object, "transa", kTransposeNames), choice_field(object, "transb", kTransposeNames)}};
   if (object.contains("type")) key.problem.type = choice_field(object, "type", kTypeNames);
   if (object.contains("uplo")) key.problem.structure = choice_field(object, "uplo", kStructureNames);
+  if (object.contains("routine")) key.problem.routine = choice_field(object, "routine", kRoutineNames);
+  if (object.contains("side")) key.problem.right_side = choice_field(object, "side", kSideNames) != 0;
+  if (object.contains("diag")) key.problem.unit_diagonal = choice_field(object, "diag", kDiagonalNames) != 0;
   if (object.contains("alignment")) {
     key.conditions = {size_field(object, "alignment"), field(object, "beta_is_zero", &Json::is_boolean).get<bool>(),
                       size_field(object, "threads", 0)};

@@ -48,7 +48,7 @@ Line line_of(const SummaryRow& row) {
   if (row.is_shapeless) return line;
   const core::ProblemKey& p = row.problem;
   line.shape = {p.m, p.n, p.k, p.batch, p.transpose_a, p.transpose_b};
-  line.flops = dropin::flops_of(p) * line.calls;
+  line.flops = core::flops_of(p) * line.calls;
   const uint64_t samples = row.samples;
   std::vector<float> seconds(row.latest_seconds.begin(),
                              row.latest_seconds.begin() + std::min<size_t>(samples, row.latest_seconds.size()));

@@ -38,7 +38,37 @@ typedef int32_t gemmdock_layout;
 enum { GEMMDOCK_COLUMN_MAJOR = 0, GEMMDOCK_ROW_MAJOR = 1 };
 
 typedef int32_t gemmdock_transpose;
-enum { GEMMDOCK_NO_TRANSPOSE = 0, GEMMDOCK_TRANSPOSE = 1 };
+enum { GEMMDOCK_NO_TRANSPOSE = 0, GEMMDOCK_TRANSPOSE = 1, GEMMDOCK_CONJUGATE_TRANSPOSE = 2 };
+
+/* The routines of level 3 BLAS. Those that update a triangle of the n x n matrix C take an n x k op(A) and op(B), with
+ * transpose_a as the op of both, and ignore m. Those that have a side take a square A, of which they read one triangle,
+ * and an m x n B and C, and ignore k. */
+typedef int32_t gemmdock_routine;
+enum {
+  GEMMDOCK_GEMM = 0,
+  GEMMDOCK_SYRK = 1,  /* C = alpha op(A) op(A)^T + beta C */
+  GEMMDOCK_SYRKX = 2, /* C = alpha op(A) op(B)^T + beta C */
+  GEMMDOCK_SYR2K = 3, /* C = alpha (op(A) op(B)^T + op(B) op(A)^T) + beta C */
+  GEMMDOCK_HERK = 4,  /* C = alpha op(A) op(A)^H + beta C, with real alpha and beta, and a real diagonal */
+  GEMMDOCK_SYMM = 5,  /* C = alpha A B + beta C, or with B A; A is symmetric */
+  GEMMDOCK_TRMM = 6,  /* C = alpha op(A) B, or with B op(A); A is triangular, and b may be c */
+  GEMMDOCK_TRSM = 7   /* C = alpha op(A)^-1 C, or with C op(A)^-1; A is triangular, and b is ignored */
+};
+
+/* A complex number is two floats, the real part first, aligned to 8 bytes on a GPU. GEMM and TRSM take both types, HERK
+ * is complex, and the rest are real. */
+typedef int32_t gemmdock_type;
+enum { GEMMDOCK_FLOAT32 = 0, GEMMDOCK_COMPLEX64 = 1 };
+
+/* The triangle of C that is computed, or that of A that is read. It includes the diagonal. */
+typedef int32_t gemmdock_uplo;
+enum { GEMMDOCK_LOWER = 1, GEMMDOCK_UPPER = 2 };
+
+typedef int32_t gemmdock_side;
+enum { GEMMDOCK_LEFT = 0, GEMMDOCK_RIGHT = 1 };
+
+typedef int32_t gemmdock_diag;
+enum { GEMMDOCK_NON_UNIT = 0, GEMMDOCK_UNIT = 1 /* The diagonal of A is taken as ones, and not read. */ };
 
 /* The values are the plugin ABI's class bits. */
 typedef int32_t gemmdock_accuracy;
@@ -110,7 +140,8 @@ enum {
   GEMMDOCK_CALL_NO_FALLBACK = 16
 };
 
-/* C = activation(alpha op(A) op(B) + beta C + bias) for each matrix of a batch. Strides count floats. */
+/* C = activation(alpha op(A) op(B) + beta C + bias) for each matrix of a batch, or another routine. Leading
+ * dimensions and strides count elements. Only GEMM takes a batch, and only real GEMM a bias or an activation. */
 typedef struct gemmdock_call {
   uint32_t size;
   gemmdock_layout layout;
@@ -144,6 +175,15 @@ typedef struct gemmdock_call {
   float* const* c_array;
   uint32_t max_cpu_threads; /* Lowers the handle's number of threads for this call. */
   uint32_t reserved_2;
+  gemmdock_routine routine;
+  gemmdock_type type;
+  gemmdock_uplo uplo; /* A routine ignores those of these three that it does not have. */
+  gemmdock_side side;
+  gemmdock_diag diag;
+  /* Of complex scalars on the host; those on the device are two floats each. TRMM and TRSM ignore every form of beta.
+   */
+  float alpha_imag, beta_imag;
+  uint32_t reserved_3;
 } gemmdock_call;
 
 /* The strings live as long as the handle. */
@@ -169,6 +209,47 @@ GEMMDOCK_API gemmdock_status gemmdock_sgemm(gemmdock_handle handle, gemmdock_lay
                                             void* stream);
 
 GEMMDOCK_API gemmdock_status gemmdock_sgemm_ex(gemmdock_handle handle, const gemmdock_call* call);
+
+/* The same for any routine and type. The report names the variant of the largest product. */
+GEMMDOCK_API gemmdock_status gemmdock_level3_ex(gemmdock_handle handle, const gemmdock_call* call);
+
+/* The other routines, with CBLAS's arguments between a handle and a stream. A complex scalar is in host memory. */
+GEMMDOCK_API gemmdock_status gemmdock_cgemm(gemmdock_handle handle, gemmdock_layout layout,
+                                            gemmdock_transpose transpose_a, gemmdock_transpose transpose_b, int64_t m,
+                                            int64_t n, int64_t k, const void* alpha, const void* a, int64_t lda,
+                                            const void* b, int64_t ldb, const void* beta, void* c, int64_t ldc,
+                                            void* stream);
+GEMMDOCK_API gemmdock_status gemmdock_ssyrk(gemmdock_handle handle, gemmdock_layout layout, gemmdock_uplo uplo,
+                                            gemmdock_transpose transpose, int64_t n, int64_t k, float alpha,
+                                            const float* a, int64_t lda, float beta, float* c, int64_t ldc,
+                                            void* stream);
+GEMMDOCK_API gemmdock_status gemmdock_cherk(gemmdock_handle handle, gemmdock_layout layout, gemmdock_uplo uplo,
+                                            gemmdock_transpose transpose, int64_t n, int64_t k, float alpha,
+                                            const void* a, int64_t lda, float beta, void* c, int64_t ldc, void* stream);
+GEMMDOCK_API gemmdock_status gemmdock_ssyrkx(gemmdock_handle handle, gemmdock_layout layout, gemmdock_uplo uplo,
+                                             gemmdock_transpose transpose, int64_t n, int64_t k, float alpha,
+                                             const float* a, int64_t lda, const float* b, int64_t ldb, float beta,
+                                             float* c, int64_t ldc, void* stream);
+GEMMDOCK_API gemmdock_status gemmdock_ssyr2k(gemmdock_handle handle, gemmdock_layout layout, gemmdock_uplo uplo,
+                                             gemmdock_transpose transpose, int64_t n, int64_t k, float alpha,
+                                             const float* a, int64_t lda, const float* b, int64_t ldb, float beta,
+                                             float* c, int64_t ldc, void* stream);
+GEMMDOCK_API gemmdock_status gemmdock_ssymm(gemmdock_handle handle, gemmdock_layout layout, gemmdock_side side,
+                                            gemmdock_uplo uplo, int64_t m, int64_t n, float alpha, const float* a,
+                                            int64_t lda, const float* b, int64_t ldb, float beta, float* c, int64_t ldc,
+                                            void* stream);
+GEMMDOCK_API gemmdock_status gemmdock_strmm(gemmdock_handle handle, gemmdock_layout layout, gemmdock_side side,
+                                            gemmdock_uplo uplo, gemmdock_transpose transpose, gemmdock_diag diag,
+                                            int64_t m, int64_t n, float alpha, const float* a, int64_t lda, float* b,
+                                            int64_t ldb, void* stream);
+GEMMDOCK_API gemmdock_status gemmdock_strsm(gemmdock_handle handle, gemmdock_layout layout, gemmdock_side side,
+                                            gemmdock_uplo uplo, gemmdock_transpose transpose, gemmdock_diag diag,
+                                            int64_t m, int64_t n, float alpha, const float* a, int64_t lda, float* b,
+                                            int64_t ldb, void* stream);
+GEMMDOCK_API gemmdock_status gemmdock_ctrsm(gemmdock_handle handle, gemmdock_layout layout, gemmdock_side side,
+                                            gemmdock_uplo uplo, gemmdock_transpose transpose, gemmdock_diag diag,
+                                            int64_t m, int64_t n, const void* alpha, const void* a, int64_t lda,
+                                            void* b, int64_t ldb, void* stream);
 
 /* `options` may be null. Reads the config and finds the plugins; starts no device. */
 GEMMDOCK_API gemmdock_status gemmdock_create(const gemmdock_options* options, gemmdock_handle* handle);

@@ -39,7 +39,10 @@ enum {
   GEMMDOCK_FEATURE_RELU_NAN_TO_ZERO = 8,
   /* The plan is launches alone, and each touches nothing, not even its workspace, unless the operands' condition holds.
    * This lets graphs share workspace. It comes only in a capture, where no launch starts early. */
-  GEMMDOCK_FEATURE_CONDITION = 16
+  GEMMDOCK_FEATURE_CONDITION = 16,
+  /* Never set in a problem. A variant that lists it is also offered whole calls of the other routines and types, which
+   * it may decline. Any other variant sees only the real products that the host makes of them. */
+  GEMMDOCK_FEATURE_ROUTINES = 32
 };
 
 enum {
@@ -56,7 +59,20 @@ enum {
 
 enum { GEMMDOCK_TYPE_FLOAT32 = 0, GEMMDOCK_TYPE_COMPLEX64 = 1 };
 
-/* The part of C that a problem computes. A triangle includes the diagonal. */
+/* gemmdock.h defines them. */
+enum {
+  GEMMDOCK_ROUTINE_GEMM = 0,
+  GEMMDOCK_ROUTINE_SYRK = 1,
+  GEMMDOCK_ROUTINE_SYRKX = 2,
+  GEMMDOCK_ROUTINE_SYR2K = 3,
+  GEMMDOCK_ROUTINE_HERK = 4,
+  GEMMDOCK_ROUTINE_SYMM = 5,
+  GEMMDOCK_ROUTINE_TRMM = 6,
+  GEMMDOCK_ROUTINE_TRSM = 7
+};
+
+/* The part of C that a problem computes, or for a routine with a side that of A which it reads. A triangle includes the
+ * diagonal. */
 enum { GEMMDOCK_STRUCTURE_FULL = 0, GEMMDOCK_STRUCTURE_LOWER = 1, GEMMDOCK_STRUCTURE_UPPER = 2 };
 
 /* C = alpha op(A) op(B) + beta C for each matrix of the batch, column-major; op(A) is m x k and op(B) is k x n.
@@ -69,13 +85,16 @@ typedef struct gemmdock_problem {
   int64_t lda, ldb, ldc;
   int64_t batch;
   int64_t stride_a, stride_b, stride_c; /* 0 when batch is 1. Those of A and B may be 0 or negative in any batch. */
-  uint32_t transpose_a, transpose_b;    /* 0 or 1 */
+  uint32_t transpose_a, transpose_b;    /* 0 or 1; of a complex matrix also 2, the conjugate transpose. */
   /* The largest power of two, from 4 to 256, that divides the address of the first matrix. */
   uint32_t alignment_a, alignment_b, alignment_c;
   uint32_t beta_is_zero; /* 1 when the host knows it; C is then written and never read. */
-  /* A variant is offered only problems in which both are zero: full FP32 products. */
-  uint32_t type;      /* GEMMDOCK_TYPE_* */
-  uint32_t structure; /* GEMMDOCK_STRUCTURE_* */
+  /* Without GEMMDOCK_FEATURE_ROUTINES all the rest are zero: a full FP32 product. A triangle of C has m = n; with a
+   * side, k is the order of A. SYRK and HERK have A as their B, and TRSM has C. Only GEMM has a transpose_b. */
+  uint32_t type;                      /* GEMMDOCK_TYPE_* */
+  uint32_t structure;                 /* GEMMDOCK_STRUCTURE_* */
+  uint32_t routine;                   /* GEMMDOCK_ROUTINE_* */
+  uint16_t right_side, unit_diagonal; /* 0 or 1 */
 } gemmdock_problem;
 
 /* The device as plain data, and the limits of this call. Fields of the other backend are zero. */
@@ -129,6 +148,7 @@ typedef struct gemmdock_operands {
   const uint32_t* condition;
   uint32_t condition_value;
   uint32_t reserved_3;
+  float alpha_imag, beta_imag; /* Of complex scalars on the host. On the device they follow the real parts. */
 } gemmdock_operands;
 
 /* The answer to a query. The host zeroes it and sets `size`. */

@@ -47,8 +47,4 @@ struct SummaryTable {
   std::array<SummaryRow, 256> shapeless_rows;
 };
 
-constexpr double flops_of(const core::ProblemKey& p) {
-  return 2.0 * double(p.m) * double(p.n) * double(p.k) * double(p.batch);
-}
-
 }  // namespace gemmdock::dropin

@@ -40,7 +40,7 @@ struct Workload {
 
   bool gpu_only = false;  // Too large for a quick run on a CPU.
 
-  uint32_t type = GEMMDOCK_TYPE_FLOAT32;
+  uint8_t type = GEMMDOCK_TYPE_FLOAT32;
 
   // In the workload's own layout: a row-major one is not turned round.
   core::ProblemKey key() const { return {m, n, k, batch, transpose_a, transpose_b, GEMMDOCK_STRUCTURE_FULL, type}; }

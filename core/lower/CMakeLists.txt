@@ -1,0 +1,2 @@
+add_library(gemmdock_lower STATIC routine_selection.cpp)
+target_link_libraries(gemmdock_lower PUBLIC gemmdock_select)

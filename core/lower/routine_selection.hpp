@@ -1,0 +1,29 @@
+// Selection for a call of any routine: one variant for the whole of it, or one for each product that it is lowered to.
+#pragma once
+
+#include <optional>
+
+#include "core/select/selector.hpp"
+
+namespace gemmdock::core {
+
+// Steps of a lowered call that are alike.
+struct StepSummary {
+  std::string what;  // "product 4096x8192x4096 NN", or the name and size of a kernel of the host's.
+  std::optional<gemmdock_problem> product;
+  int64_t count = 0;
+  const Variant* variant = nullptr;  // Null for a kernel of the host's.
+  double seconds = 0;                // Of them all.
+};
+
+struct RoutineSelection {
+  // Of a lowered call, `chosen` has the variant of the largest product, with the whole call's time and workspace.
+  Selection selection;
+  std::vector<StepSummary> steps;  // Empty if one variant takes the whole call, or if nothing can serve it.
+};
+
+// As Selector::select(), and for a real GEMM the same. Needs no GPU.
+RoutineSelection select_routine(const Selector& selector, const gemmdock_problem& problem,
+                                const gemmdock_device& device, std::string_view device_name, const Request& request);
+
+}  // namespace gemmdock::core
