@@ -24,11 +24,22 @@ inline VendorLibrary open_vendor_library(std::span<const char* const> names) {
   return {};
 }
 
+constexpr bool is_complex(const Problem& problem) { return problem.type == GEMMDOCK_TYPE_COMPLEX64; }
+
+// The routine's arithmetic over that of a real GEMM of its sizes.
+constexpr double work_factor(const Problem& problem) {
+  const bool is_whole = problem.routine == GEMMDOCK_ROUTINE_GEMM || problem.routine == GEMMDOCK_ROUTINE_SYR2K ||
+                        problem.routine == GEMMDOCK_ROUTINE_SYMM;
+  return (is_complex(problem) ? 4 : 1) * (is_whole ? 1 : 0.5);
+}
+
 // The least traffic of a product, for the baselines' estimates.
 constexpr double operand_bytes(const Problem& problem) {
   const auto [m, n, k, batch] =
       std::array{double(problem.m), double(problem.n), double(problem.k), double(problem.batch)};
-  return sizeof(float) * batch * (m * k + k * n + (problem.beta_is_zero != 0 ? 1 : 2) * m * n);
+  // The other routines touch a triangle, or one matrix in two roles.
+  const double share = (problem.routine == GEMMDOCK_ROUTINE_GEMM ? 1 : 0.5) * (is_complex(problem) ? 2 : 1);
+  return share * sizeof(float) * batch * (m * k + k * n + (problem.beta_is_zero != 0 ? 1 : 2) * m * n);
 }
 
 }  // namespace gemmdock::plugin

@@ -10,6 +10,8 @@
 
 #include "plugins/common/plan_search.hpp"
 #include "plugins/common/vendor_library.hpp"
+#include "plugins/cublas/routine_cost.hpp"
+#include "plugins/cublas/routines.hpp"
 
 namespace gemmdock::plugin {
 namespace {
@@ -22,7 +24,6 @@ constexpr uint64_t kCaptureWorkspaceBytes = uint64_t{32} << 20U;
 
 // One cuBLAS handle, with the settings last made on it: changing them costs time that would count against the baseline.
 struct Library {
-  using Scalar = const float*;
   int (*create)(void**);
   int (*destroy)(void*);
   int (*set_stream)(void*, void*);
@@ -30,12 +31,7 @@ struct Library {
   int (*set_math_mode)(void*, int);
   int (*set_pointer_mode)(void*, int);
   const char* (*status_name)(int);
-  int (*sgemm)(void*, int, int, int64_t, int64_t, int64_t, Scalar, const float*, int64_t, const float*, int64_t, Scalar,
-               float*, int64_t);
-  int (*sgemm_strided)(void*, int, int, int64_t, int64_t, int64_t, Scalar, const float*, int64_t, int64_t, const float*,
-                       int64_t, int64_t, Scalar, float*, int64_t, int64_t, int64_t);
-  int (*sgemm_arrays)(void*, int, int, int64_t, int64_t, int64_t, Scalar, const float* const*, int64_t,
-                      const float* const*, int64_t, Scalar, float* const*, int64_t, int64_t);
+  Routines routines;
 
   std::mutex mutex;
   void* handle;
@@ -73,31 +69,12 @@ int configure(Library& library, const Job& job, void* stream) {
   return 0;
 }
 
-int submit(const Library& library, const Problem& problem, const Operands& operands) {
-  const float* alpha = operands.device_alpha != nullptr ? operands.device_alpha : &operands.alpha;
-  const float* beta = operands.device_beta != nullptr ? operands.device_beta : &operands.beta;
-  const auto transpose_a = static_cast<int>(problem.transpose_a);
-  const auto transpose_b = static_cast<int>(problem.transpose_b);
-  if (operands.c_array != nullptr) {
-    return library.sgemm_arrays(library.handle, transpose_a, transpose_b, problem.m, problem.n, problem.k, alpha,
-                                operands.a_array, problem.lda, operands.b_array, problem.ldb, beta, operands.c_array,
-                                problem.ldc, problem.batch);
-  }
-  if (problem.batch > 1) {
-    return library.sgemm_strided(library.handle, transpose_a, transpose_b, problem.m, problem.n, problem.k, alpha,
-                                 operands.a, problem.lda, problem.stride_a, operands.b, problem.ldb, problem.stride_b,
-                                 beta, operands.c, problem.ldc, problem.stride_c, problem.batch);
-  }
-  return library.sgemm(library.handle, transpose_a, transpose_b, problem.m, problem.n, problem.k, alpha, operands.a,
-                       problem.lda, operands.b, problem.ldb, beta, operands.c, problem.ldc);
-}
-
 int32_t multiply(gemmdock_callback_context* context) {
   auto& library = *static_cast<Library*>(context->state);
   const auto& job = *static_cast<const Job*>(context->payload);
   const std::lock_guard lock(library.mutex);
   int status = configure(library, job, context->stream);
-  if (status == 0) status = submit(library, job.problem, job.operands);
+  if (status == 0) status = library.routines.submit(library.handle, job.problem, job.operands);
   if (status != 0)
     std::snprintf(context->error, sizeof(context->error), "cuBLAS returned %s", library.status_name(status));
   return status;
@@ -118,9 +95,7 @@ bool bind(Library& library) {
          find(library.set_stream, "cublasSetStream_v2") && find(library.set_workspace, "cublasSetWorkspace_v2") &&
          find(library.set_math_mode, "cublasSetMathMode") &&
          find(library.set_pointer_mode, "cublasSetPointerMode_v2") &&
-         find(library.status_name, "cublasGetStatusName") && find(library.sgemm, "cublasSgemm_v2_64") &&
-         find(library.sgemm_strided, "cublasSgemmStridedBatched_64") &&
-         find(library.sgemm_arrays, "cublasSgemmBatched_64");
+         find(library.status_name, "cublasGetStatusName") && library.routines.bind(find);
 }
 
 bool is_tf32(const Variant& variant) { return variant.accuracy_classes == GEMMDOCK_CLASS_TF32; }
@@ -138,7 +113,9 @@ double seconds(const Problem& problem, const Device& device, const Variant& vari
       device.memory_bytes_per_second * (is_tiled ? costs.tiled_memory_share : costs.vector_memory_share);
   // Arithmetic and traffic mostly overlap. A long k is summed as a tree.
   return costs.launch_seconds + costs.depth_latency * std::log2(problem.k) / device.clock_hz +
-         std::hypot(flops(padded) / (costs.share_of_peak * peak), operand_bytes(problem) / bandwidth);
+         substitution_cycles(problem) / device.clock_hz +
+         std::hypot(work_factor(problem) * flops(padded) / (costs.share_of_peak * peak),
+                    operand_bytes(problem) / bandwidth);
 }
 
 struct Cublas {
@@ -180,8 +157,9 @@ struct Cublas {
 };
 
 // Not repeatable: cuBLAS promises the same bits only while a single stream is active.
-constexpr VariantOptions kOptions{.flags = GEMMDOCK_VARIANT_BASELINE,
-                                  .features = GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_POINTER_ARRAYS};
+constexpr VariantOptions kOptions{
+    .flags = GEMMDOCK_VARIANT_BASELINE,
+    .features = GEMMDOCK_FEATURE_DEVICE_SCALARS | GEMMDOCK_FEATURE_POINTER_ARRAYS | GEMMDOCK_FEATURE_ROUTINES};
 constexpr std::array kVariants{variant("fp32", GEMMDOCK_CLASS_STRICT | GEMMDOCK_CLASS_FP32, kOptions),
                                variant("tf32", GEMMDOCK_CLASS_TF32, kOptions)};
 

@@ -83,9 +83,9 @@ CHECK(plugin::Library::set_workspace, cublasSetWorkspace_v2);
 CHECK(plugin::Library::set_math_mode, cublasSetMathMode);
 CHECK(plugin::Library::set_pointer_mode, cublasSetPointerMode_v2);
 CHECK(plugin::Library::status_name, cublasGetStatusName);
-CHECK(plugin::Library::sgemm, real_cublasSgemm_v2_64);
-CHECK(plugin::Library::sgemm_strided, real_cublasSgemmStridedBatched_64);
-CHECK(plugin::Library::sgemm_arrays, real_cublasSgemmBatched_64);
+CHECK(+plugin::Routines().gemm[0], real_cublasSgemm_v2_64);
+CHECK(+plugin::Routines().gemm_strided[0], real_cublasSgemmStridedBatched_64);
+CHECK(+plugin::Routines().gemm_arrays[0], real_cublasSgemmBatched_64);
 
 static_assert(same(kSuccess, CUBLAS_STATUS_SUCCESS));
 static_assert(same(kNotInitialized, CUBLAS_STATUS_NOT_INITIALIZED));
