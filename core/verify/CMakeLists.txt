@@ -1,4 +1,4 @@
-add_library(gemmdock_verify STATIC random.cpp reference.cpp validator.cpp)
+add_library(gemmdock_verify STATIC comparison.cpp random.cpp real_product.cpp reference.cpp validator.cpp)
 target_link_libraries(gemmdock_verify PUBLIC gemmdock_problem)
 # With no contraction, every machine makes the same data.
 target_compile_options(gemmdock_verify PRIVATE -fno-math-errno -fopenmp-simd -ffp-contract=off)

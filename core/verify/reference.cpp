@@ -118,10 +118,6 @@ class SerialOpenBlas {
 
 constexpr int64_t kBlockLines = 192, kBlockDepth = 128;
 
-struct Range {
-  int64_t first, size;
-};
-
 Range block_of(int64_t index, int64_t block, int64_t total) {
   return {index * block, std::min(block, total - index * block)};
 }

@@ -3,15 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
-#include <bit>
 #include <cmath>
 #include <limits>
-#include <mutex>
-#include <numbers>
-#include <tuple>
 
-#include "core/verify/parallel.hpp"
 #include "core/verify/random.hpp"
 
 namespace gemmdock::verify {
@@ -19,7 +13,6 @@ namespace {
 
 constexpr int64_t kSampledLines = 8;
 constexpr size_t kMostSuspects = 8;
-constexpr double kLargestFloat = std::numeric_limits<float>::max();
 
 // The first and last lines, and one from each stretch between them.
 Lines sample_lines(int64_t count, Random random) {
@@ -31,113 +24,20 @@ Lines sample_lines(int64_t count, Random random) {
   return lines;
 }
 
-Product column_major(Product product, bool transposed) {
-  if (product.alpha == 0) product.a.columns = product.b.rows = 0;  // As in BLAS, A and B are then never read.
-  if (!transposed) return product;
-  return {product.b.transposed(), product.a.transposed(),    product.c.transposed(), product.alpha,
-          product.beta,           product.bias.transposed(), product.activation};
-}
-
-double activate(gemmdock_activation activation, double x) {
-  if (activation == GEMMDOCK_ACTIVATION_RELU) return x < 0 ? 0 : x;
-  if (activation != GEMMDOCK_ACTIVATION_GELU) return x;
-  return x / (1 + std::exp(-2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
-}
-
-// What one thread has seen of a result.
-struct Tally {
-  Verdict verdict;
-  double squared_error = 0, squared_size = 0;
-
-  void add_wrong(const WrongElement& element) {
-    if (verdict.wrong++ == 0) verdict.first = element;
-    if (std::bit_cast<uint32_t>(element.value) == kPoison) {
-      ++verdict.unwritten;
-    } else if (!std::isfinite(element.value)) {
-      ++verdict.not_finite;
-    } else if (element.value == 0) {
-      ++verdict.zeroed;
-    }
+// Both real rows of each complex one.
+Lines with_parts(const Lines& rows, int64_t parts) {
+  Lines all{rows.count * parts};
+  for (const int64_t row : rows.list) {
+    for (int64_t part = 0; part < parts; ++part) all.list.push_back(row * parts + part);
   }
-
-  void merge(const Tally& other) {
-    const auto place = [](const WrongElement& e) { return std::tuple(e.matrix, e.column, e.row); };
-    const Verdict& more = other.verdict;
-    if (more.wrong > 0 && (verdict.wrong == 0 || place(more.first) < place(verdict.first))) verdict.first = more.first;
-    verdict.checked += more.checked;
-    verdict.wrong += more.wrong;
-    verdict.unwritten += more.unwritten;
-    verdict.not_finite += more.not_finite;
-    verdict.zeroed += more.zeroed;
-    verdict.worst_error = std::max(verdict.worst_error, more.worst_error);
-    squared_error += other.squared_error;
-    squared_size += other.squared_size;
-  }
-};
-
-// For an element where the result or the reference is Inf or NaN. `reach` bounds every partial sum.
-bool propagates_rightly(float value, double expected, double reach) {
-  if (std::bit_cast<uint32_t>(value) == kPoison) return false;
-  if (std::isnan(expected)) return std::isnan(value);
-  if (std::isinf(expected)) return value == expected;
-  return reach > kLargestFloat;
+  return all;
 }
 
-struct Marks {
-  std::vector<uint8_t> rows, columns, matrices;
-};
+double size_of(Scalar value) { return std::fabs(double{value.real()}) + std::fabs(double{value.imag()}); }
 
-void mark(std::vector<uint8_t>& marks, int64_t line) {
-  std::atomic_ref(marks[line]).store(1, std::memory_order_relaxed);
+bool is_small_integer(Scalar value, double limit) {
+  return value == Scalar(std::round(value.real()), std::round(value.imag())) && size_of(value) <= limit;
 }
-
-void compare_panel(const Panel& panel, const Product& product, const Matrix& result, Tolerance tolerance, Tally& total,
-                   Marks& marks) {
-  const int64_t m = panel.rows.count;
-  const int64_t n = panel.columns.count;
-  const double alpha = product.a.columns == 0 ? 0 : product.alpha;
-  const double slope = product.activation == GEMMDOCK_ACTIVATION_GELU ? 1.13 : 1;  // Its steepest.
-  std::mutex merging;
-  parallel_ranges(m * n * panel.batch, 1 << 15, [&](int64_t first, int64_t last) {
-    Tally tally;
-    tally.verdict.checked = last - first;
-    for (int64_t at = first; at < last;) {
-      const int64_t matrix = panel.first_matrix + at / m / n;
-      const int64_t column = panel.columns[at / m % n];
-      for (int64_t i = at % m; i < m && at < last; ++i, ++at) {
-        const int64_t row = panel.rows[i];
-        const float value = result.at(matrix, row, column);
-        const double old =
-            product.beta == 0 ? 0 : static_cast<double>(product.beta) * product.c.at(matrix, row, column);
-        const double bias = product.bias.data == nullptr ? 0 : product.bias.at(matrix, row, column);
-        const double expected = activate(product.activation, alpha * panel.product[at] + old + bias);
-        const double scale = slope * (std::fabs(alpha) * panel.magnitude[at] + std::fabs(old) + std::fabs(bias));
-        const double error = std::fabs(value - expected);
-        bool right = false;
-        if (std::isfinite(error)) {
-          right = error <= tolerance.relative * scale + (scale > 0 ? tolerance.absolute : 0);
-          tally.squared_error += error * error;
-          tally.squared_size += expected * expected;
-          const double beyond_underflow = error - tolerance.absolute;
-          if (scale > 0 && beyond_underflow > tally.verdict.worst_error * scale) {
-            tally.verdict.worst_error = beyond_underflow / scale;
-          }
-        } else {
-          right = propagates_rightly(value, expected, std::max(scale, panel.magnitude[at]) * (1 + tolerance.relative));
-        }
-        if (right) continue;
-        tally.add_wrong({matrix, row, column, value, expected});
-        mark(marks.rows, row);
-        mark(marks.columns, column);
-        mark(marks.matrices, matrix);
-      }
-    }
-    const std::scoped_lock lock(merging);
-    total.merge(tally);
-  });
-}
-
-bool is_small_integer(float value, float limit) { return value == std::round(value) && std::fabs(value) <= limit; }
 
 std::string ordinal(int64_t number) {
   constexpr const char* kEndings[] = {"th", "st", "nd", "rd"};
@@ -148,18 +48,22 @@ std::string ordinal(int64_t number) {
 
 Tolerance tolerance_for(FamilyKind kind, uint32_t accuracy_class, const Product& product) {
   const AccuracyClass& allowed = accuracy_of(accuracy_class);
-  const auto k = static_cast<double>(product.a.columns);
+  const auto k = static_cast<double>(product.terms());
   // The integer families keep |A||B| within max(2^22, k), and C within 2^10.
-  const bool exact_integers = is_small_integer(product.alpha, 2) && is_small_integer(product.beta, 1024) && k <= 0x1p22;
-  if (kind == FamilyKind::kIntegers && exact_integers && product.activation != GEMMDOCK_ACTIVATION_GELU) return {};
-  if (kind == FamilyKind::kCopy && !product.has_epilogue() && allowed.input_error == 0 && product.alpha == 1 &&
-      product.beta == 0)
+  const bool exact_integers = kind == FamilyKind::kIntegers && is_small_integer(product.alpha, 2) &&
+                              is_small_integer(product.beta, 1024) && k <= 0x1p22;
+  // Substitution is exact on them too, but other methods may round.
+  if (exact_integers && product.is_solve()) return {kFixedRoundings * kUnitRoundoff};
+  if (exact_integers && product.activation != GEMMDOCK_ACTIVATION_GELU) return {};
+  const bool is_plain = product.c.parts == 1 && product.form == Form::kProduct && !product.has_epilogue();
+  if (kind == FamilyKind::kCopy && is_plain && allowed.input_error == 0 && product.alpha == Scalar(1) &&
+      product.beta == Scalar())
     return {};
 
-  const double terms = kind == FamilyKind::kOneTerm ? 1 : k;
-  const double underflow = (k + 2) * std::max(1.0, std::fabs(static_cast<double>(product.alpha)));
+  const double terms = kind == FamilyKind::kOneTerm ? k / std::max<int64_t>(product.a.columns, 1) : k;
+  const double alpha = product.is_solve() ? 1 / double{std::abs(product.alpha)} : size_of(product.alpha);
   return {allowed.input_error + (allowed.roundings_per_term * terms + kFixedRoundings) * kUnitRoundoff,
-          underflow * allowed.underflow};
+          (k + 2) * std::max(1.0, alpha) * allowed.underflow};
 }
 
 Coverage coverage_for(FamilyKind kind, const Product& product) {
@@ -171,39 +75,45 @@ Coverage coverage_for(FamilyKind kind, const Product& product) {
 }
 
 Validator::Validator(const Product& product, Coverage coverage, uint64_t seed)
-    : transposed_(product.c.row_stride != 1), product_(column_major(product, transposed_)), coverage_(coverage) {
-  const auto& [a, b, c, alpha, beta, bias, activation] = product_;
-  const Random random = Random(seed).fork(-1);
-  if (coverage == Coverage::kWhole) {
-    panels_.push_back(multiply_panel(a, b, {c.rows}, {c.columns}));
-    return;
+    : transposed_(product.is_solve() ? product.b.is_triangular() : product.c.row_stride != 1),
+      product_(transposed_ ? product.transposed() : product),
+      coverage_(coverage),
+      seed_(seed) {
+  if (!product.is_solve()) reference_ = reference_for(product_);
+}
+
+Validator::Reference Validator::reference_for(const RealProduct& product) const {
+  const Matrix& c = product.original.c;
+  const Random random = Random(seed_).fork(-1);
+  Reference reference;
+  const auto add_panel = [&](const Lines& rows, const Lines& columns) {
+    reference.panels.push_back(multiply_panel(product.a, product.b, with_parts(rows, c.parts), columns));
+  };
+  if (coverage_ == Coverage::kWhole) add_panel({c.rows}, {c.columns});
+  if (coverage_ == Coverage::kSampled) {
+    add_panel(sample_lines(c.rows, random.fork(0)), {c.columns});
+    add_panel({c.rows}, sample_lines(c.columns, random.fork(1)));
   }
-  if (coverage == Coverage::kSampled) {
-    panels_.push_back(multiply_panel(a, b, sample_lines(c.rows, random.fork(0)), {c.columns}));
-    panels_.push_back(multiply_panel(a, b, {c.rows}, sample_lines(c.columns, random.fork(1))));
-  }
-  if (product_.has_epilogue()) return;  // A projection holds only for what is linear in A and B.
+  // A projection holds only for what is linear in A and B.
+  if (coverage_ == Coverage::kWhole || product.original.has_epilogue()) return reference;
   // Weights of ten bits: sums over integer data stay exact, and two errors in a row rarely cancel.
-  weights_.resize(c.columns);
   for (int64_t j = 0; j < c.columns; ++j) {
-    weights_[j] =
-        (1 + static_cast<double>(random.below(2 * j, 512)) / 512) * (random.below(2 * j + 1, 2) == 0 ? 1 : -1);
+    reference.weights.push_back((1 + static_cast<double>(random.below(2 * j, 512)) / 512) *
+                                (random.below(2 * j + 1, 2) == 0 ? 1 : -1));
   }
-  projected_ = project(a, project(b, weights_).sum).sum;
-  for (double& sum : projected_) sum *= a.columns == 0 ? 0 : alpha;
-  if (beta == 0) return;
-  const std::vector<double> old = project(c, weights_).sum;
-  for (size_t i = 0; i < old.size(); ++i) projected_[i] += beta * old[i];
+  reference.projected = product.project(reference.weights);
+  return reference;
 }
 
 // A projection cannot condemn a result: its rigorous bound is too loose, and a tighter one would raise false alarms. It
 // points at the rows that are much further off than the others, and those are then checked in full.
-std::vector<Panel> Validator::suspect_rows(const Matrix& result) const {
-  const Projection found = project(result, weights_);
-  std::vector<double> offsets(projected_.size());
+std::vector<Panel> Validator::suspect_rows(const RealProduct& product, const Reference& reference,
+                                           const Matrix& result) const {
+  const Projection found = project(result, reference.weights);
+  std::vector<double> offsets(reference.projected.size());
   for (size_t i = 0; i < offsets.size(); ++i) {
-    const double miss = std::fabs(found.sum[i] - projected_[i]);
-    offsets[i] = miss == 0 ? 0 : miss / (found.magnitude[i] + std::fabs(projected_[i]));
+    const double miss = std::fabs(found.sum[i] - reference.projected[i]);
+    offsets[i] = miss == 0 ? 0 : miss / (found.magnitude[i] + std::fabs(reference.projected[i]));
     if (std::isnan(offsets[i])) offsets[i] = std::numeric_limits<double>::infinity();
   }
   double threshold = 0;
@@ -225,29 +135,45 @@ std::vector<Panel> Validator::suspect_rows(const Matrix& result) const {
     std::sort(suspects.begin(), suspects.end());
   }
 
+  const int64_t parts = product.original.c.parts;
   std::vector<Panel> panels;
   for (size_t next = 0; next < suspects.size();) {
     const int64_t matrix = suspects[next] / result.rows;
     Lines rows;
-    for (; next < suspects.size() && suspects[next] / result.rows == matrix; ++next, ++rows.count) {
-      rows.list.push_back(suspects[next] % result.rows);
+    for (; next < suspects.size() && suspects[next] / result.rows == matrix; ++next) {
+      const int64_t row = suspects[next] % result.rows / parts;
+      if (rows.count > 0 && rows.list.back() == row) continue;
+      rows.list.push_back(row);
+      ++rows.count;
     }
-    panels.push_back(multiply_panel(product_.a.only(matrix), product_.b.only(matrix), rows, {result.columns}));
+    panels.push_back(
+        multiply_panel(product.a.only(matrix), product.b.only(matrix), with_parts(rows, parts), {result.columns}));
     panels.back().first_matrix = matrix;
   }
   return panels;
 }
 
 Verdict Validator::judge(const void* result, Tolerance tolerance) const {
-  const Matrix c = product_.c.with_data(result);
-  if (c.elements() == 0) return {};
+  if (product_.c.elements() == 0) return {};
+  if (product_.original.is_solve()) {
+    const RealProduct residual = product_.residual_of(result);
+    return compare(residual, reference_for(residual), residual.c, tolerance);
+  }
+  RealProduct with_result = product_;
+  return compare(product_, reference_, with_result.real_view(result), tolerance);
+}
+
+Verdict Validator::compare(const RealProduct& product, const Reference& reference, const Matrix& result,
+                           Tolerance tolerance) const {
+  const Matrix& c = product.original.c;
   Tally tally;
   Marks marks{std::vector<uint8_t>(c.rows), std::vector<uint8_t>(c.columns), std::vector<uint8_t>(c.batch)};
-  for (const Panel& panel : panels_) compare_panel(panel, product_, c, tolerance, tally, marks);
+  for (const Panel& panel : reference.panels) compare_panel(panel, product, result, tolerance, tally, marks);
   // Taken before the suspects join, which are no fair sample.
   const double normwise_error = tally.squared_error == 0 ? 0 : std::sqrt(tally.squared_error / tally.squared_size);
-  if (!weights_.empty() && tally.verdict.right()) {
-    for (const Panel& panel : suspect_rows(c)) compare_panel(panel, product_, c, tolerance, tally, marks);
+  if (!reference.weights.empty() && tally.verdict.right()) {
+    for (const Panel& panel : suspect_rows(product, reference, result))
+      compare_panel(panel, product, result, tolerance, tally, marks);
   }
 
   Verdict verdict = tally.verdict;

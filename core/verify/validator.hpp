@@ -9,47 +9,21 @@
 #include <vector>
 
 #include "core/verify/accuracy.hpp"
-#include "core/verify/matrix.hpp"
-#include "core/verify/reference.hpp"
+#include "core/verify/comparison.hpp"
 
 namespace gemmdock::verify {
-
-// Fills C before a call with beta = 0, and all padding. A signalling NaN, so that any arithmetic on it changes it.
-constexpr uint32_t kPoison = 0x7fa5a5a5;
 
 enum class FamilyKind {
   kOrdinary,  // The fp32 class promises an error near that of the vendor's SGEMM.
   kHard,      // Held to the element bound alone.
   kIntegers,  // Small integers, whose product is exact in any order and any class.
   kOneTerm,   // Each element of C is a single product, so the bound does not grow with k.
-  kCopy       // A product with the identity that every FP32 method gets exactly.
-};
-
-// An element may be off by relative x (|alpha||A||B| + |beta||C|) + absolute.
-struct Tolerance {
-  double relative = 0, absolute = 0;
+  kCopy,      // A product with the identity that every FP32 method gets exactly.
+  kTriangle   // Triangles that are hard to solve with.
 };
 
 // `accuracy_class` is one GEMMDOCK_CLASS_* bit.
 Tolerance tolerance_for(FamilyKind kind, uint32_t accuracy_class, const Product& product);
-
-struct WrongElement {
-  int64_t matrix = 0, row = 0, column = 0;
-  float value = 0;
-  double expected = 0;
-};
-
-struct Verdict {
-  int64_t checked = 0, wrong = 0;
-  int64_t unwritten = 0, not_finite = 0, zeroed = 0;  // Among the wrong ones.
-  WrongElement first;
-  std::string where;  // "the last row, every 32nd column from 31". Only from a check of the whole.
-  // Over the checked elements that are finite.
-  double normwise_error = 0;
-  double worst_error = 0;  // In units of kUnitRoundoff x (|alpha||A||B| + |beta||C|).
-
-  bool right() const { return wrong == 0; }
-};
 
 enum class Coverage {
   kWhole,     // Every element against OpenBLAS.
@@ -60,22 +34,31 @@ enum class Coverage {
 // The cheapest coverage that is sound for the product.
 Coverage coverage_for(FamilyKind kind, const Product& product);
 
-// Computes the reference once, to judge any number of results. The product's data must outlive it, unchanged.
+// Computes the reference once, to judge any number of results; a solve is judged by each result's residual. The
+// product's data must outlive it, unchanged.
 class Validator {
  public:
   Validator(const Product& product, Coverage coverage, uint64_t seed);
 
-  // `result` has the type and layout of the product's C.
+  // `result` has the type and layout of the product's C. Of a triangle, the rest is ignored.
   Verdict judge(const void* result, Tolerance tolerance) const;
 
  private:
-  std::vector<Panel> suspect_rows(const Matrix& result) const;
+  struct Reference {
+    std::vector<Panel> panels;
+    std::vector<double> weights, projected;
+  };
 
-  bool transposed_;  // A row-major product is judged as its transpose.
-  Product product_;
+  Reference reference_for(const RealProduct& product) const;
+  std::vector<Panel> suspect_rows(const RealProduct& product, const Reference& reference, const Matrix& result) const;
+  Verdict compare(const RealProduct& product, const Reference& reference, const Matrix& result,
+                  Tolerance tolerance) const;
+
+  bool transposed_;  // A row-major product, and a solve from the right, are judged as their transposes.
+  RealProduct product_;
   Coverage coverage_;
-  std::vector<Panel> panels_;
-  std::vector<double> weights_, projected_;
+  uint64_t seed_;
+  Reference reference_;
 };
 
 // "the last row", "every 32nd column from 31": which of the lines are marked.

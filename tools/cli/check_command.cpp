@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -95,6 +96,13 @@ Json describe_failure(const CheckPlan& plan, bench::Bench& bench, const conforma
   return failure;
 }
 
+// Any other variant sees only real products, which the other groups cover: these would test the host.
+bool checks_routines(const CheckPlan& plan, const Contender& contender) {
+  std::error_code missing;
+  return !plan.groups.empty() || (contender.variant->traits.features & GEMMDOCK_FEATURE_ROUTINES) != 0 ||
+         std::filesystem::equivalent(contender.owner()->path.parent_path(), core::builtin_plugin_folder(), missing);
+}
+
 void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
   Session session(plan.job);
   const std::vector<Contender> contenders = variants_to_check(plan.job, session);
@@ -103,6 +111,8 @@ void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
   conformance::SuiteOptions suite = plan.suite;
   suite.on_gpu = session.device().is_gpu();
   std::vector<conformance::Case> cases = conformance::make_cases(suite);
+  if (std::ranges::any_of(contenders, [&](const Contender& contender) { return checks_routines(plan, contender); }))
+    std::ranges::move(conformance::make_routine_cases(suite), std::back_inserter(cases));
   std::erase_if(cases, [&](const conformance::Case& test) {
     return !plan.groups.empty() && std::find(plan.groups.begin(), plan.groups.end(), test.group) == plan.groups.end();
   });
@@ -130,7 +140,8 @@ void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
     for (size_t i = 0; i < contenders.size(); ++i) {
       if (saves_time && progress[i].is_too_slow_for(test)) omissions[i] = "too_slow";
       if (progress[i].has_given_up(test) || link.has_given_up_on(contenders[i].name) ||
-          !conformance::applies(test, *contenders[i].variant)) {
+          !conformance::applies(test, *contenders[i].variant) ||
+          !(test.workload.is_real_gemm() || checks_routines(plan, contenders[i]))) {
         omissions[i] = "skipped";
       }
       if (omissions[i] != nullptr) findings[i].set(Status::kDeclined, "");
@@ -146,6 +157,9 @@ void check_in_worker(const CheckPlan& plan, bench::WorkerLink& link) {
       bench::Finding& finding = findings[i];
       finding.conclude();
       if (finding.ok()) progress[i].add_pass(test, finding);
+      // The host's own kernels did all the work.
+      if (finding.ok() && !test.workload.is_real_gemm() && finding.outcome.variant != contenders[i].variant)
+        omissions[i] = "skipped";
       Json outcome{{"status", omissions[i] != nullptr ? omissions[i] : to_string(finding.status)},
                    {"reason", finding.cause},
                    {"group", test.group},

@@ -9,17 +9,14 @@ namespace {
 Json explain(Session& session, const bench::Contender& contender, const verify::Workload& workload) {
   Json json = describe(workload);
   json["plugin"] = contender.name;
-  if (workload.flops() == 0 || (workload.alpha == 0 && !workload.device_scalars)) {
+  if (workload.flops() == 0 || (workload.alpha == 0.0F && !workload.device_scalars)) {
     json.update({{"variant", "none"}, {"reason", "no product is needed, so the host at most scales C"}});
     return json;
   }
   const core::Device& device = session.device();
   gemmdock_problem problem = problem_of(workload);
   if (!device.is_gpu()) problem.features = 0;  // There the host applies the bias and the activation itself.
-  core::Request request{contender.accuracy, {}, {}};
-  if (contender.plugin != nullptr) request.named = core::variants_of(*contender.plugin);
-  if (contender.variant != nullptr) request.named = {contender.variant};
-  const core::Selection selection = session.engine().selector().select(problem, device.traits, device.name, request);
+  const auto [selection, lowered] = select(session.engine(), device, contender, problem);
 
   std::vector<Json> candidates;
   for (const core::Candidate& candidate : selection.candidates) {
@@ -32,7 +29,15 @@ Json explain(Session& session, const bench::Contender& contender, const verify::
   }
   std::vector<Json> steps;
   const core::Variant* chosen = selection.chosen.variant;
-  if (chosen != nullptr) {
+  for (const core::StepSummary& step : lowered) {
+    const Json variant = step.variant != nullptr ? step.variant->name : Json();
+    json["steps"].push_back(
+        {{"step", step.what}, {"count", step.count}, {"variant", variant}, {"estimated_seconds", step.seconds}});
+    steps.emplace_back(fmt::format("{} x {}{}, {}", step.count, step.what,
+                                   step.variant != nullptr ? " with " + step.variant->name : "",
+                                   format_seconds(step.seconds)));
+  }
+  if (chosen != nullptr && lowered.empty()) {
     const core::Plan plan = core::dry_plan(*chosen, problem, device.traits);
     for (const core::Step& step : plan.steps()) steps.emplace_back(to_string(step));
   }
@@ -70,6 +75,7 @@ int explain_command(CLI::App& app, const Words& words) {
   app.footer(
       "Examples:\n"
       "  gemmdock explain --shape 4096x4096x4096\n"
+      "  gemmdock explain --shape 8192x512,routine=trsm\n"
       "  gemmdock explain my.yaml --shape 8192x8x8192,TN --accuracy strict");
   parse(app, words);
 

@@ -90,7 +90,9 @@ void Flags::add_options(CLI::App& app, unsigned groups) {
         ->type_name("TEXT");
   }
   if (wants(kProblems)) {
-    app.add_option("--shape", shapes_, "MxNxK or MxNxKxBATCH, then perhaps ,TN and ,key=value")->type_name("SHAPE");
+    app.add_option("--shape", shapes_,
+                   "MxNxK or MxNxKxBATCH, then perhaps ,TN and ,key=value, such as ,routine=trsm or ,type=complex64")
+        ->type_name("SHAPE");
     app.add_option("--shapes", shape_lists_, "A list of shapes, with the columns m, n and k")->type_name("FILE");
     app.add_option("--random", random_, "Random shapes, each size log-uniform from 1 to 16384")->type_name("COUNT");
     app.add_option("--data", data_, "The data, such as normal (default), softmax, ordinary or hard")

@@ -113,11 +113,13 @@ int families_command(CLI::App& app, const Words& words) {
   constexpr std::array kKindNames{"ordinary", "hard", "probe", "probe", "probe"};
   Json list;
   std::vector<std::vector<std::string>> lines;
-  for (const verify::Family& family : verify::families()) {
-    const auto& line = lines.emplace_back(std::vector<std::string>{
-        std::string(family.name), kKindNames[static_cast<size_t>(family.kind)], std::string(family.description)});
+  const auto add = [&](const verify::Family& family, const char* kind) {
+    const auto& line =
+        lines.emplace_back(std::vector<std::string>{std::string(family.name), kind, std::string(family.description)});
     list.push_back({{"name", line[0]}, {"kind", line[1]}, {"description", line[2]}});
-  }
+  };
+  for (const verify::Family& family : verify::families()) add(family, kKindNames.at(static_cast<size_t>(family.kind)));
+  for (const verify::Family& family : verify::routine_families()) add(family, "routine");
   print(json ? io::to_text({{"families", list}}) : Table::whole({{"family"}, {"kind"}, {"data"}}, lines));
   return kSuccess;
 }

@@ -119,19 +119,29 @@ class RowMaker {
     row["plugin_version"] = variant != nullptr ? variant->plugin->version : Json();
     row["vendor"] = variant != nullptr ? variant->is_baseline() : lineup_.contenders[index].is_baseline();
     if (job_.with_builds && variant != nullptr) row["plugin_build"] = core::build_of(*variant->plugin);
-    if (job_.with_details && ok && variant != nullptr) add_details(*variant, time.value, row);
+    if (job_.with_details && ok && variant != nullptr)
+      add_details(lineup_.contenders[index], *variant, time.value, row);
     return row;
   }
 
  private:
-  void add_details(const core::Variant& variant, double seconds, Json& row) const {
+  void add_details(const Contender& contender, const core::Variant& variant, double seconds, Json& row) const {
     const gemmdock_device& device = bench_.device().traits;
     const uint32_t units = (variant.traits.accuracy_classes & GEMMDOCK_CLASS_FP32) != 0 && variant.is_baseline()
                                ? uint32_t{GEMMDOCK_CLASS_STRICT}
                                : bench::class_of(&variant);
     row["compute_share"] = workload_.flops() / bench::peak_flops(device, units) / seconds;
     row["memory_share"] = workload_.bytes() / device.memory_bytes_per_second / seconds;
-    row["kernels"] = bench::describe_kernels(bench_.engine(), bench_.device(), variant, problem_of(workload_));
+    const auto kernels_of = [&](const core::Variant& of, const gemmdock_problem& problem) {
+      return bench::describe_kernels(bench_.engine(), bench_.device(), of, problem);
+    };
+    const gemmdock_problem problem = problem_of(workload_);
+    Json& kernels = row["kernels"] = workload_.is_real_gemm() ? kernels_of(variant, problem) : Json::array();
+    if (workload_.is_real_gemm() || workload_.flops() == 0) return;
+    for (const core::StepSummary& step : select(bench_.engine(), bench_.device(), contender, problem).steps) {
+      if (!step.product) continue;
+      for (const Json& kernel : kernels_of(*step.variant, *step.product)) kernels.push_back(kernel);
+    }
   }
 
   const Job& job_;
@@ -268,12 +278,16 @@ void measure_job(const Job& job, const Observer& observer, bool first_is_baselin
 Json describe(const Workload& w) {
   Json json{{"class", w.label}};
   json.update(Json(w.key()));
-  json.update({{"layout", w.row_major ? "row" : "column"},
-               {"alpha", as_written(w.alpha)},
-               {"beta", as_written(w.beta)},
+  json.update({{"routine", core::kRoutineNames.at(w.routine)},
+               {"type", core::kTypeNames.at(w.key().type)},
+               {"layout", w.row_major ? "row" : "column"},
+               {"alpha", as_written(w.alpha.real())},
+               {"beta", as_written(w.beta.real())},
                {"data", w.data},
                {"shape", to_string(w)}});
-  if (w.bias != verify::Bias::kNone || w.activation != GEMMDOCK_ACTIVATION_NONE) json["epilogue"] = true;
+  if (w.is_complex())
+    json.update({{"alpha_imag", as_written(w.alpha.imag())}, {"beta_imag", as_written(w.beta.imag())}});
+  if (w.has_epilogue()) json["epilogue"] = true;
   return json;
 }
 

@@ -28,8 +28,8 @@ struct Input {
 };
 
 // As in NumPy, a vector is a row on the left and a column on the right.
-Input read_input(const std::string& file, bool convert, bool is_left, bool transpose) {
-  Input input{file, io::read_npy(file, convert)};
+Input as_input(const std::string& file, const NpyArray& array, bool is_left, bool transpose) {
+  Input input{file, array};
   Shape shape = input.array.shape;
   if (shape.empty()) core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} holds a single number, not a matrix", file);
   if (shape.size() == 1) shape.insert(is_left ? shape.begin() : shape.end(), 1);
@@ -45,7 +45,8 @@ Input read_input(const std::string& file, bool convert, bool is_left, bool trans
                   batch,
                   by_columns ? 1 : columns,
                   by_columns ? rows : 1,
-                  batch == 1 ? 0 : rows * columns};
+                  batch == 1 ? 0 : rows * columns,
+                  array.parts};
   if (transpose && input.array.shape.size() > 1) input.matrix = input.matrix.transposed();
   return input;
 }
@@ -76,7 +77,7 @@ struct Chunk {
 };
 
 Matrix part_of(Matrix matrix, const Chunk& chunk, bool takes_rows) {
-  matrix.data += chunk.first_matrix * matrix.batch_stride + (takes_rows ? chunk.first_row * matrix.row_stride : 0);
+  matrix.data = &matrix.at(chunk.first_matrix, takes_rows ? chunk.first_row : 0, 0);
   matrix.batch = chunk.matrices;
   if (takes_rows) matrix.rows = chunk.rows;
   return matrix;
@@ -104,7 +105,8 @@ gemmdock_call row_major_call(const verify::Product& product, void* c) {
                                         .batch = product.c.batch,
                                         .row_major = true,
                                         .alpha = product.alpha,
-                                        .beta = product.beta});
+                                        .beta = product.beta,
+                                        .type = product.c.parts == 2 ? GEMMDOCK_COMPLEX64 : GEMMDOCK_FLOAT32});
   const auto pass = [](const Matrix& matrix, gemmdock_transpose& transpose, int64_t& leading, int64_t& stride) {
     const bool by_rows = matrix.column_stride == 1 && matrix.row_stride >= matrix.columns;
     transpose = by_rows ? GEMMDOCK_NO_TRANSPOSE : GEMMDOCK_TRANSPOSE;
@@ -119,6 +121,11 @@ gemmdock_call row_major_call(const verify::Product& product, void* c) {
   return call;
 }
 
+float scalar_flag(const char* flag, const std::string& text, float absent) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  return text.empty() ? absent : static_cast<float>(number_flag(flag, text, -kLargest, kLargest));
+}
+
 class MultiplyCommand {
  public:
   int run(CLI::App& app, const Words& words) {
@@ -129,10 +136,15 @@ class MultiplyCommand {
     app.add_option("-o,--output", output_, "Where to write alpha A B + beta C, as .npy")->type_name("FILE")->required();
     app.add_flag("--transa", transpose_a_, "Transpose A");
     app.add_flag("--transb", transpose_b_, "Transpose B");
+    app.add_flag("--conja", conjugate_a_, "Conjugate a complex A");
+    app.add_flag("--conjb", conjugate_b_, "Conjugate a complex B");
     app.add_option("--alpha", alpha_, "Default 1")->type_name("X");
+    app.add_option("--alpha-imag", alpha_imag_, "Its imaginary part")->type_name("X");
     app.add_option("--add", file_c_, "The C to add; it may be the output file")->type_name("FILE");
     app.add_option("--beta", beta_, "Default 1 with --add")->type_name("X");
-    app.add_flag("--convert", convert_, "Round elements of another type to float32");
+    app.add_option("--beta-imag", beta_imag_, "Its imaginary part")->type_name("X");
+    app.add_flag("--convert", convert_,
+                 "Round elements of another type to float32, or to complex64 if any are complex");
     app.add_flag("--no-validate", unchecked_, "Do not check the result against OpenBLAS");
     flags_.add_options(app, Flags::kDevice | Flags::kPlugins);
     app.footer(
@@ -157,7 +169,7 @@ class MultiplyCommand {
     const std::vector<Chunk> chunks = cut(c.batch, c.rows, c.columns);
     try {
       core::write_file_atomically(output_, [&](const core::WriteBytes& write) {
-        write(io::npy_preamble(shape));
+        write(io::npy_preamble(shape, c.parts == 2));
         for (size_t i = 0; i < chunks.size(); ++i) {
           show_progress(i, chunks.size());
           write_chunk(session, contender, chunks[i], write);
@@ -182,23 +194,31 @@ class MultiplyCommand {
 
  private:
   Shape read_operands() {
-    constexpr double kLargest = std::numeric_limits<float>::max();
-    const auto alpha = static_cast<float>(alpha_.empty() ? 1 : number_flag("--alpha", alpha_, -kLargest, kLargest));
-    const auto beta = static_cast<float>(beta_.empty() ? (file_c_.empty() ? 0 : 1)
-                                                       : number_flag("--beta", beta_, -kLargest, kLargest));
-    if (beta != 0 && file_c_.empty())
+    const verify::Scalar alpha(scalar_flag("--alpha", alpha_, 1), scalar_flag("--alpha-imag", alpha_imag_, 0));
+    const verify::Scalar beta(scalar_flag("--beta", beta_, file_c_.empty() ? 0 : 1),
+                              scalar_flag("--beta-imag", beta_imag_, 0));
+    if (beta != 0.0F && file_c_.empty())
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "--beta needs a C to scale; add --add FILE");
-    a_ = read_input(file_a_, convert_, true, transpose_a_);
-    b_ = read_input(file_b_, convert_, false, transpose_b_);
+    const NpyArray a = io::read_npy(file_a_, convert_), b = io::read_npy(file_b_, convert_);
+    if (!file_c_.empty()) c_ = io::read_npy(file_c_, convert_);
+    const int64_t parts = alpha.imag() != 0 || beta.imag() != 0 ? 2 : std::max({a.parts, b.parts, c_.parts});
+    const auto typed = [&](const std::string& file, const NpyArray& array, bool conjugate) {
+      if (array.parts < parts && !convert_)
+        core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is real, but the product is complex; add --convert to widen it",
+                   file);
+      return array.parts < parts || (parts == 2 && conjugate) ? to_complex(array, conjugate) : array;
+    };
+    a_ = as_input(file_a_, typed(file_a_, a, conjugate_a_), true, transpose_a_);
+    b_ = as_input(file_b_, typed(file_b_, b, conjugate_b_), false, transpose_b_);
     Shape shape = result_shape(a_, b_);
 
     const int64_t batch = a_.matrix.batch == 1 ? b_.matrix.batch : a_.matrix.batch;
     const int64_t m = a_.matrix.rows;
     const int64_t n = b_.matrix.columns;
-    verify::check_workload({.m = m, .n = n, .batch = std::max<int64_t>(batch, 1)});
-    product_ = {a_.matrix, b_.matrix, {nullptr, m, n, batch, n, 1, m * n}, alpha, beta};
+    verify::settle({.m = m, .n = n, .batch = std::max<int64_t>(batch, 1)});
+    product_ = {a_.matrix, b_.matrix, {nullptr, m, n, batch, n, 1, m * n, parts}, alpha, beta};
     if (file_c_.empty()) return shape;
-    c_ = io::read_npy(file_c_, convert_);
+    c_ = typed(file_c_, c_, false);
     if (c_.shape != shape) {
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "{} is {}, but the product is {}", file_c_, io::shape_text(c_.shape),
                  io::shape_text(shape));
@@ -207,8 +227,8 @@ class MultiplyCommand {
     // The file's two dimensions are those of a matrix, or else a batch and a vector.
     if (c_.fortran_order) {
       const bool is_matrix = a_.batch_shape.empty() && b_.batch_shape.empty();
-      product_.c =
-          is_matrix ? Matrix{product_.c.data, m, n, 1, 1, m, 0} : Matrix{product_.c.data, m, n, batch, batch, batch, 1};
+      std::tie(product_.c.row_stride, product_.c.column_stride, product_.c.batch_stride) =
+          is_matrix ? std::tuple(1L, m, 0L) : std::tuple(batch, batch, 1L);
     }
     return shape;
   }
@@ -216,14 +236,14 @@ class MultiplyCommand {
   void write_chunk(Session& session, const bench::Contender& contender, const Chunk& chunk,
                    const core::WriteBytes& write) {
     const int64_t n = product_.c.columns;
-    const Matrix packed{nullptr, chunk.rows, n, chunk.matrices, n, 1, chunk.rows * n};
-    const int64_t bytes = packed.elements() * core::element_bytes(GEMMDOCK_TYPE_FLOAT32);
-    std::vector<std::byte> before(product_.beta != 0 ? bytes : 0);
+    const Matrix packed{nullptr, chunk.rows, n, chunk.matrices, n, 1, chunk.rows * n, product_.c.parts};
+    const size_t bytes = packed.elements() * packed.parts * sizeof(float);
+    std::vector<std::byte> before(product_.beta != 0.0F ? bytes : 0);
     const verify::Product product{part_of(product_.a, chunk, true), part_of(product_.b, chunk, false),
                                   packed.with_data(before.data()), product_.alpha, product_.beta};
     for (int64_t i = 0; !before.empty() && i < packed.elements(); ++i) {
-      product.c.data[i] =
-          product_.c.at(chunk.first_matrix + i / n / chunk.rows, chunk.first_row + i / n % chunk.rows, i % n);
+      std::copy_n(&product_.c.at(chunk.first_matrix + i / n / chunk.rows, chunk.first_row + i / n % chunk.rows, i % n),
+                  packed.parts, product.c.data + i * packed.parts);
     }
     std::vector<std::byte> result = before;
     result.resize(bytes);
@@ -243,14 +263,15 @@ class MultiplyCommand {
     error_ = std::max(error_, verdict.normwise_error);
     if (verdict.right()) return;
     const verify::WrongElement& first = verdict.first;
-    throw WrongResult(fmt::format("{} gave a wrong result, so nothing was written: C({}, {}) is {}, not {:.9g}",
-                                  variant_ != nullptr ? variant_->name : "the host", chunk.first_row + first.row,
-                                  first.column, first.value, first.expected));
+    throw WrongResult(fmt::format("{} gave a wrong result, so nothing was written: {}C({}, {}) is {}, not {:.9g}",
+                                  variant_ != nullptr ? variant_->name : "the host", first.is_imaginary ? "Im " : "",
+                                  chunk.first_row + first.row, first.column, first.value, first.expected));
   }
 
   Flags flags_;
-  std::string file_a_, file_b_, file_c_, output_, alpha_, beta_;
-  bool transpose_a_ = false, transpose_b_ = false, convert_ = false, unchecked_ = false;
+  std::string file_a_, file_b_, file_c_, output_, alpha_, alpha_imag_, beta_, beta_imag_;
+  bool transpose_a_ = false, transpose_b_ = false, conjugate_a_ = false, conjugate_b_ = false;
+  bool convert_ = false, unchecked_ = false;
 
   Input a_, b_;
   NpyArray c_;

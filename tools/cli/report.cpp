@@ -16,8 +16,10 @@ namespace {
 
 using Rows = std::vector<Json>;
 
-double flops_of(const Json& row) {
-  return 2 * number_at(row, "m") * number_at(row, "n") * number_at(row, "k") * number_at(row, "batch");
+double flops_of(const Json& row) { return 1e12 * number_at(row, "tflops") * number_at(row, "seconds"); }
+
+double volume_of(const Json& row) {
+  return number_at(row, "m") * number_at(row, "n") * number_at(row, "k") * number_at(row, "batch");
 }
 
 double intensity_of(const Json& row) { return flops_of(row) / number_at(row, "bytes"); }
@@ -40,7 +42,7 @@ std::vector<Series> series_of(const Json& document, const Rows& rows, const std:
 }
 
 std::string ladder(const Json& document, Rows rows) {
-  const auto has_less_work = [](const Json& a, const Json& b) { return flops_of(a) < flops_of(b); };
+  const auto has_less_work = [](const Json& a, const Json& b) { return volume_of(a) < volume_of(b); };
   const std::string largest = text_at(*std::max_element(rows.begin(), rows.end(), has_less_work), "shape");
   std::erase_if(rows, [&](const Json& row) { return text_at(row, "shape") != largest; });
   return draw_bars("Each plugin on " + largest, series_of(document, rows, [](const Json& row) {
@@ -162,6 +164,8 @@ std::string html_tables(const Json& document, const Rows& measured) {
          html_table("results", "Results",
                     {{"Class", "class"},
                      {"Problem", "shape"},
+                     {"Routine", "routine"},
+                     {"Type", "type"},
                      {"Plugin", "plugin"},
                      {"Variant", "variant"},
                      {"Time", "seconds", "time"},
@@ -210,10 +214,11 @@ std::string html_tables(const Json& document, const Rows& measured) {
 
 std::string speed_against_size(const Json& document, const Rows& measured) {
   const bool all_square = std::all_of(measured.begin(), measured.end(), [&](const Json& row) {
+    const auto is_alike = [&](const char* key) { return text_at(row, key) == text_at(measured.front(), key); };
     return integer_at(row, "m") == integer_at(row, "k") && integer_at(row, "n") == integer_at(row, "k") &&
-           integer_at(row, "batch") == 1 && text_at(row, "data") == text_at(measured.front(), "data");
+           integer_at(row, "batch") == 1 && is_alike("data") && is_alike("routine") && is_alike("type");
   });
-  const auto place = [](const Json& row) { return Point{std::cbrt(flops_of(row) / 2), number_at(row, "tflops")}; };
+  const auto place = [](const Json& row) { return Point{std::cbrt(volume_of(row)), number_at(row, "tflops")}; };
   return draw({"Speed against size, on " + text_at(field(document, "device"), "name"),
                {all_square ? "m = n = k" : "Cube root of m x n x k x batch", 2},
                {"TFLOP/s"},

@@ -12,6 +12,9 @@
 namespace gemmdock::cli {
 namespace {
 
+// They come last in a CSV file, so that the other columns are in the same place for every routine.
+const std::vector<std::string> kRoutineColumns{"routine", "type", "uplo", "side", "diag", "alpha_imag", "beta_imag"};
+
 struct Group {
   std::string label, plugin;
   std::vector<double> speedups{}, over_floor{}, over_best{};
@@ -100,7 +103,7 @@ void report_failure(const Json& row) {
 }
 
 std::vector<Table::Column> problem_columns(const Job& job) {
-  constexpr size_t kWidest = 48;
+  constexpr size_t kWidest = 64;
   std::vector<Table::Column> columns{{""}, {"problem"}};
   for (const verify::Workload& workload : job.config.problems) {
     if (!workload.label.empty()) columns[0].title = "class";
@@ -211,7 +214,8 @@ void check_outputs(const Job& job) {
 
 void write_outputs(const io::Outputs& outputs, const Json& document, const std::vector<Json>& measured) {
   if (!outputs.json.empty()) core::write_file_atomically(outputs.json, io::to_text(document));
-  if (!outputs.csv.empty()) core::write_file_atomically(outputs.csv, io::to_csv(field(document, "results")));
+  if (!outputs.csv.empty())
+    core::write_file_atomically(outputs.csv, io::to_csv(field(document, "results"), kRoutineColumns));
   if (!outputs.html.empty()) core::write_file_atomically(outputs.html, html_report(document, measured));
   if (!outputs.svg.empty()) core::write_file_atomically(outputs.svg, speed_against_size(document, measured));
 }

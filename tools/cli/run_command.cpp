@@ -62,6 +62,7 @@ int run_command(CLI::App& app, const Words& words) {
       "Examples:\n"
       "  gemmdock run --shape 4096x4096x4096\n"
       "  gemmdock run --shape 8192x8x8192,TN --plugin all --plugin baseline\n"
+      "  gemmdock run --shape 4096,CN,type=complex64 --shape 8192x512,routine=trsm,uplo=upper\n"
       "  gemmdock run --shapes shapes.csv --data softmax --csv results.csv\n"
       "  gemmdock run configs/ladder.yaml --details --html ladder.html");
   parse(app, words);

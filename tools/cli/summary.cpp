@@ -47,7 +47,7 @@ Line line_of(const SummaryRow& row) {
             row.calls, row.shapeless_flops,    row.estimated_seconds, {}};
   if (row.is_shapeless) return line;
   const core::ProblemKey& p = row.problem;
-  line.shape = {p.m, p.n, p.k, p.batch, p.transpose_a, p.transpose_b};
+  line.shape = verify::workload_of(p);
   line.flops = core::flops_of(p) * line.calls;
   const uint64_t samples = row.samples;
   std::vector<float> seconds(row.latest_seconds.begin(),

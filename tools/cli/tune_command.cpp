@@ -24,6 +24,47 @@ bool has_current_record(Session& session, const core::TuningTable& table, const 
   return !bench::listed_variants(session.engine(), session.device(), is_winner).empty();
 }
 
+// With the same tuning conditions.
+verify::Workload workload_for(const gemmdock_problem& product) {
+  verify::Workload workload = verify::workload_of(core::key_of(product));
+  const auto storage = [](int64_t leading, int64_t stride, uint32_t alignment) {
+    return verify::Storage{leading, stride, static_cast<int64_t>(alignment % 16 / sizeof(float))};
+  };
+  workload.a = storage(product.lda, product.stride_a, product.alignment_a);
+  workload.b = storage(product.ldb, product.stride_b, product.alignment_b);
+  workload.c = storage(product.ldc, product.stride_c, product.alignment_c);
+  workload.beta = product.beta_is_zero != 0 ? 0 : 1;
+  return workload;
+}
+
+// Replaces each of the other routines by the real products that the device would make of it.
+std::vector<verify::Workload> lowered_problems(const Job& job) {
+  const std::vector<verify::Workload>& given = job.config.problems;
+  if (std::ranges::all_of(given, &verify::Workload::is_real_gemm)) return given;
+  const auto lower = [&](bench::WorkerLink& link) {
+    Session session(job);
+    const bench::Contender automatic = session.resolve_one({"auto", ""});
+    for (size_t i = 0; i < given.size(); ++i) {
+      const verify::Workload& workload = given[i];
+      if (workload.is_real_gemm()) link.send({{"problem", i}});
+      if (workload.is_real_gemm() || workload.flops() == 0 || workload.alpha == 0.0F) continue;
+      for (const auto& step : select(session.engine(), session.device(), automatic, problem_of(workload)).steps) {
+        if (step.product) link.send({{"problem", i}, {"product", to_string(workload_for(*step.product))}});
+      }
+    }
+  };
+  std::vector<verify::Workload> products;
+  bench::supervise(job.isolate, lower, [&](const Json& message) {
+    const verify::Workload& whole = given[integer_at(message, "problem")];
+    const std::string label = whole.label.empty() ? core::kRoutineNames.at(whole.routine) : whole.label;
+    products.push_back(!has(message, "product")
+                           ? whole
+                           : verify::parse_workload(text_at(message, "product"),
+                                                    {.seed = whole.seed, .label = label, .gpu_only = whole.gpu_only}));
+  });
+  return products;
+}
+
 bool names_a_file(const std::string& choice) { return choice.find('.') != std::string::npos; }
 
 void tell(const std::string& warning) {
@@ -51,7 +92,7 @@ class TuneCommand {
     Observer observer{[&](const Json& header) { begin(header); },
                       [&](size_t i, const auto& rows) { add_rows(i, rows); }};
     observer.should_skip = [&](Session& session, const verify::Workload& workload) {
-      return workload.flops() == 0 || workload.alpha == 0 ||
+      return workload.flops() == 0 || workload.alpha == 0.0F ||
              (!again_ && !tunes_files_ && has_current_record(session, records_.table(), workload));
     };
     try {
@@ -82,6 +123,7 @@ class TuneCommand {
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "no problem to tune; add --shape MxNxK or --shapes FILE");
     }
     // A log of calls repeats its shapes, and one record serves them all.
+    config.problems = lowered_problems(job_);
     std::set<core::TuningKey> seen;
     std::erase_if(config.problems, [&](const verify::Workload& workload) {
       return !seen.insert(core::tuning_key("", 0, job_.settings.accuracy, problem_of(workload))).second;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cstring>
 #include <span>
 #include <thread>
+#include <utility>
 
 #include "core/verify/parallel.hpp"
 #include "tools/workbench/problems/families.hpp"
@@ -13,7 +13,7 @@
 namespace gemmdock::bench {
 namespace {
 
-constexpr int64_t kCounter = 0, kCounterBytes = 8, kAlpha = 8, kBeta = 12, kScalarBytes = 16;
+constexpr int64_t kCounter = 0, kCounterBytes = 8, kAlpha = 8, kBeta = 16, kScalarBytes = 24;
 
 // Against `expected`, or with none against copies of `word`.
 bool same_bits(const std::byte* found, const std::byte* expected, uint32_t word, int64_t bytes) {
@@ -87,18 +87,21 @@ void Bench::load(const verify::Workload& workload) {
     const Operand& operand = layout_.operands[index];
     return operand.view.with_data(index != kC || c_is_given() ? on_host(operand.region) + operand.first : nullptr);
   };
-  product_ = {matrix(kA), matrix(kB), matrix(kC), workload.alpha, workload.beta};
-  product_.activation = workload.activation;
+  product_ = verify::product_of(workload);
+  product_.a = matrix(workload.right_side ? kB : kA);
+  product_.b = matrix(workload.right_side ? kA : kB);
+  product_.c = matrix(kC);
   if (workload.bias != verify::Bias::kNone) place_bias();
   verify::generate(*verify::find_family(workload.data), workload.seed, product_);
   upload_inputs();
 
   if (workload.device_scalars && device_.is_gpu()) {
-    backend_->fill(scalars_.get() + kAlpha, std::bit_cast<uint32_t>(workload.alpha), sizeof(float));
-    backend_->fill(scalars_.get() + kBeta, std::bit_cast<uint32_t>(workload.beta), sizeof(float));
+    const std::array scalars{workload.alpha, workload.beta};
+    std::memcpy(host_scalars_.get() + kAlpha, scalars.data(), sizeof(scalars));
+    backend_->copy(scalars_.get() + kAlpha, host_scalars_.get() + kAlpha, sizeof(scalars));
     call_.device_alpha = reinterpret_cast<float*>(scalars_.get() + kAlpha);
     call_.device_beta = reinterpret_cast<float*>(scalars_.get() + kBeta);
-    call_.alpha = call_.beta = 0;
+    call_.alpha = call_.alpha_imag = call_.beta = call_.beta_imag = 0;
   }
 }
 
@@ -180,19 +183,22 @@ Execution Bench::execute(const Contender& contender, Order order, uint32_t prefi
   return execution;
 }
 
-bool Bench::padding_is_intact() {
+const char* Bench::stray_writes() {
   const Region& region = layout_.regions[kC];
   const Operand& operand = layout_.operands[kC];
   std::byte* const found = fetched_.data();
   const std::byte* const expected = c_is_given() ? on_host(kC) : nullptr;
-  if (region.packed_first == region.packed_last) {
-    // Putting the old values back into C leaves only the padding to differ.
-    const verify::Matrix view = operand.view.with_data(found + operand.first);
+  const auto is_intact = [&](int64_t first, int64_t last) {
+    return same_bits(found + first, expected != nullptr ? expected + first : nullptr, prefill_, last - first);
+  };
+  // Putting the old values back into what is computed leaves only the rest to differ.
+  const auto is_intact_beside = [&](const verify::Matrix& view) {
     const verify::Matrix c = view.row_stride == 1 ? view : view.transposed();
     verify::parallel_ranges(c.batch * c.columns, 1 + (1 << 18) / (c.rows + 1), [&](int64_t first, int64_t last) {
       for (int64_t line = first; line < last; ++line) {
-        auto* const column = reinterpret_cast<std::byte*>(&c.at(line / c.columns, 0, line % c.columns));
-        const int64_t bytes = c.rows * workload_.element_bytes();
+        const verify::Range rows = c.stored_rows(line % c.columns);
+        auto* const column = reinterpret_cast<std::byte*>(&c.at(line / c.columns, rows.first, line % c.columns));
+        const int64_t bytes = rows.size * workload_.element_bytes();
         if (expected != nullptr) {
           std::memcpy(column, expected + (column - found), bytes);
         } else {
@@ -200,10 +206,17 @@ bool Bench::padding_is_intact() {
         }
       }
     });
+    return is_intact(0, region.size);
+  };
+  verify::Matrix c = operand.view.with_data(found + operand.first);
+  if (c.has_triangle() && is_intact_beside(c)) return nullptr;
+  const bool had_triangle = std::exchange(c.triangle, verify::Triangle::kBoth) != verify::Triangle::kBoth;
+  const bool is_packed = region.packed_first != region.packed_last;
+  if (is_packed ? !is_intact(0, region.packed_first) || !is_intact(region.packed_last, region.size)
+                : !is_intact_beside(c)) {
+    return "writes outside C";
   }
-  return same_bits(found, expected, prefill_, region.packed_first) &&
-         same_bits(found + region.packed_last, expected != nullptr ? expected + region.packed_last : nullptr, prefill_,
-                   region.size - region.packed_last);
+  return had_triangle ? "writes the other triangle of C" : nullptr;
 }
 
 bool Bench::inputs_are_intact() {
@@ -221,9 +234,13 @@ bool Bench::inputs_are_intact() {
   return true;
 }
 
+void Bench::restore_c(int64_t copy) {
+  if (c_is_given()) backend_->copy(on_device(kC, copy), on_host(kC), layout_.regions[kC].size);
+}
+
 void Bench::replicate(int64_t copies) {
   if (arena_.reserve(copies * layout_.size, *backend_, &Backend::allocate)) upload_inputs();
-  if (c_is_given()) backend_->copy(on_device(kC), on_host(kC), layout_.regions[kC].size);
+  restore_c(0);
   for (int64_t made = 1; made < copies; made *= 2) {
     backend_->copy(on_device(kA, made), on_device(kA), std::min(made, copies - made) * layout_.size);
   }

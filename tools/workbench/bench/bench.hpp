@@ -60,12 +60,13 @@ class Bench {
   Execution execute(const Contender& contender, Order order = Order::kPlain, uint32_t prefill = verify::kPoison);
   const std::byte* execute(const Work& work, Order order = Order::kPlain, uint32_t prefill = verify::kPoison);
 
-  // Both spoil the fetched C. The second puts A and B back if they have changed.
-  bool padding_is_intact();
+  // Both spoil the fetched C. The first gives the fault or null; the second puts A and B back if they have changed.
+  const char* stray_writes();
   bool inputs_are_intact();
 
   // Makes the device hold this many copies of the operands.
   void replicate(int64_t copies);
+  void restore_c(int64_t copy);
   gemmdock_call arguments(int64_t copy = 0) const;
   // Only queues the call.
   core::Outcome call(const Contender& contender, int64_t copy = 0) {
@@ -84,7 +85,7 @@ class Bench {
     int64_t capacity_ = -1;
   };
 
-  bool c_is_given() const { return workload_.beta != 0 || workload_.one_array; }
+  bool c_is_given() const { return workload_.beta != 0.0F || workload_.one_array || workload_.overwrites_an_input(); }
   std::byte* on_device(size_t region, int64_t copy = 0) const;
   std::byte* on_host(size_t region) const { return image_.data() + layout_.regions[region].start; }
   void place_bias();

@@ -1,5 +1,6 @@
 #include "tools/workbench/bench/contender.hpp"
 
+#include "core/problem/key.hpp"
 #include "core/support/error.hpp"
 
 namespace gemmdock::bench {
@@ -66,7 +67,18 @@ std::vector<Contender> find_contenders(core::Engine& engine, const core::Device&
   return found;
 }
 
+core::RoutineSelection select(core::Engine& engine, const core::Device& device, const Contender& contender,
+                              const gemmdock_problem& problem) {
+  core::Request request{contender.accuracy, {}, {}};
+  if (contender.plugin != nullptr) request.named = core::variants_of(*contender.plugin);
+  if (contender.variant != nullptr) request.named = {contender.variant};
+  return core::select_routine(engine.selector(), problem, device.traits, device.name, request);
+}
+
 core::Outcome multiply(core::Engine& engine, const Contender& contender, gemmdock_call call) {
+  // The steps of another routine need an alpha of their own, and one stream.
+  if ((contender.lacks_alpha || contender.sampler) && !core::is_real_gemm(call))
+    core::fail(GEMMDOCK_NOT_SUPPORTED, "{} takes only real GEMM", contender.name);
   if (contender.lacks_alpha && call.alpha != 1) core::fail(GEMMDOCK_NOT_SUPPORTED, "{} has no alpha", contender.name);
   call.accuracy = static_cast<gemmdock_accuracy>(contender.accuracy);
   if (contender.variant != nullptr) return engine.multiply(call, *contender.variant);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/execute/engine.hpp"
+#include "core/lower/routine_selection.hpp"
 #include "tools/workbench/bench/backend.hpp"
 
 namespace gemmdock::bench {
@@ -52,6 +53,10 @@ std::vector<Contender> listed_variants(core::Engine& engine, const core::Device&
 // Reads "auto", "all" (every variant that auto chooses from), either with ":CLASS" after it, "baseline", "PLUGIN",
 // "PLUGIN/VARIANT" or "PLUGIN/*", where PLUGIN is a name or a path. Never empty: throws GEMMDOCK_INVALID_ARGUMENT.
 std::vector<Contender> find_contenders(core::Engine& engine, const core::Device& device, const std::string& choice);
+
+// What would serve the problem, and in which steps.
+core::RoutineSelection select(core::Engine& engine, const core::Device& device, const Contender& contender,
+                              const gemmdock_problem& problem);
 
 core::Outcome multiply(core::Engine& engine, const Contender& contender, gemmdock_call call);
 

@@ -10,10 +10,6 @@ namespace {
 
 constexpr int64_t kGuard = 4096, kAlignment = 1024;
 
-verify::Matrix view_of(int64_t rows, int64_t columns, bool by_rows, int64_t leading, int64_t batch, int64_t stride) {
-  return {nullptr, rows, columns, batch, by_rows ? leading : 1, by_rows ? 1 : leading, batch > 1 ? stride : 0};
-}
-
 int64_t extent_of(const verify::Matrix& view) {
   if (view.elements() == 0) return 0;
   return (view.rows - 1) * view.row_stride + (view.columns - 1) * view.column_stride + 1 +
@@ -33,9 +29,12 @@ Layout lay_out(const verify::Workload& w, bool with_guards) {
   const int64_t element = w.element_bytes();
   const std::array offsets{w.a.offset, w.b.offset, w.c.offset};
   Layout layout;
-  layout.operands[kA].view = view_of(w.m, w.k, w.transpose_a != w.row_major, call.lda, w.batch, call.stride_a);
-  layout.operands[kB].view = view_of(w.k, w.n, w.transpose_b != w.row_major, call.ldb, w.batch, call.stride_b);
-  layout.operands[kC].view = view_of(w.m, w.n, w.row_major, call.ldc, w.batch, call.stride_c);
+  const verify::Product product = verify::product_of(w);
+  layout.operands[kA].view = w.right_side ? product.b : product.a;
+  layout.operands[kB].view = w.right_side ? product.a : product.b;
+  layout.operands[kC].view = product.c;
+  const bool b_is_c = w.overwrites_an_input();
+  const bool b_is_a = w.same_operand || (!core::has_b(w.routine) && !b_is_c);
 
   for (size_t i = 0; i < layout.operands.size(); ++i) {
     Operand& operand = layout.operands[i];
@@ -46,7 +45,7 @@ Layout lay_out(const verify::Workload& w, bool with_guards) {
       operand.region = kC;
       operand.first = guard + element * ((i == kB ? 0 : w.k) + (i == kA ? 0 : w.k * call.ldc));
       region.size = i == kC ? element * (w.k + w.n) * call.ldc + 2 * guard : 0;
-    } else if (w.same_operand && i == kB) {
+    } else if ((b_is_a || b_is_c) && i == kB) {
       operand.region = kA;
       operand.first = layout.operands[kA].first + element * offsets[kB];
     } else {
@@ -60,6 +59,7 @@ Layout lay_out(const verify::Workload& w, bool with_guards) {
     }
     layout.size += verify::ceil_div(region.size, kAlignment) * kAlignment;
   }
+  if (b_is_c) layout.operands[kB] = layout.operands[kC];
   return layout;
 }
 

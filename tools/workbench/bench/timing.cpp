@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/verify/random.hpp"
 #include "tools/workbench/bench/gpu_trace.hpp"
@@ -19,7 +20,7 @@ constexpr int64_t kRoundsBeforeStopping = 12;
 // Hands out copies of the operands in turn, with enough of them that each has left the cache when its turn comes again.
 class Rotation {
  public:
-  Rotation(Bench& bench, Mode mode) : backend_(bench.backend()) {
+  Rotation(Bench& bench, Mode mode) : bench_(bench), backend_(bench.backend()) {
     constexpr double kMostCopies = 1024;
     const double wanted = std::ceil(3.0 * backend_.cache_bytes() / std::max(bench.workload().bytes(), 1.0));
     const double room = std::max(1.0, 0x1p30 / lay_out(bench.workload(), true).size);
@@ -31,6 +32,10 @@ class Rotation {
   }
 
   void prepare(int64_t calls) {
+    // Solved again and again, C would fade to zeros or grow to Inf, which take other paths than real data.
+    const int64_t used =
+        bench_.workload().overwrites_an_input() ? std::min(std::exchange(last_calls_, calls), copies_) : 0;
+    for (int64_t back = 1; back <= used; ++back) bench_.restore_c((next_ + copies_ - back) % copies_);
     if (!sweeper_ || next_ + calls <= copies_) return;
     backend_.fill(sweeper_.get(), 0, sweep_bytes());
     next_ = 0;
@@ -42,8 +47,9 @@ class Rotation {
  private:
   int64_t sweep_bytes() const { return 2 * backend_.cache_bytes(); }
 
+  Bench& bench_;
   Backend& backend_;
-  int64_t copies_ = 1, next_ = 0;
+  int64_t copies_ = 1, next_ = 0, last_calls_ = 0;
   Memory sweeper_;
 };
 

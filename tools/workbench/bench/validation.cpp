@@ -81,9 +81,9 @@ class Pass {
     finding.outcome = execution.outcome;
     finding.verdict = judge(execution);
     finding.recomputed_share = static_cast<double>(execution.recomputed_elements) / std::max<int64_t>(c.elements(), 1);
-    if (!bench_.padding_is_intact()) return finding.set(Status::kWrong, "writes outside C");
+    if (const char* fault = bench_.stray_writes()) return finding.set(Status::kWrong, fault);
     if (finding.verdict.right()) return;
-    if (contender.reading_c == ReadingC::kNoted && prefill == verify::kPoison && bench_.workload().beta == 0 &&
+    if (contender.reading_c == ReadingC::kNoted && prefill == verify::kPoison && bench_.workload().beta == 0.0F &&
         finding.verdict.not_finite + finding.verdict.unwritten > 0 && is_right_with(contender, order, kFinitePrefill)) {
       finding.reads_c = true;
       return examine(contender, finding);
@@ -102,15 +102,19 @@ class Pass {
     if (bench_.device().is_gpu() && is_right_with(contender, Bench::Order::kIsolated, prefill)) {
       return "works on another stream, or has a race: it is right only when the device is idle round the call";
     }
+    if (verdict.not_real == verdict.wrong) return "leaves an imaginary part on the diagonal of C";
     if (verdict.unwritten > 0)
-      return verdict.unwritten >= bench_.product().c.elements() && !verdict.where.empty() ? "writes nothing"
-                                                                                          : "leaves elements unwritten";
+      return verdict.unwritten >= verdict.checked && !verdict.where.empty() ? "writes nothing"
+                                                                            : "leaves elements unwritten";
     if (verdict.not_finite > 0) {
-      const bool reads_c = bench_.workload().beta == 0 && is_right_with(contender, Bench::Order::kIsolated, 0);
-      if (!reads_c) return "writes NaN or Inf";
+      const bool reads_c = bench_.workload().beta == 0.0F && is_right_with(contender, Bench::Order::kIsolated, 0);
+      if (!reads_c && !core::has_side(bench_.workload().routine)) return "writes NaN or Inf";
+      if (!reads_c) return "writes NaN or Inf (does it read the other triangle of A, or a unit diagonal?)";
       return contender.reading_c == ReadingC::kWrong ? "reads C although beta is 0"
                                                      : "reads C although beta is 0, and needs it to hold zeros";
     }
+    if (bench_.product().is_solve())
+      return fmt::format("does not solve the system (its backward error is {:.3g}u)", verdict.worst_error);
     if (verdict.zeroed == verdict.wrong) return "writes zero where the product is not";
     if (repeats_previous) return "returns its previous result";
     constexpr double kHalfPrecisionError = 0x1p-6 / verify::kUnitRoundoff;
@@ -127,10 +131,13 @@ class Pass {
   std::string details(const Verdict& verdict) const {
     const Workload& workload = bench_.workload();
     const verify::WrongElement& first = verdict.first;
+    const char* const part = !workload.is_complex() ? "" : (first.is_imaginary ? "Im " : "Re ");
+    const char* const solved = workload.right_side ? "(X op(A) / alpha)" : "(op(A) X / alpha)";
     return fmt::format(
-        ": on {} data, {} of {} checked elements are wrong{}; C({}, {}){} is {}, not {:.9g}", workload.data,
-        verdict.wrong, verdict.checked, verdict.where.empty() ? "" : ", in " + verdict.where, first.row, first.column,
-        workload.batch > 1 ? fmt::format(" of item {}", first.matrix) : "",
+        ": on {} data, {} of {} checked {} are wrong{}; {}{}({}, {}){} is {}, not {:.9g}", workload.data, verdict.wrong,
+        verdict.checked, workload.is_complex() ? "parts" : "elements",
+        verdict.where.empty() ? "" : ", in " + verdict.where, part, bench_.product().is_solve() ? solved : "C",
+        first.row, first.column, workload.batch > 1 ? fmt::format(" of item {}", first.matrix) : "",
         std::bit_cast<uint32_t>(first.value) == verify::kPoison ? "unwritten" : fmt::format("{}", first.value),
         first.expected);
   }
@@ -144,8 +151,8 @@ class Pass {
 // Scalars that keep an integer product exact, and still take the path that the workload's own do.
 Workload integer_probe(Workload workload) {
   workload.data = "integers";
-  if (workload.alpha != 1) workload.alpha = -2;
-  if (workload.beta != 0 && workload.beta != 1) workload.beta = 3;
+  if (workload.alpha != 1.0F) workload.alpha = workload.alpha.imag() != 0 ? verify::Scalar(-1, 1) : -2;
+  if (workload.beta != 0.0F && workload.beta != 1.0F) workload.beta = {3, workload.beta.imag() != 0 ? -2.0F : 0};
   return workload;
 }
 
@@ -196,6 +203,7 @@ uint32_t class_of(const core::Variant* variant) {
 bool can_leave_its_stream(const Bench& bench, const Finding& finding) {
   const core::Variant* variant = finding.outcome.variant;
   if (variant == nullptr || variant->is_baseline() || !bench.device().is_gpu()) return false;
+  if (!bench.workload().is_real_gemm()) return true;  // Any of its products may have one.
   const core::Plan plan = core::dry_plan(*variant, problem_of(bench.workload()), bench.device().traits);
   return std::any_of(plan.steps().begin(), plan.steps().end(),
                      [](const core::Step& step) { return step.kind == core::Step::Kind::kCallback; });
@@ -208,7 +216,7 @@ void validate(Bench& bench, const Workload& workload, std::span<const Contender>
     bench.load(data);
     Pass(bench, options.whole, order).run(contenders, findings, is_last);
   };
-  if (options.probes && workload.alpha != 0 && workload.flops() > 0) {
+  if (options.probes && workload.alpha != 0.0F && workload.flops() > 0) {
     run_pass(integer_probe(workload), Bench::Order::kPlain, false);
     run_pass(one_term_probe(workload), Bench::Order::kHeldBack, false);
   }

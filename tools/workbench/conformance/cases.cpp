@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
-#include "core/verify/random.hpp"
+#include "tools/workbench/conformance/dice.hpp"
 #include "tools/workbench/problems/families.hpp"
 
 namespace gemmdock::conformance {
@@ -16,24 +15,6 @@ using verify::FamilyKind;
 using verify::Workload;
 
 constexpr std::array kTransposes{"NN", "NT", "TN", "TT"};
-
-class Dice {
- public:
-  explicit Dice(verify::Random random) : random_(random) {}
-
-  int64_t from(int64_t least, int64_t most) { return least + random_.below(thrown_++, most - least + 1); }
-  bool one_in(int64_t count) { return from(1, count) == 1; }
-  int64_t log_uniform(int64_t most) { return std::llround(std::pow(most, random_.fraction(thrown_++))); }
-
-  template <class Value>
-  Value among(std::initializer_list<Value> values) {
-    return std::data(values)[from(0, static_cast<int64_t>(values.size()) - 1)];
-  }
-
- private:
-  verify::Random random_;
-  int64_t thrown_ = 0;
-};
 
 // Many variants accept one class of shapes only, so each class gets its share.
 void throw_shape(Dice& dice, bool quick, Workload& w) {
@@ -61,27 +42,13 @@ void throw_shape(Dice& dice, bool quick, Workload& w) {
   }
 }
 
-void throw_storage(Dice& dice, Workload& w) {
-  const bool aligned = dice.one_in(2);
-  const gemmdock_call tight = call_of(w);
-  for (auto [storage, least] : {std::pair{&w.a, tight.lda}, {&w.b, tight.ldb}, {&w.c, tight.ldc}}) {
-    storage->leading = aligned ? (least + 3) / 4 * 4 + 4 * dice.from(0, 2) : least + dice.from(0, 5);
-    storage->offset = aligned ? 4 * dice.from(0, 2) : dice.from(0, 3);
-  }
-  const gemmdock_call padded = call_of(w);
-  const auto gap = [&] { return dice.from(0, 3) * (aligned ? 4 : 1); };
-  w.a.stride = (padded.stride_a + gap()) * dice.among({1, 1, 0, -1});
-  w.b.stride = (padded.stride_b + gap()) * dice.among({1, 1, 0, -1});
-  w.c.stride = padded.stride_c + gap();
-}
-
 Workload throw_workload(Dice dice, const SuiteOptions& options) {
   Workload w;
   throw_shape(dice, options.quick, w);
   // Half have no transpose, which is all that many kernels take.
   const int64_t transposes = dice.one_in(3) ? 0 : dice.from(0, 3);
-  w.transpose_a = transposes % 2 == 1;
-  w.transpose_b = transposes >= 2;
+  w.transpose_a = transposes % 2;
+  w.transpose_b = transposes / 2;
   w.row_major = dice.one_in(4);
   w.alpha = dice.among({1.0F, 1.0F, -1.0F, 0.7F, 1e-3F});
   w.beta = dice.among({0.0F, 0.0F, 1.0F, -1.3F});
@@ -103,6 +70,8 @@ class SuiteBuilder {
     add_random();
     add_families();
     add_claims();
+    add_epilogues();
+    add_same_operands();
     if (full_) add_sizes();
     return std::move(cases_);
   }
@@ -200,6 +169,27 @@ class SuiteBuilder {
     }
   }
 
+  void add_epilogues() {
+    constexpr std::array kEpilogues{"bias=row", "bias=column,activation=relu", "activation=gelu,beta=-1.3",
+                                    "bias=row,activation=gelu,layout=row,alpha=0.7"};
+    size_t turn = 0;
+    for (const char* shape : {"129x67x35", "259x3x67", "1x259x67", "13x11x35x5", "35x7x8300"}) {
+      for (size_t i = 0; i < (full_ ? kEpilogues.size() : 1); ++i)
+        add("epilogue", fmt::format("{},{}", shape, kEpilogues[turn++ % kEpilogues.size()]), Method::kProbe);
+    }
+    add("epilogue", "129x67x35,bias=row,activation=relu,data=non_finite");
+    add("epilogue", "140x131x96,bias=column,activation=relu,beta=1,data=opposed_scales");
+  }
+
+  // With an offset, B only overlaps A, and the product is not symmetric.
+  void add_same_operands() {
+    for (const char* shape : {"131x131x67,NT", "131x131x67,TN,beta=-1.3", "131x131x67,NT,offset_b=1", "24x24x35x5,TN",
+                              "7x7x8300,TN", "260x260x40,NT,layout=row,data=spread40"}) {
+      add("same_operand", fmt::format("{},same_operand=true", shape), Method::kProbe);
+    }
+    if (full_ && options_.on_gpu) add("same_operand", "1700x1700x600,NT,beta=1,same_operand=true", Method::kProbe);
+  }
+
   void add_sizes() {
     for (const char* shape :
          {"128", "128x4x128", "4x128x128", "128x128x32x2", "128x4x32x2", "128x1x128", "1x128x128", "16x16x16x2"}) {
@@ -225,9 +215,24 @@ class SuiteBuilder {
 
 }  // namespace
 
+void throw_storage(Dice& dice, Workload& w) {
+  const bool aligned = dice.one_in(2);
+  const gemmdock_call tight = call_of(w);
+  for (auto [storage, least] : {std::pair{&w.a, tight.lda}, {&w.b, tight.ldb}, {&w.c, tight.ldc}}) {
+    storage->leading = aligned ? (least + 3) / 4 * 4 + 4 * dice.from(0, 2) : least + dice.from(0, 5);
+    storage->offset = aligned ? 4 * dice.from(0, 2) : dice.from(0, 3);
+  }
+  const gemmdock_call padded = call_of(w);
+  const auto gap = [&] { return dice.from(0, 3) * (aligned ? 4 : 1); };
+  w.a.stride = (padded.stride_a + gap()) * dice.among({1, 1, 0, -1});
+  w.b.stride = (padded.stride_b + gap()) * dice.among({1, 1, 0, -1});
+  w.c.stride = padded.stride_c + gap();
+}
+
 const std::vector<std::string>& group_names() {
-  static const std::vector<std::string> names{"results", "alignment",     "random",  "accuracy", "hard",
-                                              "strict",  "repeatability", "capture", "offsets",  "large"};
+  static const std::vector<std::string> names{"results",  "alignment",     "random",  "accuracy", "hard",
+                                              "strict",   "repeatability", "capture", "offsets",  "large",
+                                              "epilogue", "same_operand",  "complex", "routines", "solves"};
   return names;
 }
 
@@ -238,8 +243,14 @@ bool applies(const Case& test, const core::Variant& variant) {
   if (test.method == Method::kExactCopy) return (classes & GEMMDOCK_CLASS_STRICT) != 0;
   if (test.method == Method::kRepeat) return variant.is_repeatable();
   if (test.workload.device_scalars && (variant.traits.features & GEMMDOCK_FEATURE_DEVICE_SCALARS) == 0) return false;
+  // On the CPU the host applies them.
+  if (test.workload.has_epilogue() && variant.plugin->descriptor.backend != GEMMDOCK_BACKEND_CPU &&
+      (variant.traits.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0) {
+    return false;
+  }
   // TF32 promises nothing at the ends of the range.
-  return verify::find_family(test.workload.data)->kind != FamilyKind::kHard || classes != GEMMDOCK_CLASS_TF32;
+  const FamilyKind kind = verify::find_family(test.workload.data)->kind;
+  return (kind != FamilyKind::kHard && kind != FamilyKind::kTriangle) || classes != GEMMDOCK_CLASS_TF32;
 }
 
 }  // namespace gemmdock::conformance

@@ -12,7 +12,7 @@ namespace gemmdock::conformance {
 enum class Method {
   kValidate,   // On its own data.
   kProbe,      // On the exact probes too.
-  kPromise,    // Its error is also held to that of the vendor's SGEMM.
+  kPromise,    // Its error is also held to that of the vendor's routine.
   kExactCopy,  // A x I must equal A.
   kRepeat,     // Many runs, beside a busy stream, give one bit pattern.
   kCapture,    // Captured in a graph, and replayed on new data.
@@ -34,7 +34,9 @@ struct SuiteOptions {
 
 const std::vector<std::string>& group_names();
 
+// Those of real GEMM, and those of the other routines and types.
 std::vector<Case> make_cases(const SuiteOptions& options);
+std::vector<Case> make_routine_cases(const SuiteOptions& options);
 
 // Whether the variant's claims cover the case.
 bool applies(const Case& test, const core::Variant& variant);

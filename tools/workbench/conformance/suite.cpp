@@ -14,7 +14,7 @@ using bench::Finding;
 using bench::Status;
 using verify::Workload;
 
-void hold_to_promise(const Finding& vendor, const std::string& vendor_name, Finding& finding) {
+void hold_to_promise(bool is_solve, const Finding& vendor, const std::string& vendor_name, Finding& finding) {
   const verify::Verdict& own = finding.verdict;
   const double normwise = own.normwise_error / verify::kUnitRoundoff;
   const double vendor_normwise = vendor.verdict.normwise_error / verify::kUnitRoundoff;
@@ -24,6 +24,11 @@ void hold_to_promise(const Finding& vendor, const std::string& vendor_name, Find
                             error, vendor_error, vendor_name));
   };
   const verify::AccuracyClass& promise = verify::accuracy_of(GEMMDOCK_CLASS_FP32);
+  if (is_solve) {
+    if (own.worst_error > std::max(promise.times_vendor * vendor.verdict.worst_error, promise.backward_floor))
+      refuse("backward error", own.worst_error, vendor.verdict.worst_error);
+    return;
+  }
   if (normwise > std::max(promise.times_vendor * vendor_normwise, promise.normwise_floor))
     return refuse("normwise error", normwise, vendor_normwise);
   if (own.worst_error > std::max(promise.times_vendor * vendor.verdict.worst_error, promise.worst_floor)) {
@@ -45,7 +50,7 @@ void check_promise(Bench& bench, const Case& test, std::span<const Contender> co
       core::fail(GEMMDOCK_SYSTEM_ERROR, "the fp32 promise needs {}, which failed on {}: {}", vendor.name,
                  to_string(test.workload), reference.cause);
     }
-    hold_to_promise(reference, vendor.name, findings[i]);
+    hold_to_promise(bench.product().is_solve(), reference, vendor.name, findings[i]);
   }
 }
 
@@ -67,7 +72,10 @@ void check_repeats(Bench& bench, const Contender& contender, Finding& finding) {
 }
 
 bool is_exact(const Bench& bench, const std::byte* c) {
-  return verify::Validator(bench.product(), verify::Coverage::kProjected, 0).judge(c, {}).right();
+  const verify::Product& product = bench.product();
+  const verify::Coverage coverage = product.is_solve() ? verify::Coverage::kWhole : verify::Coverage::kProjected;
+  const verify::Tolerance tolerance = tolerance_for(verify::FamilyKind::kIntegers, GEMMDOCK_CLASS_STRICT, product);
+  return verify::Validator(product, coverage, 0).judge(c, tolerance).right();
 }
 
 void check_capture(Bench& bench, const Contender& contender, Finding& finding) {
@@ -126,7 +134,15 @@ void check_far_apart(Bench& bench, const Contender& contender, bench::Memory& fa
 
 std::vector<Workload> simplifications(const Workload& w) {
   std::vector<Workload> all;
-  const auto add = [&](const auto& change) { change(all.emplace_back(w)); };
+  const auto add = [&](const auto& change) {
+    Workload changed = w;
+    change(changed);
+    if (changed.same_operand) changed.m = changed.n;
+    try {
+      all.push_back(settle(fit_to_routine(changed)));
+    } catch (const core::Error&) {  // NOLINT(bugprone-empty-catch): the other keys rule this one out.
+    }
+  };
   for (int64_t Workload::*size : {&Workload::batch, &Workload::m, &Workload::n, &Workload::k}) {
     const int64_t now = w.*size;
     // Dropping whole tiles keeps a ragged edge as it is.
@@ -137,10 +153,16 @@ std::vector<Workload> simplifications(const Workload& w) {
   for (verify::Storage Workload::*storage : {&Workload::a, &Workload::b, &Workload::c}) {
     add([&](Workload& x) { x.*storage = {}; });
   }
-  for (bool Workload::*flag : {&Workload::transpose_a, &Workload::transpose_b, &Workload::row_major,
-                               &Workload::device_scalars, &Workload::one_array}) {
+  for (bool Workload::*flag :
+       {&Workload::row_major, &Workload::device_scalars, &Workload::one_array, &Workload::same_operand,
+        &Workload::right_side, &Workload::unit_diagonal, &Workload::in_place}) {
     add([&](Workload& x) { x.*flag = false; });
   }
+  for (uint8_t Workload::*choice : {&Workload::transpose_a, &Workload::transpose_b, &Workload::uplo}) {
+    add([&](Workload& x) { x.*choice = 0; });
+  }
+  add([](Workload& x) { x.bias = verify::Bias::kNone; });
+  add([](Workload& x) { x.activation = GEMMDOCK_ACTIVATION_NONE; });
   add([](Workload& x) { x.alpha = 1; });
   add([](Workload& x) { x.beta = 0; });
   add([](Workload& x) { x.data = "normal"; });

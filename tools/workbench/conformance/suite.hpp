@@ -10,7 +10,7 @@
 namespace gemmdock::conformance {
 
 // Updates the findings that are still ok, one for each contender, each of which is a single variant. `vendor` is the
-// SGEMM that the fp32 promise refers to.
+// library that the fp32 promise refers to.
 void run_case(bench::Bench& bench, const Case& test, std::span<const bench::Contender> contenders,
               const bench::Contender& vendor, std::vector<bench::Finding>& findings);
 

@@ -75,11 +75,14 @@ int64_t integer_at(const Json& object, std::string_view key) {
 
 std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
 
-std::string to_csv(const Json& rows) {
+std::string to_csv(const Json& rows, const std::vector<std::string>& last_columns) {
   if (rows.empty()) return {};
   std::vector<std::string> columns;
   for (const auto& item : rows.front().items()) {
-    if (item.value().is_primitive()) columns.push_back(item.key());
+    if (item.value().is_primitive() && std::ranges::count(last_columns, item.key()) == 0) columns.push_back(item.key());
+  }
+  for (const std::string& key : last_columns) {
+    if (std::ranges::any_of(rows, [&](const Json& row) { return has(row, key); })) columns.push_back(key);
   }
   std::string text;
   for (const std::string& column : columns) text += column + (&column == &columns.back() ? '\n' : ',');

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 #include <string>
+#include <vector>
 
 namespace gemmdock::io {
 
@@ -22,7 +23,8 @@ int64_t integer_at(const Json& object, std::string_view key);
 std::string text_of(const Json& value);
 inline std::string text_at(const Json& object, std::string_view key) { return text_of(field(object, key)); }
 
-// The scalar fields of a list of objects, under a header of the first one's keys. No text can be taken for a formula.
-std::string to_csv(const Json& rows);
+// The scalar fields of a list of objects, under a header of the first one's keys, then those of
+// `last_columns` that any object has. No text can be taken for a formula.
+std::string to_csv(const Json& rows, const std::vector<std::string>& last_columns);
 
 }  // namespace gemmdock::io

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "core/config/yaml.hpp"
 #include "core/support/descriptor.hpp"
@@ -53,14 +54,15 @@ std::string read_dictionary(std::string text, const std::string& origin, NpyHead
 void read_header(std::string_view text, const std::string& origin, NpyHeader& header) {
   const std::string type = read_dictionary(std::string(text), origin, header);
   const std::string plain = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
-  if (std::ranges::count(core::split("f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1", ' '), plain) == 0) {
-    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the element type is {}, which is no real number of up to 64 bits", origin,
+  if (std::ranges::count(core::split("f2 f4 f8 c8 c16 i1 i2 i4 i8 u1 u2 u4 u8 b1", ' '), plain) == 0) {
+    core::fail(GEMMDOCK_INVALID_CONFIG,
+               "{}: the element type is {}, which is no real number of up to 64 bits, nor a pair of them", origin,
                core::quote(type));
   }
   header.big_endian = type.starts_with('>');
   header.kind = plain[0];
-  header.element_bytes = plain[1] - '0';
-  double bytes = sizeof(float);
+  header.element_bytes = std::stoul(plain.substr(1));
+  double bytes = 1.0 * sizeof(float) * header.parts();
   for (const int64_t size : header.shape) {
     if ((bytes *= std::max<double>(size, 1)) > verify::kMostMatrixBytes) {
       core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the array passes the limit of {}", origin,
@@ -86,10 +88,10 @@ double from_half(uint64_t bits) {
 }
 
 float to_float(uint64_t word, const NpyHeader& header, const std::string& origin) {
-  const int spare_bits = 64 - 8 * static_cast<int>(header.element_bytes);
+  const int spare_bits = 64 - 8 * static_cast<int>(header.part_bytes());
   if (header.kind == 'i') return static_cast<float>(static_cast<int64_t>(word << spare_bits) >> spare_bits);
-  if (header.kind != 'f') return static_cast<float>(word);
-  if (header.is_float32()) return std::bit_cast<float>(static_cast<uint32_t>(word));
+  if (header.kind == 'u' || header.kind == 'b') return static_cast<float>(word);
+  if (header.is_single_precision()) return std::bit_cast<float>(static_cast<uint32_t>(word));
   const double value = header.element_bytes == 2 ? from_half(word) : std::bit_cast<double>(word);
   if (std::isfinite(value) && std::fabs(value) > std::numeric_limits<float>::max()) {
     core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the value {} is too large for float32", origin, value);
@@ -108,6 +110,7 @@ int64_t fortran_place(int64_t index, const std::vector<int64_t>& shape) {
 
 std::string NpyHeader::type_name() const {
   if (kind == 'b') return "bool";
+  if (kind == 'c') return fmt::format("complex{}", 8 * element_bytes);
   return fmt::format("{}{}", kind == 'f' ? "float" : (kind == 'i' ? "int" : "uint"), 8 * element_bytes);
 }
 
@@ -149,23 +152,25 @@ NpyHeader parse_npy_header(std::string_view bytes, const std::string& origin) {
 NpyArray decode_npy(std::string_view bytes, const std::shared_ptr<const void>& owner, const std::string& origin,
                     bool convert) {
   const NpyHeader header = parse_npy_header(bytes, origin);
-  if (!header.is_float32() && !convert) {
-    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the elements are {}, not float32; add --convert to round them", origin,
-               header.type_name());
+  if (!header.is_single_precision() && !convert) {
+    core::fail(GEMMDOCK_INVALID_CONFIG, "{}: the elements are {}, not {}; add --convert to round them", origin,
+               header.type_name(), header.parts() == 1 ? "float32" : "complex64");
   }
   const char* const source = bytes.data() + header.data_offset;
   const bool reorder = header.fortran_order && header.shape.size() > 2;
-  NpyArray array{header.shape, header.fortran_order && header.shape.size() == 2, {}};
-  if (header.is_float32() && !header.big_endian && !reorder &&
-      reinterpret_cast<uintptr_t>(source) % alignof(float) == 0) {
+  NpyArray array{header.shape, header.fortran_order && header.shape.size() == 2, {}, header.parts()};
+  if (header.is_single_precision() && !header.big_endian && !reorder &&
+      reinterpret_cast<uintptr_t>(source) % header.element_bytes == 0) {
     array.data = {owner, reinterpret_cast<const float*>(source)};
     return array;
   }
-  const std::shared_ptr<float[]> values = std::make_unique_for_overwrite<float[]>(header.elements + 1);
+  const std::shared_ptr<float[]> values = std::make_unique_for_overwrite<float[]>(header.elements * array.parts + 1);
   core::parallel_ranges(header.elements, 1 << 18, [&](int64_t first, int64_t last) {
     for (int64_t i = first; i < last; ++i) {
       const char* element = source + (reorder ? fortran_place(i, header.shape) : i) * header.element_bytes;
-      values[i] = to_float(read_word(element, header.element_bytes, header.big_endian), header, origin);
+      for (int64_t part = 0; part < array.parts; ++part, element += header.part_bytes())
+        values[i * array.parts + part] =
+            to_float(read_word(element, header.part_bytes(), header.big_endian), header, origin);
     }
   });
   array.data = {values, values.get()};
@@ -187,9 +192,22 @@ NpyArray read_npy(const std::filesystem::path& file, bool convert) {
   return decode_npy({static_cast<const char*>(address), size}, mapping, file, convert);
 }
 
-std::string npy_preamble(const std::vector<int64_t>& shape) {
+NpyArray to_complex(const NpyArray& array, bool conjugate) {
+  const int64_t elements = std::accumulate(array.shape.begin(), array.shape.end(), int64_t{1}, std::multiplies());
+  const std::shared_ptr<float[]> values = std::make_unique_for_overwrite<float[]>(2 * elements + 1);
+  for (int64_t i = 0; i < elements; ++i) {
+    const float* const element = array.data.get() + i * array.parts;
+    const float imaginary = array.parts == 2 ? element[1] : 0;
+    values[2 * i] = element[0];
+    values[2 * i + 1] = conjugate ? -imaginary : imaginary;
+  }
+  return {array.shape, array.fortran_order, {values, values.get()}, 2};
+}
+
+std::string npy_preamble(const std::vector<int64_t>& shape, bool is_complex) {
   constexpr size_t kAlignment = 64, kBeforeText = kMagic.size() + 4;
-  std::string text = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': {}, }}", shape_text(shape));
+  std::string text = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': {}, }}", is_complex ? "c8" : "f4",
+                                 shape_text(shape));
   text.append(kAlignment - 1 - (kBeforeText + text.size()) % kAlignment, ' ').push_back('\n');
   return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
          static_cast<char>(text.size() / 256) + text;

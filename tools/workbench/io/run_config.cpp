@@ -108,14 +108,15 @@ std::vector<Workload> base_shapes(const Node& entry, const Workload& defaults, s
   if (random) return random_shapes(read_random(*random, defaults.seed), defaults);
   std::vector<Workload> shapes;
   if (shape) {
-    for (const Node& item : shape->items())
-      at(item, [&] { shapes.push_back(parse_workload(item.as_text(), defaults)); });
+    for (const Node& item : shape->items()) at(item, [&] { shapes.push_back(parse_fields(item.as_text(), defaults)); });
     return shapes;
   }
-  if (!entry.find("size")) {
+  if (!entry.find("size") && !entry.find("routine")) {
     for (const char* key : {"m", "n", "k"}) static_cast<void>(entry.require(key));
   }
-  return {defaults};
+  shapes.push_back(defaults);
+  shapes.back().m = shapes.back().n = shapes.back().k = verify::kNoSize;
+  return shapes;
 }
 
 std::vector<Workload> read_problem(const Node& entry, const Workload& defaults, std::vector<std::string>& notes) {
@@ -139,7 +140,8 @@ std::vector<Workload> read_problem(const Node& entry, const Workload& defaults, 
     }
     problems = std::move(swept);
   }
-  for (const Workload& problem : problems) verify::check_workload(problem);
+  const bool is_random = entry.find("random").has_value();
+  for (Workload& problem : problems) problem = settle(is_random ? fit_to_routine(problem) : problem);
   return problems;
 }
 
@@ -227,8 +229,8 @@ std::vector<Workload> random_shapes(const RandomShapes& shapes, const Workload& 
     problem.m = size(0);
     problem.n = size(1);
     problem.k = size(2);
-    problem.transpose_a = i % 2 == 1;
-    problem.transpose_b = i % 4 >= 2;
+    problem.transpose_a = i % 2 == 1 ? GEMMDOCK_TRANSPOSE : GEMMDOCK_NO_TRANSPOSE;
+    problem.transpose_b = i % 4 >= 2 ? GEMMDOCK_TRANSPOSE : GEMMDOCK_NO_TRANSPOSE;
     problem.label = "random";
   }
   return problems;
@@ -241,6 +243,7 @@ void add_problems(const std::vector<Workload>& problems, RunConfig& config) {
       check_count(config.problems.size() + 1);
       config.problems.push_back(problem);
       config.problems.back().data = family;
+      config.problems.back() = settle(config.problems.back());
     }
   }
 }

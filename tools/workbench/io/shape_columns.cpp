@@ -39,7 +39,7 @@ std::string key_of(std::string_view title) {
 std::string plain_number(const std::string& key, std::string cell) {
   const size_t mark = cell.find_first_of(".,");
   if (key == "class" || mark == std::string::npos) return cell;
-  const bool is_scalar = key == "alpha" || key == "beta";
+  const bool is_scalar = key.starts_with("alpha") || key.starts_with("beta");
   const bool may_be_thousands = cell.size() == mark + 4 && mark <= 3 && cell.front() != '0' &&
                                 cell.find_first_not_of("0123456789", mark + 1) == std::string::npos;
   if (may_be_thousands && !(is_scalar && cell[mark] == '.')) {
@@ -51,6 +51,11 @@ std::string plain_number(const std::string& key, std::string cell) {
 }
 
 bool is_size(std::string_view key) { return key == "m" || key == "n" || key == "k"; }
+
+// Lists of plain products have columns with these titles too, for other things.
+bool has_common_title(std::string_view key) {
+  return key == "routine" || key == "type" || key == "uplo" || key == "side" || key == "diag";
+}
 
 // What gemmdock's own log says of a call, beside its problem.
 bool describes_a_call(std::string_view title) {
@@ -80,8 +85,8 @@ ShapeColumns::ShapeColumns(Cells titles) : titles_(std::move(titles)), is_ignore
 }
 
 bool ShapeColumns::is_header() const {
-  return std::ranges::all_of(std::array{"m", "n", "k"},
-                             [&](const char* key) { return std::ranges::count(keys_, key) > 0; });
+  const auto has = [&](const char* key) { return std::ranges::count(keys_, key) > 0; };
+  return has("n") && (has("routine") ? has("m") || has("k") : has("m") && has("k"));
 }
 
 bool ShapeColumns::has_title(std::string_view title) const { return std::ranges::count(titles_, title) > 0; }
@@ -92,19 +97,36 @@ verify::Workload ShapeColumns::read(const Cells& cells, verify::Workload default
       core::fail(GEMMDOCK_INVALID_CONFIG, "{} fields, but the header has {}", cells.size(), keys_.size());
   }
   verify::Workload workload = std::move(defaults);
+  workload.m = workload.n = workload.k = verify::kNoSize;
   read_operands(cells, workload);
+  read_routine(cells, workload);
+  const std::string_view implied_size =
+      core::has_side(workload.routine) ? "k" : (core::updates_triangle(workload.routine) ? "m" : "");
   for (size_t i = 0; i < keys_.size(); ++i) {
     const std::string& key = keys_[i];
     if (key.empty()) {
       if (i < cells.size() && !cells[i].empty() && std::ranges::count(operands_, i) == 0) is_ignored_[i] = true;
+    } else if (has_common_title(key)) {
+      continue;
     } else if (i >= cells.size()) {
       core::fail(GEMMDOCK_INVALID_CONFIG, "the row ends before its {} field", key);
-    } else if (!cells[i].empty() || is_size(key)) {
+    } else if (!cells[i].empty() || (is_size(key) && key != implied_size)) {
       verify::set_field(workload, key, plain_number(key, cells[i]));
     }
   }
-  verify::check_workload(workload);
-  return workload;
+  return settle(workload);
+}
+
+void ShapeColumns::read_routine(const Cells& cells, verify::Workload& workload) {
+  for (size_t i = 0; i < std::min(keys_.size(), cells.size()); ++i) {
+    if (!has_common_title(keys_[i]) || cells[i].empty()) continue;
+    try {
+      verify::set_field(workload, keys_[i], cells[i]);
+    } catch (const core::Error& error) {
+      misfits_.try_emplace(i, error.what());
+    }
+  }
+  drop_foreign_keys(workload);
 }
 
 // CUTLASS gives each operand's order. C's is the layout, and an operand in the other order is transposed.
@@ -118,12 +140,13 @@ void ShapeColumns::read_operands(const Cells& cells, verify::Workload& workload)
       continue;
     }
     by_rows.at(letters_of(titles_[i]).front() - 'a') = parts[1] == "row";
-    if (parts[0] != "f32") other_type_ = parts[0];
+    if (parts[0] == "cf32") workload.type = GEMMDOCK_COMPLEX64;
+    if (parts[0] != "f32" && parts[0] != "cf32") other_type_ = parts[0];
   }
   const auto [a, b, c] = by_rows;
   workload.row_major = c.value_or(workload.row_major);
-  if (a) workload.transpose_a = *a != workload.row_major;
-  if (b) workload.transpose_b = *b != workload.row_major;
+  if (a) workload.transpose_a = *a != workload.row_major ? GEMMDOCK_TRANSPOSE : GEMMDOCK_NO_TRANSPOSE;
+  if (b) workload.transpose_b = *b != workload.row_major ? GEMMDOCK_TRANSPOSE : GEMMDOCK_NO_TRANSPOSE;
 }
 
 std::vector<std::string> ShapeColumns::notes() const {
@@ -143,6 +166,8 @@ std::vector<std::string> ShapeColumns::notes() const {
   }
   if (!others.empty())
     notes.push_back(fmt::format("ignored the column{} {}", others.size() > 1 ? "s" : "", core::join(others, ", ")));
+  for (const auto& [i, cause] : misfits_)
+    notes.push_back(fmt::format("ignored what is unknown in the column {}: {}", core::quote(titles_[i]), cause));
   if (!other_type_.empty())
     notes.push_back(fmt::format("element types such as {} are read as float32", core::quote(other_type_)));
   return notes;

@@ -1,6 +1,7 @@
 // What the columns of a shape list mean, under our names and those of other benchmarks.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,10 +35,12 @@ class ShapeColumns {
  private:
   bool has_title(std::string_view title) const;
   void read_operands(const Cells& cells, verify::Workload& workload);
+  void read_routine(const Cells& cells, verify::Workload& workload);
 
   Cells titles_, keys_;           // A key is empty for a column that is not ours.
   std::vector<size_t> operands_;  // The columns A, B and C, which may hold CUTLASS's "f32:row".
   std::vector<bool> is_ignored_;
+  std::map<size_t, std::string> misfits_;  // By column, why the first value that was ignored is unknown.
   std::string other_type_;
 };
 

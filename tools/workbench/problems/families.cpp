@@ -9,43 +9,15 @@
 #include <vector>
 
 #include "core/verify/parallel.hpp"
-#include "core/verify/random.hpp"
+#include "tools/workbench/problems/line.hpp"
+#include "tools/workbench/problems/triangles.hpp"
 
 namespace gemmdock::verify {
-
-// A row of A or a column of B, to be filled.
-struct Line {
-  std::span<float> values;
-  bool of_a;
-  int64_t index, count;  // This line, and how many the matrix has.
-  Random own;            // Differs for every line.
-  Random shared;         // The same for A and B.
-
-  int64_t depth() const { return static_cast<int64_t>(values.size()); }
-  // Where the diagonal crosses this line, stretched to fit a matrix that is not square.
-  int64_t diagonal() const { return static_cast<int64_t>(static_cast<double>(index) / count * depth()); }
-
-  template <class Function>
-  void map(Function function) const {
-    for (int64_t p = 0; p < depth(); ++p) values[p] = function(values[p], p);
-  }
-  template <class Function>
-  void map_normal(Function function) const {
-    own.fill_normal(values);
-    map(function);
-  }
-  void constant(float value) const { std::fill(values.begin(), values.end(), value); }
-  void single(int64_t place, float value) const {
-    constant(0);
-    values[place] = value;
-  }
-};
 
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-constexpr int kOneTermExponent = -17;
 
 void normal(const Line& line) { line.own.fill_normal(line.values); }
 void uniform(const Line& line) { line.own.fill_uniform(line.values); }
@@ -267,9 +239,10 @@ void non_finite(const Line& line) {
 // No value is zero, so every term counts; |A||B| stays within 2^22, which leaves room for small alpha and beta.
 void integers(const Line& line) {
   constexpr int64_t kLargestSum = int64_t{1} << 22;
-  const auto limit = static_cast<int32_t>(std::sqrt(static_cast<double>(kLargestSum) / line.depth()));
+  const int64_t terms = line.depth() * line.repeats;
+  const auto limit = static_cast<int32_t>(std::sqrt(static_cast<double>(kLargestSum) / terms));
   line.own.fill_integers(line.values, std::max(limit, 1));
-  const int64_t step = ceil_div(line.depth(), kLargestSum);
+  const int64_t step = ceil_div(terms, kLargestSum);
   if (step > 1 && line.of_a) line.map([&](float x, int64_t p) { return (p + line.index) % step == 0 ? x : 0.0F; });
 }
 
@@ -297,7 +270,9 @@ void copy_fine(const Line& line) {
   line.of_a ? line.single(line.index % line.depth(), 1) : line.constant(1 + 0x1p-20F);
 }
 
-void small_integers(const Line& line) { line.own.fill_integers(line.values, 1024); }
+void nearly_real(const Line& line) {
+  line.map_normal([&](float x, int64_t) { return line.part == 0 ? x : 0x1p-20F * x; });
+}
 
 using enum FamilyKind;
 constexpr auto kFamilies = std::to_array<Family>({
@@ -360,60 +335,24 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"copy_fine", kCopy, "the identity times 1 + 2^-20", copy_fine},
 });
 
-// Makes the rows of `matrix`. Where they are not contiguous, a group of them goes through a buffer, so that whole cache
-// lines are written.
-void make_rows(void (*make_line)(const Line&), const Matrix& matrix, bool of_a, Random own, Random shared) {
-  if (matrix.elements() == 0) return;
-  constexpr int64_t kElementsPerTask = 1 << 16;
-  const bool contiguous = matrix.column_stride == 1;
-  const int64_t group = contiguous ? 1 : 32;
-  const int64_t groups = ceil_div(matrix.rows, group);
-  const int64_t distinct_matrices = matrix.batch_stride == 0 ? 1 : matrix.batch;
-  const int64_t pitch = matrix.columns + 16;  // Keeps the buffer's rows out of one cache set.
-  const auto make_groups = [&](int64_t first_group, int64_t last_group) {
-    thread_local std::vector<float> buffer;
-    if (!contiguous) buffer.resize(std::max<size_t>(buffer.size(), std::min(group, matrix.rows) * pitch));
-    float* const staged = buffer.data();
-    for (int64_t task = first_group; task < last_group; ++task) {
-      const int64_t item = task / groups;
-      const int64_t first = task % groups * group;
-      const int64_t rows = std::min(group, matrix.rows - first);
-      for (int64_t row = 0; row < rows; ++row) {
-        float* const values = contiguous ? &matrix.at(item, first + row, 0) : staged + row * pitch;
-        make_line({std::span(values, matrix.columns), of_a, first + row, matrix.rows, own.fork(item).fork(first + row),
-                   shared.fork(item)});
-      }
-      for (int64_t column = 0; !contiguous && column < matrix.columns; ++column) {
-        float* const target = &matrix.at(item, first, column);
-        for (int64_t row = 0; row < rows; ++row) target[row] = staged[row * pitch + column];
-      }
-    }
-  };
-  parallel_ranges(distinct_matrices * groups, ceil_div(kElementsPerTask, group * matrix.columns), make_groups);
-}
+constexpr auto kRoutineFamilies = std::to_array<Family>({
+    {"nearly_real", kHard, "normal, with imaginary parts 2^20 times smaller", nearly_real},
+    {"ill_conditioned", kTriangle, "for trsm: a condition number of 1e5, and a solution of ordinary size",
+     ill_conditioned},
+    {"graded", kTriangle, "for trsm: rows, columns and the solution are scaled over a range of 2^40", graded},
+    {"singular", kTriangle, "for trsm: one zero on the diagonal", singular},
+});
 
 }  // namespace
 
 std::span<const Family> families() { return kFamilies; }
+std::span<const Family> routine_families() { return kRoutineFamilies; }
 
 const Family* find_family(std::string_view name) {
-  const auto* found = std::find_if(kFamilies.begin(), kFamilies.end(), [&](const auto& f) { return f.name == name; });
-  return found == kFamilies.end() ? nullptr : &*found;
-}
-
-void generate(const Family& family, uint64_t seed, const Product& product) {
-  const Random random(seed);
-  const Random shared = random.fork(0);
-  make_rows(family.make_line, product.a, true, random.fork(1), shared);
-  make_rows(family.make_line, product.b.transposed(), false, random.fork(2), shared);
-  // C and the bias must not drown the product, or make an exact sum inexact.
-  auto* make_c = uniform;
-  if (family.kind == kIntegers) make_c = small_integers;
-  if (family.kind == kOneTerm) make_c = scaled<0, 2 * kOneTermExponent>;
-  if (product.beta != 0) make_rows(make_c, product.c.transposed(), false, random.fork(3), shared);
-  if (const Matrix& bias = product.bias; bias.data != nullptr) {
-    make_rows(make_c, {bias.data, 1, bias.row_stride != 0 ? bias.rows : bias.columns}, false, random.fork(4), shared);
+  for (const std::span<const Family> table : {families(), routine_families()}) {
+    if (const auto found = std::ranges::find(table, name, &Family::name); found != table.end()) return &*found;
   }
+  return nullptr;
 }
 
 }  // namespace gemmdock::verify

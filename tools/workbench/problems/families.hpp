@@ -19,11 +19,13 @@ struct Family {
 };
 
 std::span<const Family> families();
+// Those that mean something only for a complex type or a solve.
+std::span<const Family> routine_families();
 
 // Null for an unknown name.
 const Family* find_family(std::string_view name);
 
-// Fills A, B and, unless beta is zero, C. Padding is left alone.
+// Fills A, B and, if it is read, C. Padding is left alone; a triangle or diagonal that must not be read gets kPoison.
 void generate(const Family& family, uint64_t seed, const Product& product);
 
 }  // namespace gemmdock::verify
