@@ -65,6 +65,7 @@ struct Settings {
   uint32_t cpu_threads = 0;    // Default: the usable cores, within OMP_NUM_THREADS and its like.
   std::vector<int> host_gpus;  // The GPU of each worker on host matrices. Default: by `device`.
   cuda::JitOptions jit;
+  int64_t largest_block = 0;  // Lets a test make lowering cut small matrices as it does large ones. No user sets it.
   std::filesystem::path tuning_file;  // Empty for none.
 };
 

@@ -1,6 +1,7 @@
 #include "core/execute/dispatcher.hpp"
 
 #include "core/execute/captured_call.hpp"
+#include "core/execute/lowered_call.hpp"
 #include "core/execute/scale.hpp"
 #include "core/execute/submission.hpp"
 
@@ -19,6 +20,14 @@ uint64_t choice_key(const CallOptions& options) {
 }
 
 }  // namespace
+
+gemmdock_device limited_device(const DeviceState& state, const CallOptions& options, bool capturing) {
+  gemmdock_device device = state.device().traits;
+  device.capturing = capturing ? 1 : 0;
+  device.workspace_cap = std::min(device.workspace_cap, options.workspace_cap);
+  if (options.max_cpu_threads < device.cpu_threads) set_cpu_threads(device, options.max_cpu_threads);
+  return device;
+}
 
 Dispatcher::Dispatcher(const Settings& settings, Registry& registry, const Selector& selector)
     : settings_(settings),
@@ -99,6 +108,9 @@ Outcome Dispatcher::run_on_gpu(const Canonical& call, const CallOptions& options
   GpuState& state = state_of(context);
   const bool capturing = cuda::is_capturing(stream);
   if (capturing) state.keep_modules_for_graphs();
+  if (!is_real_gemm(call.problem)) {
+    if (const auto outcome = run_lowered(*this, state, call, options, {&state, stream, capturing})) return *outcome;
+  }
   if (call.work != Work::kProduct) {
     Submission(*this, state, call, {.variant = &scale_, .dry_run = options.dry_run}, stream, capturing).submit({});
     return {.gpu = context.gpu()};
@@ -119,6 +131,10 @@ Outcome Dispatcher::multiply_on_cpu(const Canonical& call, const CallOptions& op
 
 // Host memory lets the host add the features itself, around any CPU plugin.
 Outcome Dispatcher::run_on_cpu(const Canonical& call, const CallOptions& options) {
+  if (!is_real_gemm(call.problem)) {
+    const std::optional<Outcome> outcome = run_lowered(*this, cpu_, call, options, {});
+    return outcome ? *outcome : multiply_on_cpu(call, options);
+  }
   if (call.work == Work::kScale) {
     if (!options.dry_run) scale_on_cpu(call.problem, call.operands);
     return {};

@@ -29,6 +29,9 @@ struct CallOptions {
   [[nodiscard]] bool is_mandatory() const { return is_explicit() && !only_if_faster; }
 };
 
+// The device as one call may use it.
+gemmdock_device limited_device(const DeviceState& state, const CallOptions& options, bool capturing);
+
 class Dispatcher {
  public:
   Dispatcher(const Settings& settings, Registry& registry, const Selector& selector);
@@ -46,6 +49,8 @@ class Dispatcher {
   // Remembered in `scratch`.
   const Prepared& select(Scratch& scratch, DeviceState& state, const gemmdock_problem& problem,
                          const gemmdock_device& device, const CallOptions& options);
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Selector& selector() const { return selector_; }
   [[nodiscard]] const Plugin& host_plugin() const { return *scale_.plugin; }
 
   void add_note(std::string note);

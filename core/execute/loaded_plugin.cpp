@@ -163,17 +163,21 @@ void LoadedPlugin::call_back(const Plan& plan, const Step& step, cuda::StreamHan
   }
 }
 
+void LoadedPlugin::check(const Plan& plan, const Variant& variant) try {
+  for (const Step& step : plan.steps()) {
+    if (step.kind == Step::Kind::kLaunch) check(plan, step);
+  }
+} catch (const Error& error) {
+  fail(error.status(), "{}: {}", variant.name, error.what());
+}
+
 void LoadedPlugin::run(const Plan& plan, const Variant& variant, const Queue& queue, std::vector<void*>& arguments) {
+  check(plan, variant);
   arguments.clear();
-  try {
-    for (const Step& step : plan.steps()) {
-      if (step.kind == Step::Kind::kLaunch) check(plan, step);
-      for (size_t index = 0; index < step.argument_count; ++index) {
-        arguments.push_back(const_cast<std::byte*>(plan.argument(step, index).data()));
-      }
+  for (const Step& step : plan.steps()) {
+    for (size_t index = 0; index < step.argument_count; ++index) {
+      arguments.push_back(const_cast<std::byte*>(plan.argument(step, index).data()));
     }
-  } catch (const Error& error) {
-    fail(error.status(), "{}: {}", variant.name, error.what());
   }
 
   try {

@@ -27,7 +27,9 @@ class LoadedPlugin {
     cuda::GraphCache* graphs;  // May be null.
   };
 
-  // Checks every launch against its kernel, and only then submits the steps. `arguments` is scratch space.
+  // Holds every launch against its kernel.
+  void check(const Plan& plan, const Variant& variant);
+  // Checks the plan, and only then submits its steps. `arguments` is scratch space.
   void run(const Plan& plan, const Variant& variant, const Queue& queue, std::vector<void*>& arguments);
   // For the host's own kernels.
   void capture_one_thread(const char* name, std::vector<void*> arguments, cuda::StreamHandle stream);

@@ -23,10 +23,10 @@ std::array<Pointer, 7> pointers_of(const gemmdock_call& call, Work work) {
   const bool product = work == Work::kProduct;
   return {c,
           product ? a : Pointer{},
-          product ? b : Pointer{},
+          product && has_b(call.routine) ? b : Pointer{},
           Pointer{"bias", call.bias},
           Pointer{"device_alpha", call.device_alpha},
-          Pointer{"device_beta", call.device_beta},
+          has_triangular_a(call.routine) ? Pointer{} : Pointer{"device_beta", call.device_beta},
           Pointer{"recomputed_elements", call.recomputed_elements}};
 }
 

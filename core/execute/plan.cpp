@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "core/execute/limits.hpp"
+#include "core/problem/problem.hpp"
 #include "core/support/error.hpp"
 #include "core/support/sized_struct.hpp"
 
@@ -115,12 +116,24 @@ class PlanRecorder {
   std::exception_ptr failure_;
 };
 
-void Plan::record(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
-                  const gemmdock_operands& operands, void* workspace, TensorMapEncoder* encoder) {
+void Plan::clear() {
   steps_.clear();
   arguments_.clear();
   storage_.clear();
+}
 
+void Plan::record(const lower::HostStep& step, const gemmdock_device& device) {
+  clear();
+  PlanRecorder recorder(*this, device, nullptr);
+  gemmdock_recorder table = recorder.table();
+  plugin::Recorder helper(&table);
+  lower::record(step, device, helper);
+  recorder.rethrow_failure();
+}
+
+void Plan::record(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
+                  const gemmdock_operands& operands, void* workspace, TensorMapEncoder* encoder) {
+  clear();
   PlanRecorder recorder(*this, device, encoder);
   gemmdock_recorder table = recorder.table();
   const int32_t result =
@@ -146,34 +159,8 @@ std::span<const std::byte> Plan::argument_bytes(const Step& step) const {
 
 Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
               bool has_workspace) {
-  const auto invent = [](uintptr_t region, uintptr_t alignment = 0) {
-    return reinterpret_cast<float*>((region << 44U) + alignment);
-  };
-  gemmdock_operands operands{};
-  operands.size = sizeof(operands);
-  if ((problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) != 0) {
-    operands.a_array = reinterpret_cast<const float* const*>(invent(1));
-    operands.b_array = reinterpret_cast<const float* const*>(invent(2));
-    operands.c_array = reinterpret_cast<float* const*>(invent(3));
-  } else {
-    operands.a = invent(1, problem.alignment_a);
-    operands.b = invent(2, problem.alignment_b);
-    operands.c = invent(3, problem.alignment_c);
-  }
-  if ((problem.features & GEMMDOCK_FEATURE_DEVICE_SCALARS) != 0) {
-    operands.device_alpha = invent(4);
-    operands.device_beta = invent(4, sizeof(float));
-  } else {
-    operands.alpha = 1;
-    operands.beta = problem.beta_is_zero != 0 ? 0 : 1;
-  }
-  if ((problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) != 0) {
-    operands.bias = invent(5);
-    operands.bias_row_stride = 1;
-  }
-  if ((problem.features & GEMMDOCK_FEATURE_CONDITION) != 0) operands.condition = reinterpret_cast<uint32_t*>(invent(7));
   Plan plan;
-  plan.record(variant, problem, device, operands, has_workspace ? invent(6) : nullptr);
+  plan.record(variant, problem, device, invented_operands(problem), has_workspace ? invented_address(6) : nullptr);
   return plan;
 }
 

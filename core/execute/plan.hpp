@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/lower/host_steps.hpp"
 #include "core/registry/registry.hpp"
 
 namespace gemmdock::core {
@@ -48,6 +49,7 @@ class Plan {
   // are never followed, so they may be invented. With no encoder, tensor maps are checked and left zero.
   void record(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
               const gemmdock_operands& operands, void* workspace, TensorMapEncoder* encoder = nullptr);
+  void record(const lower::HostStep& step, const gemmdock_device& device);
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] std::span<const std::byte> argument(const Step& step, size_t index) const;
@@ -56,6 +58,8 @@ class Plan {
 
  private:
   friend class PlanRecorder;
+
+  void clear();
 
   struct alignas(64) Chunk {
     std::array<std::byte, 64> bytes;

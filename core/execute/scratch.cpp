@@ -39,6 +39,8 @@ void* Scratch::host_workspace(uint64_t bytes) {
 
 void Scratch::trim() {
   selections.trim();
+  constexpr size_t kMostKeptSteps = 1024;
+  if (lowered_steps.size() > kMostKeptSteps) lowered_steps.resize(kMostKeptSteps);
   constexpr uint64_t kMostKept = uint64_t{256} << 20U;
   if (host_bytes_ <= kMostKept) return;
   host_block_.reset();

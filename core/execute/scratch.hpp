@@ -36,10 +36,18 @@ struct Prepared {
   std::string label;   // For profilers; or why nothing accepts.
 };
 
+// One step of a lowered call.
+struct LoweredStep {
+  const Variant* variant = nullptr;
+  LoadedPlugin* plugin = nullptr;
+  Plan plan;
+};
+
 struct Scratch {
   BoundedCache<SelectionKey, Prepared, 16384> selections;
   TensorMapCache tensor_maps;
   Plan plan;
+  std::vector<LoweredStep> lowered_steps;  // May be longer than the call at hand.
   std::vector<void*> arguments;
 
   // Host workspace, kept for the next call unless it is large.
@@ -63,6 +71,7 @@ class ScratchLease {
   ScratchLease& operator=(const ScratchLease&) = delete;
 
   Scratch& operator*() const { return *scratch_; }
+  Scratch* operator->() const { return scratch_.get(); }
 
  private:
   std::unique_ptr<Scratch> scratch_;

@@ -12,10 +12,7 @@ Submission::Submission(Dispatcher& dispatcher, DeviceState& state, const Canonic
       call_(call),
       options_(options),
       stream_(stream),
-      device_(state.device().traits) {
-  device_.capturing = capturing ? 1 : 0;
-  device_.workspace_cap = std::min(device_.workspace_cap, options.workspace_cap);
-  if (options.max_cpu_threads < device_.cpu_threads) set_cpu_threads(device_, options.max_cpu_threads);
+      device_(limited_device(state, options, capturing)) {
   select();
   if (prepared_->variant == nullptr) throw Error(GEMMDOCK_NOT_SUPPORTED, prepared_->label);
 }

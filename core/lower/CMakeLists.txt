@@ -1,2 +1,2 @@
-add_library(gemmdock_lower STATIC routine_selection.cpp)
+add_library(gemmdock_lower STATIC cpu_steps.cpp host_steps.cpp lower.cpp multiply.cpp routine_selection.cpp steps.cpp)
 target_link_libraries(gemmdock_lower PUBLIC gemmdock_select)

@@ -1,10 +1,100 @@
 #include "core/lower/routine_selection.hpp"
 
+#include <algorithm>
+
+#include "core/support/error.hpp"
+
 namespace gemmdock::core {
+namespace {
+
+class Summariser final : public lower::Planner {
+ public:
+  Summariser(const Selector& selector, std::string_view device_name, Request request)
+      : selector_(selector), device_name_(device_name), request_(std::move(request)) {
+    request_.only_if_faster = false;
+  }
+
+  lower::ProductChoice choose(const gemmdock_problem& problem, const gemmdock_device& device) override {
+    latest_ = selector_.select(problem, device, device_name_, request_);
+    const Candidate& chosen = latest_.chosen;
+    if (chosen.variant == nullptr) throw Error(GEMMDOCK_NOT_SUPPORTED, latest_.explanation);
+    return {chosen.variant, chosen.workspace_bytes, chosen.seconds};
+  }
+
+  void add(const Canonical& product, const gemmdock_device& /*device*/, double seconds) override {
+    tally({"product " + to_string(product.problem), product.problem, 0, latest_.chosen.variant}, seconds);
+    if (plugin::flops(product.problem) <= largest_flops_) return;
+    largest_flops_ = plugin::flops(product.problem);
+    result.selection = latest_;
+  }
+
+  void add(const lower::HostStep& step, double seconds) override { tally({lower::to_string(step), {}}, seconds); }
+
+  RoutineSelection result;
+
+ private:
+  void tally(const StepSummary& step, double seconds) {
+    auto& steps = result.steps;
+    auto found = std::ranges::find_if(
+        steps, [&](const StepSummary& other) { return other.what == step.what && other.variant == step.variant; });
+    if (found == steps.end()) found = steps.insert(found, step);
+    ++found->count;
+    found->seconds += seconds;
+  }
+
+  const Selector& selector_;
+  std::string_view device_name_;
+  Request request_;
+  Selection latest_;
+  double largest_flops_ = 0;
+};
+
+// Never destroyed, since a report points to its name.
+const Variant& host_steps_variant() {
+  static const Plugin* const host = [] {
+    auto* made =
+        new Plugin{.name = "host", .version = "1", .path = "built in", .images = {}, .variants = {}, .owner = {}};
+    made->variants.push_back(
+        {made, "host/level3", plugin::variant("level3", GEMMDOCK_CLASS_STRICT | GEMMDOCK_CLASS_FP32)});
+    return made;
+  }();
+  return host->variants.front();
+}
+
+}  // namespace
+
+const Variant& variant_of(const lower::Totals& totals) {
+  return totals.variant != nullptr ? *totals.variant : host_steps_variant();
+}
+
+void require_gain(const lower::Totals& totals, const Selector& selector, const gemmdock_problem& problem,
+                  const gemmdock_device& device, Accuracy accuracy, bool is_named) {
+  if (totals.uses_baseline || (!is_named && selector.baseline_seconds(problem, device, accuracy) <= totals.seconds))
+    fail(GEMMDOCK_NOT_SUPPORTED, "no gain is expected over the baseline for {}", to_string(problem));
+}
 
 RoutineSelection select_routine(const Selector& selector, const gemmdock_problem& problem,
                                 const gemmdock_device& device, std::string_view device_name, const Request& request) {
-  return {selector.select(problem, device, device_name, request), {}};
+  Selection whole = selector.select(problem, device, device_name, request);
+  if (is_real_gemm(problem) || (whole.chosen.variant != nullptr && whole.source != Selection::Source::kBaseline))
+    return {std::move(whole), {}};
+  try {
+    Summariser summariser(selector, device_name, request);
+    const lower::Totals totals =
+        lower::lower_call({Work::kProduct, problem, invented_operands(problem)}, {device}, summariser);
+    if (request.only_if_faster)
+      require_gain(totals, selector, problem, device, request.accuracy, !request.named.empty());
+    Selection& selection = summariser.result.selection;
+    selection.chosen = {&variant_of(totals), {}, totals.seconds, totals.workspace_bytes()};
+    selection.explanation =
+        totals.variant != nullptr ? selection.explanation + ", for the largest product" : "no product is needed";
+    return std::move(summariser.result);
+  } catch (const Error& error) {
+    if (error.status() != GEMMDOCK_NOT_SUPPORTED) throw;
+    whole.explanation =
+        whole.chosen.variant != nullptr ? fmt::format("a baseline, since {}", error.what()) : error.what();
+    return {std::move(whole), {}};
+  }
 }
 
 }  // namespace gemmdock::core

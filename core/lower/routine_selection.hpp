@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/lower/lower.hpp"
 #include "core/select/selector.hpp"
 
 namespace gemmdock::core {
@@ -21,6 +22,14 @@ struct RoutineSelection {
   Selection selection;
   std::vector<StepSummary> steps;  // Empty if one variant takes the whole call, or if nothing can serve it.
 };
+
+// That of the largest product, or "host/level3" if there is none.
+const Variant& variant_of(const lower::Totals& totals);
+
+// For Request::only_if_faster: throws GEMMDOCK_NOT_SUPPORTED unless the lowered call is expected to beat the vendor's
+// own routine. A name speaks for itself.
+void require_gain(const lower::Totals& totals, const Selector& selector, const gemmdock_problem& problem,
+                  const gemmdock_device& device, Accuracy accuracy, bool is_named);
 
 // As Selector::select(), and for a real GEMM the same. Needs no GPU.
 RoutineSelection select_routine(const Selector& selector, const gemmdock_problem& problem,

@@ -207,6 +207,39 @@ gemmdock_problem dense_problem(int64_t m, int64_t n, int64_t k, bool transpose_a
   return canonicalize_shape(call).problem;
 }
 
+float* invented_address(uintptr_t region, uintptr_t alignment) {
+  return reinterpret_cast<float*>((region << 44U) + alignment);
+}
+
+gemmdock_operands invented_operands(const gemmdock_problem& problem) {
+  gemmdock_operands operands{};
+  operands.size = sizeof(operands);
+  if ((problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) != 0) {
+    operands.a_array = reinterpret_cast<const float* const*>(invented_address(1));
+    operands.b_array = reinterpret_cast<const float* const*>(invented_address(2));
+    operands.c_array = reinterpret_cast<float* const*>(invented_address(3));
+  } else {
+    operands.a = invented_address(1, problem.alignment_a);
+    operands.b = invented_address(2, problem.alignment_b);
+    operands.c = invented_address(3, problem.alignment_c);
+  }
+  if (!has_b(problem.routine)) operands.b = problem.routine == GEMMDOCK_ROUTINE_TRSM ? operands.c : operands.a;
+  if ((problem.features & GEMMDOCK_FEATURE_DEVICE_SCALARS) != 0) {
+    operands.device_alpha = invented_address(4);
+    operands.device_beta = invented_address(4, sizeof(float));
+  } else {
+    operands.alpha = 1;
+    operands.beta = problem.beta_is_zero != 0 ? 0 : 1;
+  }
+  if ((problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) != 0) {
+    operands.bias = invented_address(5);
+    operands.bias_row_stride = 1;
+  }
+  if ((problem.features & GEMMDOCK_FEATURE_CONDITION) != 0)
+    operands.condition = reinterpret_cast<uint32_t*>(invented_address(7));
+  return operands;
+}
+
 std::string to_string(const gemmdock_problem& p) {
   std::string text =
       is_real_gemm(p) ? ""

@@ -32,6 +32,10 @@ Canonical canonicalize_shape(const gemmdock_call& call);
 gemmdock_problem dense_problem(int64_t m, int64_t n, int64_t k, bool transpose_a = false, bool transpose_b = false,
                                int64_t batch = 1);
 
+// For plans that never run. The operands have the problem's alignments, and an alpha of 1.
+float* invented_address(uintptr_t region, uintptr_t alignment = 0);
+gemmdock_operands invented_operands(const gemmdock_problem& problem);
+
 // "4096x4096x64 NT", with " batch 8" for a batch; or "strsm 512x64x512 N left lower unit".
 std::string to_string(const gemmdock_problem& problem);
 

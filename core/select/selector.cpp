@@ -1,6 +1,7 @@
 #include "core/select/selector.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/problem/problem.hpp"
 #include "core/select/tuning_file.hpp"
@@ -116,24 +117,12 @@ void choose_by_estimate(const gemmdock_problem& problem, const gemmdock_device& 
                                             to_string(request.accuracy), list_reasons(relevant));
 }
 
-// The vendor has its own fused forms, so its time is that of the plain product.
-bool baseline_is_as_fast(const Selection& selection, gemmdock_problem problem, const gemmdock_device& device,
-                         Accuracy accuracy) {
-  problem.features = 0;
-  return std::any_of(selection.candidates.begin(), selection.candidates.end(), [&](const Candidate& candidate) {
-    if (!candidate.variant->is_baseline() || !serves(*candidate.variant, accuracy)) return false;
-    const Candidate plain = query(*candidate.variant, problem, device);
-    return plain.accepts() && plain.seconds <= selection.chosen.seconds;
-  });
-}
-
 // A name, a rule or a tuning record speaks for itself; only an estimate is held against the baseline's.
-void require_gain(const gemmdock_problem& problem, const gemmdock_device& device, Accuracy accuracy,
-                  Selection& selection) {
+void require_gain(const gemmdock_problem& problem, double baseline_seconds, Selection& selection) {
   const Variant* chosen = selection.chosen.variant;
   if (chosen == nullptr) return;
   if (chosen->is_baseline() ||
-      (selection.source == Source::kEstimate && baseline_is_as_fast(selection, problem, device, accuracy))) {
+      (selection.source == Source::kEstimate && baseline_seconds <= selection.chosen.seconds)) {
     selection.explanation = fmt::format("no gain is expected over the baseline for {}", to_string(problem));
     selection.chosen = {};
   }
@@ -192,6 +181,19 @@ bool Selector::apply_tuning(const TuningKey& key, Selection& selection) const {
   return false;
 }
 
+// The vendor has its own fused forms, so its time is that of the plain product.
+double Selector::baseline_seconds(gemmdock_problem problem, const gemmdock_device& device, Accuracy accuracy) const {
+  problem.features = 0;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Variant* variant : variants_) {
+    if (!variant->is_baseline() || variant->plugin->descriptor.backend != device.backend || !serves(*variant, accuracy))
+      continue;
+    if (const Candidate plain = query(*variant, problem, device); plain.accepts())
+      least = std::min(least, plain.seconds);
+  }
+  return least;
+}
+
 Selection Selector::select(const gemmdock_problem& problem, const gemmdock_device& device, std::string_view device_name,
                            const Request& request) const {
   Selection selection;
@@ -205,7 +207,7 @@ Selection Selector::select(const gemmdock_problem& problem, const gemmdock_devic
       choose_by_estimate(problem, device, request, selection);
     }
   }
-  if (request.only_if_faster) require_gain(problem, device, request.accuracy, selection);
+  if (request.only_if_faster) require_gain(problem, baseline_seconds(problem, device, request.accuracy), selection);
   return selection;
 }
 

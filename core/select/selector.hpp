@@ -36,6 +36,10 @@ class Selector {
   [[nodiscard]] Selection select(const gemmdock_problem& problem, const gemmdock_device& device,
                                  std::string_view device_name, const Request& request) const;
 
+  // The lowest estimate of a vendor's library; infinite if none accepts.
+  [[nodiscard]] double baseline_seconds(gemmdock_problem problem, const gemmdock_device& device,
+                                        Accuracy accuracy) const;
+
   [[nodiscard]] const TuningTable& tuning() const { return tuning_; }
 
  private:

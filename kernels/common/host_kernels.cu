@@ -1,6 +1,7 @@
 // The host's own kernels.
 #include "kernels/common/block_claims.hpp"
 #include "kernels/common/epilogue.cuh"
+#include "kernels/level3/level3.cuh"
 
 using gemmdock::kernels::Claim;
 using gemmdock::kernels::ClaimTable;

@@ -38,7 +38,8 @@ double transfer_seconds(const Canonical& call, double floats) {
 }  // namespace
 
 Outcome HostMatrices::multiply(const Canonical& call, const CallOptions& options, bool always_finishes) {
-  if (settings_.device.kind == DeviceChoice::Kind::kCpu || call.work != Work::kProduct || call.problem.features != 0) {
+  if (settings_.device.kind == DeviceChoice::Kind::kCpu || call.work != Work::kProduct || call.problem.features != 0 ||
+      !is_real_gemm(call.problem)) {
     return dispatcher_.run_on_cpu(call, options);
   }
   const bool must_use_gpu = names_gpu_plugin(options);

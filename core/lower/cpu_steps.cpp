@@ -1,0 +1,83 @@
+// The host's steps for matrices in host memory.
+#include <algorithm>
+#include <array>
+
+#include "core/lower/host_steps.hpp"
+#include "kernels/level3/elements.hpp"
+
+namespace gemmdock::core::lower {
+namespace {
+
+using namespace kernels::level3;
+
+// In tiles, so that a step which transposes stays in the cache.
+template <class Worker, class Step>
+void for_each_element(const Step& step) {
+  const auto [rows, columns, batch] = step.extent;
+  const int64_t tile_rows = Worker::reads_across(step) ? 64 : rows;
+  for (int64_t matrix = 0; matrix < batch; ++matrix) {
+    const Worker worker(step, matrix);
+    for (int64_t top = 0; top < rows; top += tile_rows) {
+      for (int64_t column = 0; column < columns; ++column) {
+        for (int64_t row = top; row < std::min(top + tile_rows, rows); ++row) {
+          if (worker.covers(row, column)) worker.write(row, column, worker.read(row, column));
+        }
+      }
+    }
+  }
+}
+
+// Takes several columns at once, along which the loops become vector code.
+template <class Number>
+void substitute(const Solve& solve, int64_t first_column) {
+  constexpr int64_t kWidth = SolveShape::kColumns;
+  using Row = std::array<Number, kWidth>;
+  const Elements<Number> a(solve.a), b(solve.b);
+  const int64_t order = solve.extent.rows, width = std::min(kWidth, solve.extent.columns - first_column);
+  const auto stored = [&](int64_t index) { return solve.a.is_lower ? index : order - 1 - index; };
+  const auto alpha = value_of<Number>(solve.alpha);
+  std::array<Row, SolveShape{sizeof(Number)}.order> solved;
+  for (int64_t row = 0; row < order; ++row) {
+    Row sums{};
+    for (int64_t depth = 0; depth < row; ++depth) {
+      const Number factor = a.value(stored(row), stored(depth));
+      for (int64_t column = 0; column < kWidth; ++column)
+        sums[column] = multiply_add(factor, solved[depth][column], sums[column]);
+    }
+    solved[row] = {};
+    for (int64_t column = 0; column < width; ++column) {
+      Number& value = b(stored(row), first_column + column);
+      value = scaled(alpha, value) - sums[column];
+      if (solve.a.form != Form::kUnitTriangular) value = quotient(value, a.value(stored(row), stored(row)));
+      solved[row][column] = value;
+    }
+  }
+}
+
+void run_step(const Copy& copy) {
+  copy.to.is_complex ? for_each_element<Copier<Complex>>(copy) : for_each_element<Copier<float>>(copy);
+}
+
+void run_step(const Merge& merge) {
+  merge.c.is_complex ? for_each_element<Merger<Complex>>(merge) : for_each_element<Merger<float>>(merge);
+}
+
+void run_step(const Solve& solve) {
+  for (int64_t column = 0; column < solve.extent.columns; column += SolveShape::kColumns)
+    (solve.b.is_complex ? substitute<Complex> : substitute<float>)(solve, column);
+}
+
+void run_step(const Mend& mend) {
+  for (int64_t column = 0; column < mend.extent.columns; ++column) {
+    if (!needs_mending(mend, 0, mend.extent.rows, column)) continue;
+    for (int64_t row = 0; row < mend.extent.rows; ++row) mend_row(mend, row, column, column + 1);
+  }
+}
+
+}  // namespace
+
+void run_on_cpu(const HostStep& step) {
+  std::visit([](const auto& one) { run_step(one); }, step);
+}
+
+}  // namespace gemmdock::core::lower

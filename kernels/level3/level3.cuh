@@ -1,0 +1,76 @@
+// The kernels that stand between the products of a lowered routine. All but the solver are bound by memory.
+#pragma once
+
+#include "kernels/level3/solve.cuh"
+
+namespace gemmdock::kernels::level3 {
+
+// Where a step reads across the columns that it writes, a warp takes 8 x 4 elements, so that both use whole sectors.
+template <class Worker, class Step>
+__device__ void for_each_element(const Step& step) {
+  constexpr int kColumnsAtOnce = kThreads / kTileRows, kEach = kTileColumns / kColumnsAtOnce;
+  const Extent& extent = step.extent;
+  const uint32_t thread = threadIdx.x;
+  const bool is_across = Worker::reads_across(step);
+  const auto row_tiles = static_cast<uint32_t>((extent.rows + kTileRows - 1) / kTileRows);
+  const auto column_tiles = static_cast<uint32_t>((extent.columns + kTileColumns - 1) / kTileColumns);
+  const uint32_t strip = blockIdx.x / row_tiles;
+  const int64_t row =
+      int64_t{blockIdx.x % row_tiles} * kTileRows + (is_across ? thread % 8 + thread / 64 * 8 : thread % kTileRows);
+  const int64_t left = int64_t{strip % column_tiles} * kTileColumns + (is_across ? thread / 8 % 8 : thread / kTileRows);
+  ptx::wait_for_prior_grids();
+  if (row >= extent.rows) return;
+
+  const Worker worker(step, strip / column_tiles);
+  const auto column = [&](int index) { return left + int64_t{index} * kColumnsAtOnce; };
+  const auto is_covered = [&](int index) {
+    return column(index) < extent.columns && worker.covers(row, column(index));
+  };
+  decltype(worker.read(0, 0)) values[kEach]{};
+#pragma unroll
+  for (int index = 0; index < kEach; ++index) {
+    if (is_covered(index)) values[index] = worker.read(row, column(index));
+  }
+#pragma unroll
+  for (int index = 0; index < kEach; ++index) {
+    if (is_covered(index)) worker.write(row, column(index), values[index]);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads) copy_real(const __grid_constant__ Copy copy) {
+  for_each_element<Copier<float>>(copy);
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads) copy_complex(const __grid_constant__ Copy copy) {
+  for_each_element<Copier<Complex>>(copy);
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads) merge_real(const __grid_constant__ Merge merge) {
+  for_each_element<Merger<float>>(merge);
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads) merge_complex(const __grid_constant__ Merge merge) {
+  for_each_element<Merger<Complex>>(merge);
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, 2) solve_real(const __grid_constant__ Solve solve) {
+  BlockSolver<float>(solve).run();
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, 2) solve_complex(const __grid_constant__ Solve solve) {
+  BlockSolver<Complex>(solve).run();
+}
+
+// On finite data a block reads one row, and ends.
+extern "C" __global__ void __launch_bounds__(kThreads) mend_real(const __grid_constant__ Mend mend) {
+  const int64_t first_row = int64_t{blockIdx.y} * kThreads, end_row = min(first_row + kThreads, mend.extent.rows);
+  const int64_t first_column = int64_t{blockIdx.x} * kMendColumns;
+  const int64_t end_column = min(first_column + kMendColumns, mend.extent.columns);
+  ptx::wait_for_prior_grids();
+  const int64_t probed = first_column + threadIdx.x, row = first_row + threadIdx.x;
+  if (__syncthreads_or(probed < end_column && needs_mending(mend, first_row, end_row, probed) ? 1 : 0) != 0 &&
+      row < end_row)
+    mend_row(mend, row, first_column, end_column);
+}
+
+}  // namespace gemmdock::kernels::level3
