@@ -12,8 +12,8 @@ namespace gemmdock::python {
 namespace {
 
 namespace nb = nanobind;
-using Input = nb::ndarray<const float>;
-using Output = nb::ndarray<float>;
+using Input = nb::ndarray<nb::ro>;
+using Output = nb::ndarray<>;
 
 void raise_unless_success(gemmdock_status status) {
   if (status == GEMMDOCK_SUCCESS) return;
@@ -28,13 +28,15 @@ void raise_unless_success(gemmdock_status status) {
 }
 
 template <class Array>
-StridedArray strided(const Array& array) {
-  return {const_cast<float*>(array.data()), Extents(array.shape_ptr(), array.shape_ptr() + array.ndim()),
-          Extents(array.stride_ptr(), array.stride_ptr() + array.ndim())};
+StridedArray strided(const Array& array, bool is_conjugate = false) {
+  return {static_cast<float*>(const_cast<void*>(array.data())),
+          Extents(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+          Extents(array.stride_ptr(), array.stride_ptr() + array.ndim()),
+          static_cast<int64_t>(array.itemsize() / sizeof(float)), is_conjugate};
 }
 
 void matmul(const Input& a, const Input& b, const Output& out, uintptr_t stream, const char* plugin,
-            gemmdock_accuracy accuracy) {
+            gemmdock_accuracy accuracy, bool conjugate_a, bool conjugate_b) {
   gemmdock_call prototype{};
   prototype.size = sizeof(prototype);
   prototype.stream = reinterpret_cast<void*>(stream);
@@ -42,13 +44,15 @@ void matmul(const Input& a, const Input& b, const Output& out, uintptr_t stream,
   prototype.memory = out.device_type() == nb::device::cpu::value ? GEMMDOCK_MEMORY_HOST : GEMMDOCK_MEMORY_DETECT;
   prototype.plugin = *plugin == '\0' ? nullptr : plugin;
   prototype.accuracy = accuracy;
-  const std::vector<gemmdock_call> calls = plan_calls(strided(a), strided(b), strided(out), prototype);
+  const std::vector<gemmdock_call> calls =
+      plan_calls(strided(a, conjugate_a), strided(b, conjugate_b), strided(out), prototype);
 
   gemmdock_status status = GEMMDOCK_SUCCESS;
   {
     const nb::gil_scoped_release unlocked;
     for (const gemmdock_call& call : calls) {
-      if (status == GEMMDOCK_SUCCESS) status = gemmdock_sgemm_ex(nullptr, &call);
+      const auto run = call.type == GEMMDOCK_FLOAT32 ? gemmdock_sgemm_ex : gemmdock_level3_ex;
+      if (status == GEMMDOCK_SUCCESS) status = run(nullptr, &call);
     }
   }
   raise_unless_success(status);
@@ -74,7 +78,7 @@ nb::list variants() {
 NB_MODULE(_native, module) {
   using nanobind::arg;
   module.def("matmul", gemmdock::python::matmul, arg("a").noconvert(), arg("b").noconvert(), arg("out").noconvert(),
-             arg("stream"), arg("plugin"), arg("accuracy"));
+             arg("stream"), arg("plugin"), arg("accuracy"), arg("conjugate_a"), arg("conjugate_b"));
   module.def("product_shape", gemmdock::python::product_shape);
   module.def("variants", gemmdock::python::variants);
   module.def("version", gemmdock_version);

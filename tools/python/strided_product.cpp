@@ -23,14 +23,15 @@ void insert_unit_dimension(StridedArray& array, int64_t dimensions_after) {
   array.strides.insert(array.strides.end() - dimensions_after, 0);
 }
 
-// The last two dimensions as the BLAS sees them: `lines` runs of `length` adjacent floats, `leading` apart.
+// The last two dimensions as the BLAS sees them: `lines` runs of `length` adjacent elements, `leading` apart.
 struct Storage {
   bool is_row_major;
   int64_t lines, length, leading;
 };
 
-Storage storage_of(const StridedArray& array, const char* name) {
-  for (const bool is_row_major : {true, false}) {
+// A vector can be seen in either order.
+Storage storage_of(const StridedArray& array, const char* name, bool prefers_row_major = true) {
+  for (const bool is_row_major : {prefers_row_major, !prefers_row_major}) {
     const size_t inner = is_row_major ? 1 : 2;
     const size_t outer = 3 - inner;
     const int64_t lines = from_end(array.shape, outer, 1);
@@ -48,15 +49,23 @@ Storage storage_of(const StridedArray& array, const char* name) {
                               " pass a contiguous copy");
 }
 
+// The BLAS conjugates only what it transposes.
+gemmdock_transpose transpose_of(const StridedArray& array, const char* name, bool is_transposed) {
+  if (!array.is_conjugate) return is_transposed ? GEMMDOCK_TRANSPOSE : GEMMDOCK_NO_TRANSPOSE;
+  if (is_transposed) return GEMMDOCK_CONJUGATE_TRANSPOSE;
+  throw std::invalid_argument(std::string(name) +
+                              " is lazily conjugated but not transposed; call resolve_conj() on it");
+}
+
 struct AddressRange {
   intptr_t first, last;  // In floats.
 };
 
 AddressRange range_of(const StridedArray& array) {
   const auto start = reinterpret_cast<intptr_t>(array.data) / intptr_t{sizeof(float)};
-  AddressRange range{start, start};
+  AddressRange range{start, start + array.parts - 1};
   for (size_t axis = 0; axis < array.shape.size(); ++axis) {
-    (array.strides[axis] < 0 ? range.first : range.last) += (array.shape[axis] - 1) * array.strides[axis];
+    (array.strides[axis] < 0 ? range.first : range.last) += (array.shape[axis] - 1) * array.strides[axis] * array.parts;
   }
   return range;
 }
@@ -67,8 +76,9 @@ bool overlap(const StridedArray& input, const Storage& input_storage, const Stri
   const AddressRange ours = range_of(out);
   if (theirs.last < ours.first || ours.last < theirs.first) return false;
   if (input.shape.size() > 2 || out.shape.size() > 2 || input_storage.leading != storage.leading) return true;
-  const int64_t shift = ((theirs.first - ours.first) % storage.leading + storage.leading) % storage.leading;
-  return shift < storage.length || shift + input_storage.length > storage.leading;
+  const int64_t leading = storage.leading * out.parts;
+  const int64_t shift = ((theirs.first - ours.first) % leading + leading) % leading;
+  return shift < storage.length * out.parts || shift + input_storage.length * out.parts > leading;
 }
 
 struct BatchAxis {
@@ -97,7 +107,7 @@ std::vector<BatchAxis> batch_axes(const StridedArray& a, const StridedArray& b, 
 }
 
 // The longest axis becomes the call's batch, and each index of the others becomes a call.
-std::vector<gemmdock_call> spread_over(std::vector<BatchAxis> axes, gemmdock_call first) {
+std::vector<gemmdock_call> spread_over(std::vector<BatchAxis> axes, gemmdock_call first, int64_t parts) {
   const auto longest =
       std::ranges::max_element(axes, {}, [](const BatchAxis& axis) { return axis.stride_c > 0 ? axis.count : 0; });
   if (longest != axes.end() && longest->stride_c > 0) {
@@ -112,9 +122,9 @@ std::vector<gemmdock_call> spread_over(std::vector<BatchAxis> axes, gemmdock_cal
     const size_t step = calls.size();
     for (size_t index = step; index < step * static_cast<size_t>(axis.count); ++index) {
       gemmdock_call call = calls[index - step];
-      call.a += axis.stride_a;
-      call.b += axis.stride_b;
-      call.c += axis.stride_c;
+      call.a += axis.stride_a * parts;
+      call.b += axis.stride_b * parts;
+      call.c += axis.stride_c * parts;
       calls.push_back(call);
     }
   }
@@ -161,9 +171,9 @@ std::vector<gemmdock_call> plan_calls(StridedArray a, StridedArray b, StridedArr
     insert_unit_dimension(out, 1);
   }
 
-  const Storage storage_a = storage_of(a, "a");
-  const Storage storage_b = storage_of(b, "b");
   const Storage storage_c = storage_of(out, "out");
+  const Storage storage_a = storage_of(a, "a", !a.is_conjugate || !storage_c.is_row_major);
+  const Storage storage_b = storage_of(b, "b", !b.is_conjugate || !storage_c.is_row_major);
   gemmdock_call call = prototype;
   call.m = from_end(out.shape, 2, 1);
   call.n = out.shape.back();
@@ -172,8 +182,9 @@ std::vector<gemmdock_call> plan_calls(StridedArray a, StridedArray b, StridedArr
     throw std::invalid_argument("out overlaps a or b in memory");
   }
   call.layout = storage_c.is_row_major ? GEMMDOCK_ROW_MAJOR : GEMMDOCK_COLUMN_MAJOR;
-  call.transpose_a = storage_a.is_row_major == storage_c.is_row_major ? GEMMDOCK_NO_TRANSPOSE : GEMMDOCK_TRANSPOSE;
-  call.transpose_b = storage_b.is_row_major == storage_c.is_row_major ? GEMMDOCK_NO_TRANSPOSE : GEMMDOCK_TRANSPOSE;
+  call.transpose_a = transpose_of(a, "a", storage_a.is_row_major != storage_c.is_row_major);
+  call.transpose_b = transpose_of(b, "b", storage_b.is_row_major != storage_c.is_row_major);
+  call.type = out.parts == 2 ? GEMMDOCK_COMPLEX64 : GEMMDOCK_FLOAT32;
   call.a = a.data;
   call.b = b.data;
   call.c = out.data;
@@ -182,7 +193,7 @@ std::vector<gemmdock_call> plan_calls(StridedArray a, StridedArray b, StridedArr
   call.ldc = storage_c.leading;
   call.alpha = 1;
   call.beta = 0;
-  return spread_over(batch_axes(a, b, out), call);
+  return spread_over(batch_axes(a, b, out), call, out.parts);
 }
 
 }  // namespace gemmdock::python

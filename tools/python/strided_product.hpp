@@ -1,4 +1,4 @@
-// Turns NumPy's matmul on strided arrays into SGEMM calls, with no copy. Every fault is a std::invalid_argument.
+// Turns NumPy's matmul on strided arrays into GEMM calls, with no copy. Every fault is a std::invalid_argument.
 #pragma once
 
 #include <gemmdock/gemmdock.h>
@@ -12,7 +12,9 @@ using Extents = std::vector<int64_t>;
 
 struct StridedArray {
   float* data;
-  Extents shape, strides;  // Strides count floats.
+  Extents shape, strides;  // Strides count elements.
+  int64_t parts = 1;       // The floats in an element.
+  bool is_conjugate = false;
 };
 
 // A vector on the left is a row and on the right a column, and the dimensions before the last two are broadcast.

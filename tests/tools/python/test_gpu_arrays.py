@@ -52,6 +52,17 @@ def test_multiplies_cupy_arrays(gemmdock, cupy):
         assert np.array_equal(gemmdock.matmul(cupy.asarray(a), cupy.asarray(b)).get(), a @ b)
 
 
+def test_multiplies_complex_tensors_and_their_adjoints(gemmdock, torch, cupy):
+    a = integers(3, 200, 300) + 1j * integers(200, 300)
+    adjoint = a.conj().swapaxes(1, 2)
+    x = torch.from_numpy(a).cuda()
+    assert np.array_equal(gemmdock.matmul(x.mH, x).cpu().numpy(), adjoint @ a)
+    assert np.array_equal(gemmdock.matmul(x[0, 0].conj(), x.mH).cpu().numpy(), a[0, 0].conj() @ adjoint)
+    assert np.array_equal(gemmdock.matmul(cupy.asarray(a), cupy.asarray(adjoint)).get(), a @ adjoint)
+    with pytest.raises(ValueError, match="a is lazily conjugated"):
+        gemmdock.matmul(x.conj(), x.mT)
+
+
 def test_is_ordered_on_the_current_torch_stream(gemmdock, torch):
     a = torch.zeros(512, 512, device="cuda")
     gemmdock.matmul(a, a)

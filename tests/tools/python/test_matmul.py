@@ -65,6 +65,22 @@ def test_reads_and_writes_views_in_place(a_view, out_view):
         assert np.count_nonzero(~np.isnan(out.base)) == out.size
 
 
+def complex_integers(*shape):
+    return integers(*shape) + 1j * integers(2, *shape)[1]
+
+
+def test_multiplies_complex_arrays_and_their_views():
+    for a_shape, b_shape in SHAPES:
+        a, b = complex_integers(*a_shape), complex_integers(*b_shape)
+        np.testing.assert_array_equal(gemmdock.matmul(a, b), a @ b, strict=True)
+    whole = complex_integers(8, 8)
+    expected = whole[4:, :4].T @ whole[:4, 4:]
+    gemmdock.matmul(whole[4:, :4].T, whole[:4, 4:], out=whole[4:, 4:])
+    assert np.array_equal(whole[4:, 4:], expected)
+    with pytest.raises(ValueError, match="out overlaps"):
+        gemmdock.matmul(whole[:4, 1:5], expected, out=whole[3:7, 4:])
+
+
 def test_takes_read_only_broadcast_and_strided_vector_inputs():
     a = np.broadcast_to(integers(6, 5), (3, 6, 5))
     b = integers(10)[::2]
@@ -92,6 +108,8 @@ BAD_CALLS = [
     (TypeError, "a has the type float64", (A.astype(np.float64), B), {}),
     (TypeError, "b has the type >f4", (A, B.astype(">f4")), {}),
     (TypeError, "out has the type int32", (A, B), {"out": np.zeros((4, 6), np.int32)}),
+    (TypeError, "a has the type complex64, but b has float32", (A.astype(np.complex64), B), {}),
+    (TypeError, "a has the type complex128", (A.astype(np.complex128), B), {}),
     (TypeError, "b is a builtins.list", (A, B.tolist()), {}),
     (ValueError, r"shapes \(4, 5\) and \(4, 5\): a has 5 columns and b has 4 rows", (A, A), {}),
     (ValueError, "do not broadcast", (integers(2, 4, 5), integers(3, 5, 6)), {}),

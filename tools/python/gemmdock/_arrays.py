@@ -27,8 +27,8 @@ class Library:
     def fault(self, array: Any, *, is_written: bool) -> str | None:
         if hasattr(array, "mask"):
             return "is a masked array, whose mask would be ignored"
-        if not array.flags.aligned:
-            return "is not aligned to 4 bytes; pass a copy"
+        if not array.flags.aligned or any(stride % array.itemsize for stride in array.strides):
+            return f"is not aligned to {array.itemsize} bytes; pass a copy"
         return "is read-only" if is_written and not array.flags.writeable else None
 
     def device_scope(self, array: Any) -> AbstractContextManager[object]:
@@ -39,6 +39,10 @@ class Library:
 
     def stream(self, array: Any) -> int:
         return 0
+
+    def is_conjugate(self, array: Any) -> bool:
+        """Whether the array stands for the conjugate of what it exports."""
+        return False
 
     def export(self, array: Any) -> object:
         return array
@@ -61,6 +65,8 @@ class _Torch(Library):
             return f"has the layout {array.layout}, and is not dense"
         if array.requires_grad and self.module.is_grad_enabled():
             return "requires a gradient, which gemmdock.matmul does not record; detach it or use torch.no_grad()"
+        if is_written and array.is_conj():
+            return "is a lazily conjugated view"
         return "is a lazily negated view; call resolve_neg() on it" if array.is_neg() else None
 
     def device_scope(self, array: Any) -> AbstractContextManager[object]:
@@ -72,8 +78,12 @@ class _Torch(Library):
     def stream(self, array: Any) -> int:
         return int(self.module.cuda.current_stream().cuda_stream) if array.is_cuda else 0
 
+    def is_conjugate(self, array: Any) -> bool:
+        return bool(array.is_conj())
+
     def export(self, array: Any) -> object:
-        return self.module.utils.dlpack.to_dlpack(array.detach() if array.requires_grad else array)
+        stored = array.conj() if array.is_conj() else array
+        return self.module.utils.dlpack.to_dlpack(stored.detach() if stored.requires_grad else stored)
 
     def mark_written(self, array: Any) -> None:
         # Autograd then notices if a tensor that it saved was overwritten.
@@ -88,8 +98,8 @@ class _CuPy(Library):
         return f"cuda:{array.device.id}"
 
     def fault(self, array: Any, *, is_written: bool) -> str | None:
-        is_aligned = all(offset % 4 == 0 for offset in (array.data.ptr, *array.strides))
-        return None if is_aligned else "is not aligned to 4 bytes; pass a copy"
+        is_aligned = all(offset % array.itemsize == 0 for offset in (array.data.ptr, *array.strides))
+        return None if is_aligned else f"is not aligned to {array.itemsize} bytes; pass a copy"
 
     def device_scope(self, array: Any) -> AbstractContextManager[object]:
         scope: AbstractContextManager[object] = self.module.cuda.Device(array.device.id)

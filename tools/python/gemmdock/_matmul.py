@@ -18,8 +18,10 @@ def _check(operands: dict[str, Any]) -> Library:
     for name, array in operands.items():
         if not library.owns(array):
             raise TypeError(f"a is a {library.name} array, but {name} is a {library_of(name, array).name} array")
-        if array.dtype != library.module.float32:
-            raise TypeError(f"{name} has the type {array.dtype}, not float32; gemmdock converts nothing")
+        if array.dtype not in (library.module.float32, library.module.complex64):
+            raise TypeError(f"{name} has the type {array.dtype}, not float32 or complex64; gemmdock converts nothing")
+        if array.dtype != first.dtype:
+            raise TypeError(f"a has the type {first.dtype}, but {name} has {array.dtype}; gemmdock converts nothing")
         if fault := library.fault(array, is_written=name == "out"):
             raise ValueError(f"{name} {fault}")
         if array is not first and library.device(array) != library.device(first):
@@ -34,7 +36,7 @@ def matmul(
     plugin: str | os.PathLike[str] | None = None,
     accuracy: Accuracy | None = None,
 ) -> _Array:
-    """Returns a @ b for float32 arrays of one library on one device, with NumPy's rules for vectors and batches.
+    """Returns a @ b for float32 or complex64 arrays of one library on one device, with NumPy's rules for shapes.
 
     Nothing is copied or converted. On a GPU the work is queued on the library's current stream.
 
@@ -44,7 +46,7 @@ def matmul(
         accuracy: The accuracy class. By default "fp32", unless the environment or the config says otherwise.
 
     Raises:
-        TypeError: An operand is not a float32 array, or the operands come from different libraries.
+        TypeError: An operand is not a float32 or complex64 array, or the operands differ in type or library.
         ValueError: The shapes, strides or devices do not fit, or the plugin is unknown or declines.
     """
     if accuracy is not None and accuracy not in ACCURACY_BITS:
@@ -62,6 +64,8 @@ def matmul(
             library.stream(a),
             "" if plugin is None else os.fspath(plugin),
             ACCURACY_BITS[accuracy] if accuracy else 0,
+            library.is_conjugate(a),
+            library.is_conjugate(b),
         )
     if out is not None:
         library.mark_written(out)
