@@ -3,10 +3,31 @@
 
 _gemmdock_plugins() { "$1" plugins 2>/dev/null | awk '/^[A-Za-z0-9_]+ [^ ]+ \(|^ / { print $1 }'; }
 
+# Bash ends a word at "=", so a value follows its key as a word of its own.
+_gemmdock_shape() {
+  local word=${COMP_WORDS[COMP_CWORD]} key=${COMP_WORDS[COMP_CWORD - 1]}
+  if [[ $key == = ]]; then key=${COMP_WORDS[COMP_CWORD - 2]}; elif [[ $word != = ]]; then key=; fi
+  case $word,${key##*,} in
+    *,*,*) printf "${word%,*},%s= " routine type uplo side diag alpha beta data layout ;;
+    *,routine) echo gemm syrk syrkx syr2k herk symm trmm trsm ;;
+    *,type) echo float32 complex64 ;;
+    *,uplo) echo lower upper ;;
+    *,side) echo left right ;;
+    *,diag) echo nonunit unit ;;
+    *,layout) echo column row ;;
+  esac
+}
+
 _gemmdock() {
   local program=${COMP_WORDS[0]} command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]} choices=
   local previous=${COMP_WORDS[COMP_CWORD - 1]}
+  if [[ $word == = || $previous == = ]]; then previous=--shape; fi
   case $previous in
+    --shape)
+      choices=$(_gemmdock_shape)
+      word=${word#=}
+      compopt -o nospace 2>/dev/null
+      ;;
     --device) choices="auto cpu cuda" ;;
     --accuracy) choices="strict fp32 tf32" ;;
     --mode) choices="cold warm graph" ;;

@@ -247,6 +247,29 @@ def test_multiply_with_transposes_and_scalars(multiply, write):
         np.testing.assert_array_equal(multiply(a, b, *options), 2 * a.T @ b.T - 3 * c)
 
 
+def test_multiply_takes_complex_files(multiply, write, broken):
+    a, b = integers(2, 3, 5) * 1j + integers(3, 5), integers(4, 3) - 2j * integers(3)
+    for order, dtype in (("C", "<c8"), ("F", ">c8")):
+        c = (integers(2, 5, 4) * (1 - 1j)).astype(dtype, order=order)
+        options = [
+            "--transa",
+            "--conja",
+            "--transb",
+            "--alpha-imag=2",
+            "--beta-imag=-3",
+            "--add",
+            write("c.npy", npy(c)),
+        ]
+        expected = (1 + 2j) * a.conj().swapaxes(1, 2) @ b.T + (1 - 3j) * c
+        result = multiply(a.astype(dtype, order=order), b.astype("c8", order=order), *options)
+        np.testing.assert_array_equal(result, expected.astype("c8"), strict=True)
+    real = integers(3, 5)
+    assert "complex128, not complex64" in multiply(b.astype("c16"), real, status=2)
+    assert "b.npy is real" in multiply(b, real, status=2)
+    np.testing.assert_array_equal(multiply(b.astype("c16"), real, "--convert"), b @ real, strict=True)
+    assert "wrong result" in multiply(b, real, "--convert", "--plugin", broken("adds_one"), status=1)
+
+
 def test_multiply_uses_the_plugin_setting_and_not_the_list_to_measure(report, write):
     config = write("c.yaml", "plugin: cpu_simd/portable\nplugins: [openblas, auto]")
     a = write("a.npy", npy(integers(4, 4)))
@@ -265,7 +288,7 @@ def test_a_failed_multiply_keeps_the_old_output(multiply, write, tmp_path, broke
         (npy(a).replace(b"(5, 3)", b"(5, x)"), "damaged"),
         (npy(a).replace(b"(5, 3), }" + b" " * 20, b"(9999999999, 9999999999), }  "), "limit"),
         (np.zeros((5, 3), "f4,f4"), "a record"),
-        (a.astype("c8"), "no real number"),
+        (a.astype("U1"), "no real number"),
         (np.array(1, "f4"), "single number"),
         (np.full((5, 3), 1e300), "too large for float32"),
         (integers(5, 2), "2 columns, but the second has 3 rows"),

@@ -16,6 +16,11 @@ def test_every_variant_conforms(report):
     assert sum(result["passed"] > 0 for result in results) >= 10
 
 
+def test_cublas_keeps_the_promises_of_every_routine(report):
+    (result,) = report("check", "cublas/fp32", "--only=complex,routines,solves", **GPU)["results"]
+    assert result["passed"] > 500
+
+
 def test_no_variant_touches_memory_outside_its_operands(build):
     if shutil.which("compute-sanitizer") is None:
         pytest.skip("needs compute-sanitizer")

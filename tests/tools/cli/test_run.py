@@ -255,6 +255,10 @@ def test_shell_completion(run, build, source):
         ("run --sha", "--shape --shapes"),
         ("multiply --o", "--output"),
         ("run --data soft", "softmax softmax_relu softmax_one_hot"),
+        ("run --shape 64,TN,ro", "64,TN,routine="),
+        ("run --shape 64,routine = tr", "trmm trsm"),
+        ("run --shape 64,routine = trsm,si", "trsm,side="),
+        ("run --shape 64,routine = trsm,side =", "left right"),
         ("check openb", "openblas openblas/sgemm"),
     ):
         process = run(

@@ -9,6 +9,7 @@
 #include "core/verify/random.hpp"
 #include "tools/workbench/bench/statistics.hpp"
 #include "tools/workbench/problems/families.hpp"
+#include "tools/workbench/problems/workload.hpp"
 
 namespace gemmdock {
 namespace {
@@ -99,6 +100,69 @@ TEST(Validator, FindsAnyOneWrongElementWithoutCheckingTheWhole) {
         EXPECT_LT(verdict.checked, 150 * 130);
         sample.at(item, row, column) = right;
       }
+    }
+  }
+}
+
+// Exact data for any routine, and its result from the definition.
+struct RoutineSample {
+  explicit RoutineSample(const std::string& shape) : product(product_of(verify::parse_workload(shape))) {
+    for (auto [matrix, values] : {std::pair{&product.a, &a}, {&product.b, &b}, {&product.c, &c}}) {
+      values->resize(matrix->elements() * matrix->parts);
+      matrix->data = values->data();
+    }
+    verify::generate(*verify::find_family("integers"), 1, product);
+    result = c;
+    const Matrix out = product.c.with_data(result.data());
+    for (int64_t j = 0; j < out.columns; ++j) {
+      for (int64_t i = out.stored_rows(j).first; out.stored_rows(j).holds(i); ++i) put(out, i, j, element(i, j));
+    }
+  }
+
+  static verify::Scalar get(const Matrix& x, int64_t i, int64_t j) {
+    if (!x.stored_rows(j).holds(i)) return 0;
+    const float* parts = &x.at(0, i, j);
+    return {parts[0], x.parts == 1 ? 0 : (x.is_conjugate ? -parts[1] : parts[1])};
+  }
+  static void put(const Matrix& x, int64_t i, int64_t j, verify::Scalar value) {
+    std::copy_n(reinterpret_cast<const float*>(&value), x.parts, &x.at(0, i, j));
+  }
+
+  // A solve must be lower, from the left.
+  verify::Scalar element(int64_t i, int64_t j) const {
+    verify::Scalar sum;
+    const Matrix right = product.is_solve() ? product.c.with_data(result.data()) : product.b;
+    for (int64_t p = 0; p < (product.is_solve() ? i : product.a.columns); ++p) {
+      sum += get(product.a, i, p) * get(right, p, j);
+      if (product.form == verify::Form::kPlusTranspose) sum += get(product.a, j, p) * get(right, p, i);
+    }
+    if (product.is_solve()) return (product.alpha * get(product.c, i, j) - sum) / get(product.a, i, i);
+    return product.alpha * sum + product.beta * get(product.c, i, j);
+  }
+
+  verify::Product product;
+  std::vector<float> a, b, c, result;
+};
+
+TEST(Validator, FindsOneWrongPartInAnyRoutineWithoutCheckingTheWhole) {
+  const verify::Random random(7);
+  for (const char* keys : {"CT,type=complex64,alpha_imag=-1,beta_imag=2", "type=complex64,layout=row",
+                           "routine=syrkx,beta=2", "T,routine=syr2k,uplo=upper,layout=row", "routine=trmm,side=right",
+                           "routine=trsm,alpha=-2", "C,routine=ctrsm,uplo=upper,alpha_imag=1,layout=row"}) {
+    RoutineSample sample(std::string("90,") + keys);
+    const verify::Product& product = sample.product;
+    const verify::Validator validator(product, product.is_solve() ? Coverage::kSampled : Coverage::kProjected, 0);
+    const verify::Tolerance tolerance = tolerance_for(FamilyKind::kIntegers, GEMMDOCK_CLASS_FP32, product);
+    const verify::Verdict clean = validator.judge(sample.result.data(), tolerance);
+    EXPECT_EQ(std::tuple(clean.wrong, clean.worst_error), std::tuple(0, 0)) << keys;
+    EXPECT_LT(clean.checked, 90 * 90 * product.c.parts / 4) << keys;
+    for (int trial = 0; trial < 10; ++trial) {
+      const int64_t column = random.below(trial, 90);
+      const verify::Range rows = product.c.stored_rows(column);
+      std::vector<float> spoiled = sample.result;
+      (&product.c.with_data(spoiled.data())
+            .at(0, rows.first + random.fork(1).below(trial, rows.size), column))[trial % product.c.parts] += 0.5F;
+      EXPECT_FALSE(validator.judge(spoiled.data(), tolerance).right()) << keys;
     }
   }
 }

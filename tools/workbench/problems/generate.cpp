@@ -87,8 +87,8 @@ void generate(const Family& family, uint64_t seed, const Product& given) {
   const LineMaker make_c = [&](const Line& line) {
     make_addend(family.kind, line);
     // BLAS leaves such a diagonal as it is if there is nothing to do.
-    if (product.c.diagonal == Diagonal::kReal && line.part == 1 && (product.alpha == Scalar() || product.terms() == 0))
-      line.values[line.index] = 0;
+    const bool is_idle = product.beta == Scalar(1) && (product.alpha == Scalar() || product.terms() == 0);
+    if (product.c.diagonal == Diagonal::kReal && line.part == 1 && is_idle) line.values[line.index] = 0;
   };
   if (product.beta != Scalar()) make_rows(make_c, product.c.transposed(), model(false, 3));
   if (const Matrix& bias = product.bias; bias.data != nullptr)

@@ -102,7 +102,7 @@ void generate_solve(const Family& family, const Product& solve, const Line& mode
   make_rows(make_row, solve.a, swaps ? model_b : model_a);
   if (family.kind == FamilyKind::kIntegers) {
     plant_solution([](const Line& line) { line.own.fill_integers(line.values, 1); }, solve, model_b);
-  } else if (family.kind == FamilyKind::kTriangle) {
+  } else if (family.kind == FamilyKind::kTriangle && family.make_line != singular) {  // That one has none.
     plant_solution(family.make_line, solve, model_b);
   } else {
     make_rows(family.make_line, solve.c.transposed(), swaps ? model_a : model_b);

@@ -6,7 +6,7 @@
 
 namespace gemmdock::verify {
 
-// The families of FamilyKind::kTriangle. As their B they make a solution.
+// The families of FamilyKind::kTriangle. As their B, the first two make a solution.
 void ill_conditioned(const Line& line);
 void graded(const Line& line);
 void singular(const Line& line);
