@@ -11,17 +11,15 @@ namespace {
 using namespace kernels::level3;
 
 // In tiles, so that a step which transposes stays in the cache.
-template <class Worker, class Step>
+template <class Number, class Step>
 void for_each_element(const Step& step) {
   const auto [rows, columns, batch] = step.extent;
-  const int64_t tile_rows = Worker::reads_across(step) ? 64 : rows;
+  const int64_t tile_rows = reads_across(step) ? 128 : rows;
   for (int64_t matrix = 0; matrix < batch; ++matrix) {
-    const Worker worker(step, matrix);
     for (int64_t top = 0; top < rows; top += tile_rows) {
-      for (int64_t column = 0; column < columns; ++column) {
-        for (int64_t row = top; row < std::min(top + tile_rows, rows); ++row) {
-          if (worker.covers(row, column)) worker.write(row, column, worker.read(row, column));
-        }
+      for (int64_t column = 0; column < columns; column += Share::kCount) {
+        for (int64_t row = top; row < std::min(top + tile_rows, rows); ++row)
+          work_on<Number>(step, {matrix, row, column, 1});
       }
     }
   }
@@ -32,34 +30,34 @@ template <class Number>
 void substitute(const Solve& solve, int64_t first_column) {
   constexpr int64_t kWidth = SolveShape::kColumns;
   using Row = std::array<Number, kWidth>;
-  const Elements<Number> a(solve.a), b(solve.b);
+  const auto [a, b] = as_lower<Number>(solve);
   const int64_t order = solve.extent.rows, width = std::min(kWidth, solve.extent.columns - first_column);
-  const auto stored = [&](int64_t index) { return solve.a.is_lower ? index : order - 1 - index; };
+  const auto read = [&](Number value) { return solve.a.is_conjugated ? conjugate(value) : value; };
   const auto alpha = value_of<Number>(solve.alpha);
   std::array<Row, SolveShape{sizeof(Number)}.order> solved;
   for (int64_t row = 0; row < order; ++row) {
     Row sums{};
     for (int64_t depth = 0; depth < row; ++depth) {
-      const Number factor = a.value(stored(row), stored(depth));
+      const Number factor = read(a(row, depth));
       for (int64_t column = 0; column < kWidth; ++column)
         sums[column] = multiply_add(factor, solved[depth][column], sums[column]);
     }
     solved[row] = {};
     for (int64_t column = 0; column < width; ++column) {
-      Number& value = b(stored(row), first_column + column);
+      Number& value = b(row, first_column + column);
       value = scaled(alpha, value) - sums[column];
-      if (solve.a.form != Form::kUnitTriangular) value = quotient(value, a.value(stored(row), stored(row)));
+      if (solve.a.form != Form::kUnitTriangular) value = quotient(value, read(a(row, row)));
       solved[row][column] = value;
     }
   }
 }
 
 void run_step(const Copy& copy) {
-  copy.to.is_complex ? for_each_element<Copier<Complex>>(copy) : for_each_element<Copier<float>>(copy);
+  copy.to.is_complex ? for_each_element<Complex>(copy) : for_each_element<float>(copy);
 }
 
 void run_step(const Merge& merge) {
-  merge.c.is_complex ? for_each_element<Merger<Complex>>(merge) : for_each_element<Merger<float>>(merge);
+  merge.c.is_complex ? for_each_element<Complex>(merge) : for_each_element<float>(merge);
 }
 
 void run_step(const Solve& solve) {

@@ -6,12 +6,13 @@
 namespace gemmdock::kernels::level3 {
 
 // Where a step reads across the columns that it writes, a warp takes 8 x 4 elements, so that both use whole sectors.
-template <class Worker, class Step>
+template <class Number, class Step>
 __device__ void for_each_element(const Step& step) {
-  constexpr int kColumnsAtOnce = kThreads / kTileRows, kEach = kTileColumns / kColumnsAtOnce;
+  constexpr int kColumnsAtOnce = kThreads / kTileRows;
+  static_assert(kColumnsAtOnce * Share::kCount == kTileColumns);
   const Extent& extent = step.extent;
   const uint32_t thread = threadIdx.x;
-  const bool is_across = Worker::reads_across(step);
+  const bool is_across = reads_across(step);
   const auto row_tiles = static_cast<uint32_t>((extent.rows + kTileRows - 1) / kTileRows);
   const auto column_tiles = static_cast<uint32_t>((extent.columns + kTileColumns - 1) / kTileColumns);
   const uint32_t strip = blockIdx.x / row_tiles;
@@ -19,38 +20,23 @@ __device__ void for_each_element(const Step& step) {
       int64_t{blockIdx.x % row_tiles} * kTileRows + (is_across ? thread % 8 + thread / 64 * 8 : thread % kTileRows);
   const int64_t left = int64_t{strip % column_tiles} * kTileColumns + (is_across ? thread / 8 % 8 : thread / kTileRows);
   ptx::wait_for_prior_grids();
-  if (row >= extent.rows) return;
-
-  const Worker worker(step, strip / column_tiles);
-  const auto column = [&](int index) { return left + int64_t{index} * kColumnsAtOnce; };
-  const auto is_covered = [&](int index) {
-    return column(index) < extent.columns && worker.covers(row, column(index));
-  };
-  decltype(worker.read(0, 0)) values[kEach]{};
-#pragma unroll
-  for (int index = 0; index < kEach; ++index) {
-    if (is_covered(index)) values[index] = worker.read(row, column(index));
-  }
-#pragma unroll
-  for (int index = 0; index < kEach; ++index) {
-    if (is_covered(index)) worker.write(row, column(index), values[index]);
-  }
+  if (row < extent.rows) work_on<Number>(step, {strip / column_tiles, row, left, kColumnsAtOnce});
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) copy_real(const __grid_constant__ Copy copy) {
-  for_each_element<Copier<float>>(copy);
+  for_each_element<float>(copy);
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) copy_complex(const __grid_constant__ Copy copy) {
-  for_each_element<Copier<Complex>>(copy);
+  for_each_element<Complex>(copy);
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) merge_real(const __grid_constant__ Merge merge) {
-  for_each_element<Merger<float>>(merge);
+  for_each_element<float>(merge);
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) merge_complex(const __grid_constant__ Merge merge) {
-  for_each_element<Merger<Complex>>(merge);
+  for_each_element<Complex>(merge);
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, 2) solve_real(const __grid_constant__ Solve solve) {

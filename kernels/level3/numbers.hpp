@@ -54,6 +54,9 @@ GEMMDOCK_ANYWHERE Complex multiply_add(Complex a, Complex b, Complex c) {
 GEMMDOCK_ANYWHERE float conjugate(float a) { return a; }
 GEMMDOCK_ANYWHERE Complex conjugate(Complex a) { return {a.real, -a.imaginary}; }
 
+GEMMDOCK_ANYWHERE float real_part(float a) { return a; }
+GEMMDOCK_ANYWHERE Complex real_part(Complex a) { return {a.real, 0}; }
+
 GEMMDOCK_ANYWHERE bool is_zero(float a) { return a == 0; }
 GEMMDOCK_ANYWHERE bool is_zero(Complex a) { return a.real == 0 && a.imaginary == 0; }
 

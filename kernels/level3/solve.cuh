@@ -52,8 +52,6 @@ class BlockSolver {
     return *reinterpret_cast<const Band*>(tile + row * kPitch);
   }
   __device__ Number& unknown(int row, int column) const { return unknowns_[row * kColumnPitch + column]; }
-  // An upper triangle is a lower one, read from its other end.
-  __device__ int stored(int index) const { return solve_.a.is_lower ? index : order_ - 1 - index; }
 
   // Neighbouring threads take neighbours in memory.
   __device__ Place place_in_tile() const {
@@ -61,20 +59,26 @@ class BlockSolver {
     return solve_.a.is_transposed ? Place{far, near} : Place{near, far};
   }
   __device__ Place place_in_b(int load) const {
-    const int index = thread_ + load * kThreads;
-    return solve_.b.is_transposed ? Place{index / kColumns, index % kColumns} : Place{index % kOrder, index / kOrder};
+    return solve_.b.is_transposed ? Place{thread_ / kColumns + load * (kThreads / kColumns), thread_ % kColumns}
+                                  : Place{thread_ % kOrder, thread_ / kOrder + load * (kThreads / kOrder)};
   }
-  __device__ bool is_in_b(Place place) const {
-    return place.row < order_ && first_column_ + place.column < solve_.extent.columns;
+  __device__ Run<Number> run_in_b() const {
+    const Elements<Number> b = as_lower<Number>(solve_).b;
+    const auto [row, column] = place_in_b(0);
+    return solve_.b.is_transposed ? b.down_column(row, first_column_ + column, kThreads / kColumns)
+                                  : b.along_row(row, first_column_ + column, kThreads / kOrder);
   }
+  __device__ bool is_in_b(Place place) const { return place.row < order_ && place.column < columns_; }
   __device__ int tile_index(int load) const {
     return load * kTilesAtOnce + (kTilesAtOnce > 1 ? thread_ / kTileElements : 0);
   }
 
   // Pads A with the identity. All reads are in flight before the first is used.
   __device__ void load() {
-    const Elements<Number> a(solve_.a), b(solve_.b);
     const Place within = place_in_tile();
+    const Elements<Number> a = as_lower<Number>(solve_).a;
+    const Run<Number> bands = a.down_column(within.row, within.column, kBand), b = run_in_b();
+    const int64_t turn_step = a.along_row(0, 0, kBand).step;
     const int reads_diagonal = solve_.a.form == Form::kUnitTriangular ? 0 : 1;
     Number of_a[kLoadsOfA], of_b[kLoadsOfB];
 #pragma unroll
@@ -82,16 +86,14 @@ class BlockSolver {
       int band = 0;
 #pragma unroll
       for (int next = 1; next < SolveShape::kWarps; ++next) band += tile_index(load) >= next * (next + 1) / 2 ? 1 : 0;
-      const int row = band * kBand + within.row;
-      const int column = (tile_index(load) - band * (band + 1) / 2) * kBand + within.column;
+      const int turn = tile_index(load) - band * (band + 1) / 2;
+      const int row = band * kBand + within.row, column = turn * kBand + within.column;
+      const Number* const element = &bands[band] + turn * turn_step;
       of_a[load] = number<Number>(row == column ? 1 : 0);
-      if (row < order_ && column < row + reads_diagonal) of_a[load] = a(stored(row), stored(column));
+      if (row < order_ && (turn < band || column < row + reads_diagonal)) of_a[load] = *element;
     }
 #pragma unroll
-    for (int load = 0; load < kLoadsOfB; ++load) {
-      const Place place = place_in_b(load);
-      of_b[load] = is_in_b(place) ? b(stored(place.row), first_column_ + place.column) : Number{};
-    }
+    for (int load = 0; load < kLoadsOfB; ++load) of_b[load] = is_in_b(place_in_b(load)) ? b[load] : Number{};
     const Number alpha = value_of<Number>(solve_.alpha);
 #pragma unroll
     for (int load = 0; load < kLoadsOfA; ++load) {
@@ -160,17 +162,18 @@ class BlockSolver {
   }
 
   __device__ void store() const {
-    const Elements<Number> b(solve_.b);
+    const Run<Number> b = run_in_b();
 #pragma unroll
     for (int load = 0; load < kLoadsOfB; ++load) {
       const Place place = place_in_b(load);
-      if (is_in_b(place)) b(stored(place.row), first_column_ + place.column) = unknown(place.row, place.column);
+      if (is_in_b(place)) b[load] = unknown(place.row, place.column);
     }
   }
 
   const Solve& solve_;
   const int order_;
   const int64_t first_column_;
+  const int columns_ = static_cast<int>(min(solve_.extent.columns - first_column_, int64_t{kColumns}));
   const int thread_ = static_cast<int>(threadIdx.x % kThreads), warp_ = thread_ / 32, lane_ = thread_ % 32;
   Number* const tiles_ = reinterpret_cast<Number*>(ptx::dynamic_shared_floats());
   Number* const unknowns_ = tiles_ + SolveShape::kTiles * kBand * kPitch;
