@@ -43,6 +43,8 @@ Json explain(Session& session, const bench::Contender& contender, const verify::
   }
   json.update({{"variant", chosen != nullptr ? chosen->name : Json()},
                {"reason", selection.explanation},
+               {"estimated_seconds", chosen != nullptr ? selection.chosen.seconds : Json()},
+               {"workspace_bytes", chosen != nullptr ? selection.chosen.workspace_bytes : Json()},
                {"plan", steps},
                {"candidates", candidates}});
   return json;
@@ -54,6 +56,10 @@ std::string explanation_text(const Json& json) {
                             has(json, "variant") ? text_at(json, "variant") : "no variant", text_at(json, "reason"))) +
       "\n";
   for (const Json& step : field(json, "plan")) text += "  " + printable(text_of(step)) + "\n";
+  if (has(json, "steps")) {
+    text += fmt::format("  in all {}, with {} of workspace\n", format_time(field(json, "estimated_seconds")),
+                        core::format_bytes(integer_at(json, "workspace_bytes")));
+  }
   std::vector<std::vector<std::string>> lines;
   for (const Json& candidate : field(json, "candidates")) {
     const std::string note =
@@ -64,7 +70,8 @@ std::string explanation_text(const Json& json) {
          has(candidate, "declines") ? "declines: " + text_at(candidate, "declines") : note});
   }
   if (lines.empty()) return text;
-  return text + "\n" + Table::whole({{"candidate"}, {"estimate", 0, true}, {"workspace", 0, true}, {""}}, lines);
+  const char* const title = has(json, "steps") ? "for the largest product" : "candidate";
+  return text + "\n" + Table::whole({{title}, {"estimate", 0, true}, {"workspace", 0, true}, {""}}, lines);
 }
 
 }  // namespace

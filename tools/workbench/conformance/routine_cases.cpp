@@ -135,8 +135,11 @@ class RoutineSuiteBuilder {
 
   void add_triangles() {
     for (const char* data : {"normal", "ill_conditioned", "graded"}) {
-      for (const int order : full_ ? std::vector{48, 256, 333, options_.on_gpu ? 2100 : 700} : std::vector{200})
-        add(sized(any_form(), order, 64), data, Method::kPromise);
+      for (const int order : full_ ? std::vector{48, 255, 333, options_.on_gpu ? 2100 : 700} : std::vector{200}) {
+        Workload w = sized(any_form(), order, 64);
+        w.unit_diagonal = order % 2 == 1;
+        add(w, data, Method::kPromise);
+      }
     }
     for (const int order : {1, 40, full_ ? 600 : 150}) {
       Workload w = sized(any_form(), order, 24);
