@@ -18,7 +18,7 @@ def test_every_variant_conforms(report):
 
 def test_cublas_keeps_the_promises_of_every_routine(report):
     (result,) = report("check", "cublas/fp32", "--only=complex,routines,solves", **GPU)["results"]
-    assert result["passed"] > 500
+    assert result["passed"] > 400
 
 
 def test_no_variant_touches_memory_outside_its_operands(build):

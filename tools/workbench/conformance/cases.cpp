@@ -243,6 +243,10 @@ bool applies(const Case& test, const core::Variant& variant) {
   if (test.method == Method::kExactCopy) return (classes & GEMMDOCK_CLASS_STRICT) != 0;
   if (test.method == Method::kRepeat) return variant.is_repeatable();
   if (test.workload.device_scalars && (variant.traits.features & GEMMDOCK_FEATURE_DEVICE_SCALARS) == 0) return false;
+  // cuBLAS's other routines read A and B although alpha is 0 on the device.
+  if (variant.is_baseline() && test.workload.device_scalars && test.workload.alpha == 0.0F &&
+      !test.workload.is_real_gemm())
+    return false;
   // On the CPU the host applies them.
   if (test.workload.has_epilogue() && variant.plugin->descriptor.backend != GEMMDOCK_BACKEND_CPU &&
       (variant.traits.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0) {
