@@ -126,6 +126,8 @@ def test_a_list_whose_type_column_means_something_else_still_opens(gemmdock, wri
     process = gemmdock("explain", "--shapes", write("s.csv", "type,m,n,k\nattention,4,5,6\n"))
     assert process.stdout.startswith("4x5x6 gets")
     assert 'column "type": type is "attention"' in process.stderr
+    typo = write("s.csv", "routine,side,m,n\ntrsm,rigth,4,5\n")
+    assert 's.csv:2: side is "rigth"' in gemmdock("explain", "--shapes", typo, status=2).stderr
 
 
 def test_a_call_log_gives_its_routines(report, source):

@@ -118,14 +118,16 @@ verify::Workload ShapeColumns::read(const Cells& cells, verify::Workload default
 }
 
 void ShapeColumns::read_routine(const Cells& cells, verify::Workload& workload) {
+  std::string misfit;
   for (size_t i = 0; i < std::min(keys_.size(), cells.size()); ++i) {
     if (!has_common_title(keys_[i]) || cells[i].empty()) continue;
     try {
       verify::set_field(workload, keys_[i], cells[i]);
     } catch (const core::Error& error) {
-      misfits_.try_emplace(i, error.what());
+      misfits_.try_emplace(i, misfit = error.what());
     }
   }
+  if (!misfit.empty() && workload.routine != GEMMDOCK_GEMM) throw core::Error(GEMMDOCK_INVALID_CONFIG, misfit);
   drop_foreign_keys(workload);
 }
 
