@@ -26,6 +26,6 @@ std::span<const Family> routine_families();
 const Family* find_family(std::string_view name);
 
 // Fills A, B and, if it is read, C. Padding is left alone; a triangle or diagonal that must not be read gets kPoison.
-void generate(const Family& family, uint64_t seed, const Product& product);
+void generate(const Family& family, uint64_t seed, const Product& given);
 
 }  // namespace gemmdock::verify
