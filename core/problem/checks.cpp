@@ -101,7 +101,8 @@ void check_routine(const gemmdock_call& call) {
   if (has_triangular_a(call.routine))
     check_choice("diag", call.diag, GEMMDOCK_UNIT, "GEMMDOCK_NON_UNIT or GEMMDOCK_UNIT");
   if (call.routine == GEMMDOCK_HERK && call.transpose_a == GEMMDOCK_TRANSPOSE)
-    fail(GEMMDOCK_INVALID_ARGUMENT, "herk takes GEMMDOCK_NO_TRANSPOSE or GEMMDOCK_CONJUGATE_TRANSPOSE");
+    fail(GEMMDOCK_INVALID_ARGUMENT,
+         "transpose_a is GEMMDOCK_TRANSPOSE, but for herk must be GEMMDOCK_CONJUGATE_TRANSPOSE");
 }
 
 void check_shape(const gemmdock_call& call, Work work) {

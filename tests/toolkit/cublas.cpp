@@ -1,43 +1,12 @@
 // Holds the cuBLAS plugin's and the drop-in's declarations to cuBLAS's headers.
 #if __has_include(<cublasLt.h>)
-// The drop-in defines these functions with types of its own, so cuBLAS's declarations get other names.
-#define cublasSgemm_v2 real_cublasSgemm_v2
-#define cublasSgemm_v2_64 real_cublasSgemm_v2_64
-#define cublasSgemmEx real_cublasSgemmEx
-#define cublasSgemmEx_64 real_cublasSgemmEx_64
-#define cublasSgemmBatched real_cublasSgemmBatched
-#define cublasSgemmBatched_64 real_cublasSgemmBatched_64
-#define cublasSgemmStridedBatched real_cublasSgemmStridedBatched
-#define cublasSgemmStridedBatched_64 real_cublasSgemmStridedBatched_64
-#define cublasGemmEx real_cublasGemmEx
-#define cublasGemmEx_64 real_cublasGemmEx_64
-#define cublasGemmBatchedEx real_cublasGemmBatchedEx
-#define cublasGemmBatchedEx_64 real_cublasGemmBatchedEx_64
-#define cublasGemmStridedBatchedEx real_cublasGemmStridedBatchedEx
-#define cublasGemmStridedBatchedEx_64 real_cublasGemmStridedBatchedEx_64
-#define cublasLtMatmul real_cublasLtMatmul
 #include <cublasLt.h>
-#undef cublasSgemm_v2
-#undef cublasSgemm_v2_64
-#undef cublasSgemmEx
-#undef cublasSgemmEx_64
-#undef cublasSgemmBatched
-#undef cublasSgemmBatched_64
-#undef cublasSgemmStridedBatched
-#undef cublasSgemmStridedBatched_64
-#undef cublasGemmEx
-#undef cublasGemmEx_64
-#undef cublasGemmBatchedEx
-#undef cublasGemmBatchedEx_64
-#undef cublasGemmStridedBatchedEx
-#undef cublasGemmStridedBatchedEx_64
-#undef cublasLtMatmul
 #endif
 
 #if CUBLAS_VER_MAJOR >= 12
 #include "plugins/cublas/cublas.cpp"
 #include "tests/toolkit/same_abi.hpp"
-#include "tools/dropin/cublas/exports.cpp"
+#include "tools/dropin/cublas/request.hpp"
 
 namespace gemmdock::cublas {
 namespace {
@@ -50,24 +19,18 @@ auto narrowed(cublasStatus_t (*)(Arguments...))
     -> cublasStatus_t (*)(std::conditional_t<std::is_same_v<Arguments, int64_t>, int, Arguments>...);
 
 #define CHECK(ours, theirs) static_assert(testing::same_abi<decltype(ours), decltype(&(theirs))>())
-#define CHECK_EXPORT(name) CHECK(&(name), real_##name)
+#define TYPE_OF(type, name) type
+#define CHECK_ENTRY(name, form, ...)                                                                             \
+  static_assert(                                                                                                 \
+      testing::same_abi<Status(GEMMDOCK_FORM_##form(TYPE_OF, int)), std::remove_reference_t<decltype(name)>>()); \
+  static_assert(testing::same_abi<Status(GEMMDOCK_FORM_##form(TYPE_OF, int64_t)), decltype(name##_64)>());
+#define C_FUNCTION(name) *static_cast<decltype(narrowed(name##_64))>(name)
+#define cublasGemmEx C_FUNCTION(cublasGemmEx)
+#define cublasGemmBatchedEx C_FUNCTION(cublasGemmBatchedEx)
+#define cublasGemmStridedBatchedEx C_FUNCTION(cublasGemmStridedBatchedEx)
 
-CHECK_EXPORT(cublasSgemm_v2);
-CHECK_EXPORT(cublasSgemm_v2_64);
-CHECK_EXPORT(cublasSgemmEx);
-CHECK_EXPORT(cublasSgemmEx_64);
-CHECK_EXPORT(cublasSgemmBatched);
-CHECK_EXPORT(cublasSgemmBatched_64);
-CHECK_EXPORT(cublasSgemmStridedBatched);
-CHECK_EXPORT(cublasSgemmStridedBatched_64);
-CHECK(&cublasGemmEx, *static_cast<decltype(narrowed(real_cublasGemmEx_64))>(real_cublasGemmEx));
-CHECK_EXPORT(cublasGemmEx_64);
-CHECK(&cublasGemmBatchedEx, *static_cast<decltype(narrowed(real_cublasGemmBatchedEx_64))>(real_cublasGemmBatchedEx));
-CHECK_EXPORT(cublasGemmBatchedEx_64);
-CHECK(&cublasGemmStridedBatchedEx,
-      *static_cast<decltype(narrowed(real_cublasGemmStridedBatchedEx_64))>(real_cublasGemmStridedBatchedEx));
-CHECK_EXPORT(cublasGemmStridedBatchedEx_64);
-CHECK_EXPORT(cublasLtMatmul);
+GEMMDOCK_CUBLAS_ENTRIES(CHECK_ENTRY)
+static_assert(testing::same_abi<LtMatmul, decltype(cublasLtMatmul)>());
 
 CHECK(Vendor::stream, cublasGetStream_v2);
 CHECK(Vendor::pointer_mode, cublasGetPointerMode_v2);
@@ -83,9 +46,9 @@ CHECK(plugin::Library::set_workspace, cublasSetWorkspace_v2);
 CHECK(plugin::Library::set_math_mode, cublasSetMathMode);
 CHECK(plugin::Library::set_pointer_mode, cublasSetPointerMode_v2);
 CHECK(plugin::Library::status_name, cublasGetStatusName);
-CHECK(+plugin::Routines().gemm[0], real_cublasSgemm_v2_64);
-CHECK(+plugin::Routines().gemm_strided[0], real_cublasSgemmStridedBatched_64);
-CHECK(+plugin::Routines().gemm_arrays[0], real_cublasSgemmBatched_64);
+CHECK(+plugin::Routines().gemm[0], cublasSgemm_v2_64);
+CHECK(+plugin::Routines().gemm_strided[0], cublasSgemmStridedBatched_64);
+CHECK(+plugin::Routines().gemm_arrays[0], cublasSgemmBatched_64);
 
 static_assert(same(kSuccess, CUBLAS_STATUS_SUCCESS));
 static_assert(same(kNotInitialized, CUBLAS_STATUS_NOT_INITIALIZED));
@@ -110,6 +73,13 @@ static_assert(same(kHostPointers, CUBLAS_POINTER_MODE_HOST));
 static_assert(same(kDevicePointers, CUBLAS_POINTER_MODE_DEVICE));
 static_assert(same(kFullMatrix, CUBLAS_FILL_MODE_FULL));
 static_assert(same(kFloat32, CUDA_R_32F));
+static_assert(same(kComplex64, CUDA_C_32F));
+static_assert(same(kLowerTriangle, CUBLAS_FILL_MODE_LOWER));
+static_assert(same(kUpperTriangle, CUBLAS_FILL_MODE_UPPER));
+static_assert(same(GEMMDOCK_RIGHT, CUBLAS_SIDE_RIGHT));
+static_assert(same(GEMMDOCK_UNIT, CUBLAS_DIAG_UNIT));
+static_assert(same(GEMMDOCK_CONJUGATE_TRANSPOSE, CUBLAS_OP_C));
+static_assert(same(LayoutAttribute::kPlaneOffset, CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET));
 static_assert(same(kPlainEpilogue, CUBLASLT_EPILOGUE_DEFAULT));
 static_assert(same(kReluEpilogue, CUBLASLT_EPILOGUE_RELU));
 static_assert(same(kBiasEpilogue, CUBLASLT_EPILOGUE_BIAS));

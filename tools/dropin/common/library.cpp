@@ -31,7 +31,7 @@ std::optional<Library> Library::open() {
     function = reinterpret_cast<Function>(dlsym(file, name));
   };
   find(library.create, "gemmdock_create");
-  find(library.multiply, "gemmdock_sgemm_ex");
+  find(library.multiply, "gemmdock_level3_ex");
   find(library.last_error, "gemmdock_last_error");
   find(library.notes, "gemmdock_notes");
   find(library.variant_at, "gemmdock_variant_at");

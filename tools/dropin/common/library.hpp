@@ -30,7 +30,7 @@ struct Library {
   }
 
   decltype(&gemmdock_create) create;
-  decltype(&gemmdock_sgemm_ex) multiply;
+  decltype(&gemmdock_level3_ex) multiply;
   decltype(&gemmdock_last_error) last_error;
   decltype(&gemmdock_notes) notes;
   decltype(&gemmdock_variant_at) variant_at;

@@ -1,13 +1,16 @@
 // The values of cuBLAS's ABI that the drop-in reads. They are the same in versions 11 to 13, whichever built it.
 #pragma once
 
+#include <cstddef>
+
 namespace gemmdock::cublas {
 
 using Status = int;
 constexpr Status kSuccess = 0, kNotInitialized = 1, kExecutionFailed = 13, kNotSupported = 15;
 
 constexpr int kNoTranspose = 0, kConjugateTranspose = 2;
-constexpr int kFloat32 = 0;
+constexpr int kLowerTriangle = 0, kUpperTriangle = 1;
+constexpr int kFloat32 = 0, kComplex64 = 4;
 constexpr int kCompute32 = 68, kCompute32Pedantic = 69, kCompute32FastTf32 = 77;
 constexpr int kDefaultAlgorithm = -1, kLastAlgorithm = 23, kDefaultTensorAlgorithm = 99, kLastTensorAlgorithm = 115;
 constexpr int kDefaultMath = 0, kPedanticMath = 2, kTf32Math = 3;
@@ -44,8 +47,12 @@ enum class LayoutAttribute : int {
   kLeading = 4,
   kBatch = 5,
   kStride = 6,
+  kPlaneOffset = 7,
   kBatchMode = 8
 };
 constexpr int kColumnOrder = 0, kRowOrder = 1;
+
+using LtMatmul = Status(void*, void*, const void*, const void*, void*, const void*, void*, const void*, const void*,
+                        void*, void*, void*, const void*, void*, size_t, void*);
 
 }  // namespace gemmdock::cublas

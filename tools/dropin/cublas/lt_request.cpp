@@ -19,7 +19,7 @@ Value read(const Vendor& vendor, const Matmul& matmul, MatmulAttribute attribute
 
 struct Layout {
   int32_t type, order, batch, batch_mode;
-  int64_t rows, columns, leading, stride;
+  int64_t rows, columns, leading, stride, plane_offset;
 
   bool operator==(const Layout&) const = default;
 };
@@ -28,39 +28,44 @@ Layout read_layout(const Vendor& vendor, void* layout) {
   const auto get = [&](LayoutAttribute attribute, auto fallback) {
     return attribute_of(vendor.layout_attribute, layout, attribute, fallback);
   };
-  const int32_t batch = get(LayoutAttribute::kBatch, int32_t{0});
-  return {get(LayoutAttribute::kType, int32_t{-1}),
+  const int32_t batch = get(LayoutAttribute::kBatch, int32_t{0}), type = get(LayoutAttribute::kType, int32_t{-1});
+  return {type,
           get(LayoutAttribute::kOrder, int32_t{-1}),
           batch,
           get(LayoutAttribute::kBatchMode, int32_t{0}),
           get(LayoutAttribute::kRows, int64_t{0}),
           get(LayoutAttribute::kColumns, int64_t{0}),
           get(LayoutAttribute::kLeading, int64_t{0}),
-          batch > 1 ? get(LayoutAttribute::kStride, int64_t{0}) : 0};
+          batch > 1 ? get(LayoutAttribute::kStride, int64_t{0}) : 0,
+          type == kComplex64 ? get(LayoutAttribute::kPlaneOffset, int64_t{0}) : 0};
 }
 
 void read_shape(const Layout& a, const Layout& b, const Layout& d, Request& request) {
   gemmdock_call& call = request.call;
   const auto sides = [](const Layout& layout, gemmdock_transpose transpose) {
-    return transpose == GEMMDOCK_TRANSPOSE ? std::array{layout.columns, layout.rows}
-                                           : std::array{layout.rows, layout.columns};
+    return transpose != GEMMDOCK_NO_TRANSPOSE ? std::array{layout.columns, layout.rows}
+                                              : std::array{layout.rows, layout.columns};
   };
   call.m = d.rows;
   call.n = d.columns;
   call.k = sides(a, call.transpose_a)[1];
   call.batch = d.batch;
   for (const Layout* layout : {&a, &b, &d}) {
-    request.object_if(layout->type != kFloat32, kNotFp32);
     request.object_if((layout->order != kColumnOrder && layout->order != kRowOrder) || layout->batch_mode != 0 ||
-                          layout->batch != d.batch,
+                          layout->batch != d.batch || layout->plane_offset != 0,
                       "another layout");
   }
   request.object_if(sides(a, call.transpose_a)[0] != call.m || sides(b, call.transpose_b) != std::array{call.k, call.n},
                     kInvalidArguments);
 
   call.layout = d.order == kRowOrder ? GEMMDOCK_ROW_MAJOR : GEMMDOCK_COLUMN_MAJOR;
-  if (a.order != d.order) call.transpose_a ^= GEMMDOCK_TRANSPOSE;
-  if (b.order != d.order) call.transpose_b ^= GEMMDOCK_TRANSPOSE;
+  const auto turn = [&](const Layout& layout, gemmdock_transpose& transpose) {
+    if (layout.order == d.order) return;
+    request.object_if(transpose == GEMMDOCK_CONJUGATE_TRANSPOSE, "another layout");
+    transpose = transpose == GEMMDOCK_NO_TRANSPOSE ? GEMMDOCK_TRANSPOSE : GEMMDOCK_NO_TRANSPOSE;
+  };
+  turn(a, call.transpose_a);
+  turn(b, call.transpose_b);
   call.lda = a.leading;
   call.ldb = b.leading;
   call.ldc = d.leading;
@@ -78,7 +83,8 @@ void read_epilogue(const Vendor& vendor, const Matmul& matmul, Request& request)
   if (activation == kReluEpilogue) call.activation = GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO;
   if (activation == kGeluEpilogue) call.activation = GEMMDOCK_ACTIVATION_GELU;
   request.object_if(call.activation == GEMMDOCK_ACTIVATION_NONE && epilogue != kBiasEpilogue, kOther);
-  request.object_if(call.layout == GEMMDOCK_ROW_MAJOR, kOther);  // cuBLAS has none for that order.
+  // cuBLAS has none for that order, or for that type.
+  request.object_if(call.layout == GEMMDOCK_ROW_MAJOR || call.type == GEMMDOCK_COMPLEX64, kOther);
   if ((epilogue & kBiasEpilogue) == 0) return;
 
   call.bias = read<const float*>(vendor, matmul, MatmulAttribute::kBias);
@@ -108,22 +114,23 @@ Request read_request(const Vendor& vendor, const Matmul& matmul, bool want_shape
                         matmul.b_layout == nullptr || matmul.c_layout == nullptr || matmul.d_layout == nullptr,
                     kInvalidArguments);
   if (request.objection != nullptr) return request;
-  request.object_if(
-      attribute_of(vendor.layout_attribute, matmul.a_layout, LayoutAttribute::kType, int32_t{-1}) != kFloat32,
-      kNotFp32);
+  const int32_t type = attribute_of(vendor.layout_attribute, matmul.a_layout, LayoutAttribute::kType, int32_t{-1});
+  request.read_types(type, type, type);
   request.read_compute_type(read<int32_t>(vendor, matmul, MatmulAttribute::kComputeType));
   if (request.objection != nullptr && !want_shape) return request;
 
-  const Layout d = read_layout(vendor, matmul.d_layout);
+  const Layout a = read_layout(vendor, matmul.a_layout), b = read_layout(vendor, matmul.b_layout),
+               d = read_layout(vendor, matmul.d_layout);
+  request.read_types(a.type, b.type, d.type);
   request.read_transposes(read<int32_t>(vendor, matmul, MatmulAttribute::kTransposeA),
                           read<int32_t>(vendor, matmul, MatmulAttribute::kTransposeB));
-  read_shape(read_layout(vendor, matmul.a_layout), read_layout(vendor, matmul.b_layout), d, request);
-  request.object_if(read<int32_t>(vendor, matmul, MatmulAttribute::kScaleType, -1) != kFloat32, kNotFp32);
+  read_shape(a, b, d, request);
+  request.object_if(read<int32_t>(vendor, matmul, MatmulAttribute::kScaleType, -1) != type, kNotFp32);
   request.read_scalars(read<int32_t>(vendor, matmul, MatmulAttribute::kPointerMode), matmul.alpha, matmul.beta);
   if (request.objection != nullptr) return request;
 
   gemmdock_call& call = request.call;
-  if (call.beta != 0 || call.device_beta != nullptr) {
+  if (reads_output(call)) {
     request.object_if(
         matmul.c != matmul.d || (matmul.c_layout != matmul.d_layout && read_layout(vendor, matmul.c_layout) != d),
         "C differs from D");

@@ -19,29 +19,28 @@ struct Request {
   void object_if(bool condition, const char* reason) {
     if (condition && objection == nullptr) objection = reason;
   }
+  void read_types(int a_type, int b_type, int c_type);  // Before the rest.
   void read_compute_type(int compute_type);
   void read_transposes(int transpose_a, int transpose_b);
   void read_scalars(int pointer_mode, const void* alpha, const void* beta);
 };
 
-struct Matrix {
-  const void* data;
-  int64_t leading;
-  int64_t stride = 0;
-  int type = kFloat32;
-};
+constexpr int kAnyType = -1;
 
 // The arguments of the functions that take a cublasHandle_t.
-struct Gemm {
-  void* handle;
-  int transpose_a, transpose_b;
-  int64_t m, n, k;
-  const void* alpha;
-  Matrix a, b;
-  const void* beta;
-  Matrix c;
-  int64_t batch = 1;
-  bool pointer_arrays = false;
+struct Arguments {
+  gemmdock_routine routine;
+  int type;  // The one that the function is for.
+  void* handle = nullptr;
+  int transa = kNoTranspose, transb = kNoTranspose, side = 0, uplo = 0, diag = 0;
+  int64_t m = 0, n = 0, k = 0;
+  const void *alpha = nullptr, *beta = nullptr;
+  const void *a = nullptr, *b = nullptr;
+  void* c = nullptr;
+  int a_type = type, b_type = type, c_type = type;
+  int64_t lda = 0, ldb = 0, ldc = 0;
+  int64_t stride_a = 0, stride_b = 0, stride_c = 0, batch = 1;
+  std::optional<int64_t> array_length{};  // Set if a, b and c are arrays of pointers.
   int compute_type = kCompute32;
   int algorithm = kDefaultAlgorithm;
 };
@@ -63,7 +62,12 @@ struct Matmul {
   void* stream;
 };
 
-Request read_request(const Vendor& vendor, const Gemm& gemm);
+constexpr bool reads_output(const gemmdock_call& call) {
+  return call.beta != 0 || call.beta_imag != 0 || call.device_beta != nullptr || call.routine == GEMMDOCK_TRSM ||
+         (call.routine == GEMMDOCK_TRMM && call.b == call.c);
+}
+
+Request read_request(const Vendor& vendor, const Arguments& given);
 // Stops at an early objection unless the shape is wanted, since each attribute costs a call.
 Request read_request(const Vendor& vendor, const Matmul& matmul, bool want_shape);
 

@@ -47,9 +47,13 @@ class DeclinedCalls {
     const auto alignment = [](const void* pointer) {
       return int64_t{std::countr_zero(reinterpret_cast<uintptr_t>(pointer) | 16U)};
     };
-    const int64_t form = call.layout | call.transpose_a << 1 | call.transpose_b << 2 | call.accuracy << 3 |
-                         call.activation << 6 | int{call.beta == 0} << 8 | int{call.bias != nullptr} << 9 |
-                         int{call.device_alpha != nullptr} << 10 | int{call.c_array != nullptr} << 11;
+    int64_t form = 0;
+    for (const int choice :
+         {call.layout, call.transpose_a, call.transpose_b, call.accuracy, call.activation, call.routine, call.type,
+          call.uplo, call.side, int{reads_output(call)}, int{call.bias != nullptr}, int{call.device_alpha != nullptr},
+          int{call.c_array != nullptr}, int{call.alpha_imag != 0 || call.beta_imag != 0}}) {
+      form = 8 * form + choice;
+    }
     hash_ = core::hash_bytes(std::array{call.m, call.n, call.k, call.batch, call.lda, call.ldb, call.ldc, call.stride_a,
                                         call.stride_b, call.stride_c, form, static_cast<int64_t>(context_id),
                                         alignment(call.a) | alignment(call.b) << 8 | alignment(call.c) << 16});
@@ -68,11 +72,23 @@ class DeclinedCalls {
 };
 
 core::LoggedShape shape_of(Entry entry, const gemmdock_call& call) {
-  const bool transpose_a = call.transpose_a == GEMMDOCK_TRANSPOSE;
-  const bool transpose_b = call.transpose_b == GEMMDOCK_TRANSPOSE;
-  if (call.layout == GEMMDOCK_ROW_MAJOR)
-    return {entry.name(), {call.n, call.m, call.k, call.batch, transpose_b, transpose_a}};
-  return {entry.name(), {call.m, call.n, call.k, call.batch, transpose_a, transpose_b}};
+  const auto byte = [](int32_t choice) { return static_cast<uint8_t>(choice); };
+  core::ProblemKey key{call.m,
+                       call.n,
+                       call.k,
+                       call.batch,
+                       byte(call.transpose_a),
+                       byte(call.transpose_b),
+                       byte(call.uplo),
+                       byte(call.type),
+                       byte(call.routine),
+                       call.side == GEMMDOCK_RIGHT,
+                       call.diag == GEMMDOCK_UNIT};
+  if (call.layout == GEMMDOCK_ROW_MAJOR) {
+    std::swap(key.m, key.n);
+    std::swap(key.transpose_a, key.transpose_b);
+  }
+  return {entry.name(), key};
 }
 
 const char* objection_of_environment(const Switches& given) {
@@ -127,7 +143,7 @@ Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forwa
     case GEMMDOCK_EXECUTION_FAILED:
       // cuBLAS can start again only if C was not an input.
       backend->warn_of_failure();
-      return {.reason = "gemmdock failed", .spoiled_output = call.beta != 0 || call.device_beta != nullptr};
+      return {.reason = "gemmdock failed", .spoiled_output = reads_output(call)};
     default:
       backend->warn_of_failure();
       return {.reason = "gemmdock failed"};
@@ -167,9 +183,9 @@ Status serve_with(Entry entry, const Route& route, const Read& read, const Forwa
 
 }  // namespace
 
-Status serve(Entry entry, const Route& route, const Gemm& gemm, const Forward& forward) {
+Status serve(Entry entry, const Route& route, const Arguments& given, const Forward& forward) {
   return serve_with(
-      entry, route, [&] { return read_request(*route.vendor, gemm); }, forward);
+      entry, route, [&] { return read_request(*route.vendor, given); }, forward);
 }
 
 Status serve(Entry entry, const Route& route, const Matmul& matmul, const Forward& forward) {

@@ -20,7 +20,7 @@ class Forward {
   Status (*invoke_)(const void*, void*);
 };
 
-Status serve(Entry entry, const Route& route, const Gemm& gemm, const Forward& forward);
+Status serve(Entry entry, const Route& route, const Arguments& given, const Forward& forward);
 Status serve(Entry entry, const Route& route, const Matmul& matmul, const Forward& forward);
 
 }  // namespace gemmdock::cublas

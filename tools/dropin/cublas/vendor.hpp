@@ -7,25 +7,15 @@
 #include <string_view>
 
 #include "tools/dropin/cublas/cublas_abi.hpp"
+#include "tools/dropin/cublas/entries.hpp"
 
 namespace gemmdock::cublas {
 
 // What the drop-in exports.
-constexpr std::array<std::string_view, 15> kEntryNames{"cublasLtMatmul",
-                                                       "cublasSgemm_v2",
-                                                       "cublasSgemm_v2_64",
-                                                       "cublasSgemmEx",
-                                                       "cublasSgemmEx_64",
-                                                       "cublasSgemmBatched",
-                                                       "cublasSgemmBatched_64",
-                                                       "cublasSgemmStridedBatched",
-                                                       "cublasSgemmStridedBatched_64",
-                                                       "cublasGemmEx",
-                                                       "cublasGemmEx_64",
-                                                       "cublasGemmBatchedEx",
-                                                       "cublasGemmBatchedEx_64",
-                                                       "cublasGemmStridedBatchedEx",
-                                                       "cublasGemmStridedBatchedEx_64"};
+#define GEMMDOCK_NAMES(name, ...) #name, #name "_64",
+constexpr auto kEntryNames =
+    std::to_array<std::string_view>({"cublasLtMatmul", GEMMDOCK_CUBLAS_ENTRIES(GEMMDOCK_NAMES)});
+#undef GEMMDOCK_NAMES
 
 struct Entry {
   // From a name, at compile time.

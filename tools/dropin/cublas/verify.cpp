@@ -37,7 +37,7 @@ class Findings {
   void add(const core::LoggedShape& shape, const char* variant, double ours, double theirs) {
     const std::lock_guard lock(mutex_);
     ++checked_;
-    if (ours > static_cast<double>(shape.problem.k + verify::kFixedRoundings)) ++over_bound_;
+    if (ours > static_cast<double>(terms_of(shape.problem) + verify::kFixedRoundings)) ++over_bound_;
     worst_of_cublas_ = std::max(worst_of_cublas_, theirs);
     if (ours >= worst_.ours) worst_ = {shape, variant, ours, theirs};
   }
@@ -49,14 +49,17 @@ class Findings {
     if (checked_ == 0)
       return static_cast<void>(std::fputs("gemmdock: verify: no served call could be checked\n", stderr));
     const core::ProblemKey& shape = worst_.shape.problem;
+    const std::string routine =
+        std::string(shape.type == GEMMDOCK_TYPE_COMPLEX64 ? "c" : "s") + core::kRoutineNames[shape.routine] + ' ';
     std::fprintf(stderr,
                  "gemmdock: verify: %" PRIu64 " calls checked against FP64, %" PRIu64
                  " over the fp32 bound\n"
                  "gemmdock: verify: worst error %.3gu, beside cuBLAS's %.3gu (u = 2^-24, relative to |A||B|)\n"
-                 "gemmdock: verify: ours came from %s at %" PRId64 "x%" PRId64 "x%" PRId64
-                 " %c%c, where cuBLAS had %.3gu\n",
-                 checked_, over_bound_, worst_.ours, worst_of_cublas_, worst_.variant, shape.m, shape.n, shape.k,
-                 shape.transpose_a ? 'T' : 'N', shape.transpose_b ? 'T' : 'N', worst_.theirs);
+                 "gemmdock: verify: ours came from %s at %s%" PRId64 "x%" PRId64 "x%" PRId64
+                 " %s%s, where cuBLAS had %.3gu\n",
+                 checked_, over_bound_, worst_.ours, worst_of_cublas_, worst_.variant,
+                 is_real_gemm(shape) ? "" : routine.c_str(), shape.m, shape.n, shape.k,
+                 core::kTransposeNames[shape.transpose_a], core::kTransposeNames[shape.transpose_b], worst_.theirs);
   }
 
   struct Worst {
@@ -77,9 +80,9 @@ class Findings {
 double error_of_cublas(const cuda::Driver& driver, const gemmdock_call& call, const Sample& sample,
                        const Forward& forward) {
   const bool row_major = call.layout == GEMMDOCK_ROW_MAJOR;
-  const int64_t floats =
+  const int64_t elements =
       (call.batch - 1) * call.stride_c + ((row_major ? call.m : call.n) - 1) * call.ldc + (row_major ? call.n : call.m);
-  const size_t bytes = floats * sizeof(float);
+  const size_t bytes = elements * core::element_bytes(call.type);
   void* copy = nullptr;
   if (driver.allocate.attempt(&copy, bytes) != cuda::kSuccess) throw std::runtime_error("no memory for a copy of C");
   const auto free = [&](void* address) { driver.free.attempt(address); };

@@ -1,0 +1,17 @@
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_link_options(LINKER:--gc-sections,--exclude-libs,ALL)
+
+add_library(netlib_adapter MODULE netlib_adapter.cpp)
+target_link_libraries(netlib_adapter PRIVATE gemmdock_execute gemmdock_config gemmdock_yaml_reader)
+target_compile_options(netlib_adapter PRIVATE -O0)
+gemmdock_add_pytest(routines FILES test_api.py test_netlib.py)
+if(NOT GEMMDOCK_HAS_CUDA)
+  return()
+endif()
+
+set(emulator ${PROJECT_SOURCE_DIR}/tests/support/emulator)
+add_emulated_kernels(level3_kernels emulated_lowering.cpp ${emulator}/emulator.cpp)
+add_library(emulated_lowering MODULE)
+target_link_libraries(emulated_lowering PRIVATE level3_kernels gemmdock_execute)
+gemmdock_add_pytest(routines_emulated FILES test_emulated.py)
+gemmdock_add_pytest(routines_on_gpu FILES test_netlib.py test_gpu.py MARK gpu)
