@@ -49,6 +49,12 @@ CHECK(plugin::Library::status_name, cublasGetStatusName);
 CHECK(+plugin::Routines().gemm[0], cublasSgemm_v2_64);
 CHECK(+plugin::Routines().gemm_strided[0], cublasSgemmStridedBatched_64);
 CHECK(+plugin::Routines().gemm_arrays[0], cublasSgemmBatched_64);
+CHECK(+plugin::Routines().rank_k[0], cublasSsyrk_v2_64);
+CHECK(+plugin::Routines().trsm[0], cublasStrsm_v2_64);
+CHECK(plugin::Routines::syrkx, cublasSsyrkx_64);
+CHECK(plugin::Routines::syr2k, cublasSsyr2k_v2_64);
+CHECK(plugin::Routines::symm, cublasSsymm_v2_64);
+CHECK(plugin::Routines::trmm, cublasStrmm_v2_64);
 
 static_assert(same(kSuccess, CUBLAS_STATUS_SUCCESS));
 static_assert(same(kNotInitialized, CUBLAS_STATUS_NOT_INITIALIZED));

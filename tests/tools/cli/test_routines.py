@@ -133,9 +133,9 @@ def test_a_list_whose_type_column_means_something_else_still_opens(gemmdock, wri
 def test_a_call_log_gives_its_routines(report, source):
     results = report("explain", "--shapes", source / "tests/compatibility/v2/calls.csv")["results"]
     assert [row["shape"] for row in results] == [
-        "768x512x64x2,TN",
         "64x48x32,CN,type=complex64",
         "96x96x32,C,routine=herk,uplo=upper",
+        "768x512x64x2,TN",
         "40x300x300,T,routine=trsm,side=right,diag=unit",
     ]
 
