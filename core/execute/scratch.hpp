@@ -24,7 +24,7 @@ struct SelectionKey {
   std::array<uint32_t, 3> alignments;
   uint16_t features, beta_is_zero;
 };
-static_assert(sizeof(gemmdock_problem) == 120, "a new field belongs in ProblemKey or SelectionKey");
+static_assert(sizeof(gemmdock_problem) == 128, "a new field belongs in ProblemKey or SelectionKey");
 
 // A selection, ready to run.
 struct Prepared {
@@ -36,10 +36,18 @@ struct Prepared {
   std::string label;   // For profilers; or why nothing accepts.
 };
 
+// One step of a lowered call.
+struct LoweredStep {
+  const Variant* variant = nullptr;
+  LoadedPlugin* plugin = nullptr;
+  Plan plan;
+};
+
 struct Scratch {
   BoundedCache<SelectionKey, Prepared, 16384> selections;
   TensorMapCache tensor_maps;
   Plan plan;
+  std::vector<LoweredStep> lowered_steps;  // May be longer than the call at hand.
   std::vector<void*> arguments;
 
   // Host workspace, kept for the next call unless it is large.
@@ -63,6 +71,7 @@ class ScratchLease {
   ScratchLease& operator=(const ScratchLease&) = delete;
 
   Scratch& operator*() const { return *scratch_; }
+  Scratch* operator->() const { return scratch_.get(); }
 
  private:
   std::unique_ptr<Scratch> scratch_;
