@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/lower/matrices.hpp"
+#include "kernels/level3/elements.hpp"
 
 namespace gemmdock::core::lower {
 namespace {
@@ -13,17 +14,19 @@ namespace {
 namespace level3 = kernels::level3;
 using plugin::ceil_div;
 
-plugin::Launch launch_on_tiles(const char* kernel, const Extent& extent) {
-  const int64_t tiles = ceil_div(extent.rows, level3::kTileRows) * ceil_div(extent.columns, level3::kTileColumns);
-  return {.kernel = kernel, .grid = tiles * extent.batch};
+plugin::Launch launch_on_tiles(const char* kernel, const auto& step) {
+  const auto [rows, columns, batch] = step.extent;
+  const int tile_rows = level3::tile_rows_of(step);
+  return {.kernel = kernel,
+          .grid = ceil_div(rows, tile_rows) * ceil_div(columns, level3::kTileElements / tile_rows) * batch};
 }
 
 plugin::Launch launch_of(const Copy& copy) {
-  return launch_on_tiles(copy.to.is_complex ? "copy_complex" : "copy_real", copy.extent);
+  return launch_on_tiles(copy.to.is_complex ? "copy_complex" : "copy_real", copy);
 }
 
 plugin::Launch launch_of(const Merge& merge) {
-  return launch_on_tiles(merge.c.is_complex ? "merge_complex" : "merge_real", merge.extent);
+  return launch_on_tiles(merge.c.is_complex ? "merge_complex" : "merge_real", merge);
 }
 
 level3::SolveShape solve_shape(bool is_complex) { return {is_complex ? 8 : 4}; }

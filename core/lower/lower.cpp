@@ -9,8 +9,6 @@
 namespace gemmdock::core::lower {
 namespace {
 
-using kernels::level3::Sums;
-
 // The rows and columns of a block on the diagonal.
 struct Span {
   int64_t first, size;
@@ -130,7 +128,7 @@ class Lowering {
                          kZero,
                          problem_.routine == GEMMDOCK_ROUTINE_SYRK});
     }
-    const Sums kind = is_complex_                                  ? Sums::kGram
+    const Sums kind = is_complex_                                  ? Sums::kPartsConjugated
                       : problem_.routine == GEMMDOCK_ROUTINE_SYR2K ? Sums::kPlusTranspose
                                                                    : Sums::kPlain;
     steps_.add(merge_of({span.size, span.size}, sums, block(c_, span.first, span.first), kind));

@@ -11,6 +11,7 @@ using kernels::level3::Extent;
 using kernels::level3::Form;
 using kernels::level3::Matrix;
 using kernels::level3::Scalar;
+using kernels::level3::Sums;
 
 inline constexpr Scalar kZero{0}, kOne{1}, kMinusOne{-1};
 

@@ -41,7 +41,9 @@ enum class Sums : uint8_t {
   kNone,           // Zero.
   kPlain,          // S
   kPlusTranspose,  // S + S^T
-  kGram            // A A^H, where S is the real product of A, read as twice as many real rows, and its transpose.
+  // A B^T and A B^H, where S is the real product of A and B^T, each read as twice as many real rows.
+  kParts,
+  kPartsConjugated
 };
 
 // C = alpha sums + beta C, on the triangle of a triangular C.
@@ -69,8 +71,9 @@ struct Mend {
 };
 
 constexpr int kThreads = 256;
-constexpr int kTileRows = 32, kTileColumns = 64;  // Of a Copy or a Merge.
-constexpr int kMendColumns = 32;                  // By kThreads rows.
+constexpr int kTileElements = 8 * kThreads;  // Of a Copy or a Merge.
+constexpr int kSquareTileRows = 32, kTallTileRows = 128;
+constexpr int kMendColumns = 32;  // By kThreads rows.
 
 // Each warp of a Solve has a band of rows, and each lane a column of B.
 struct SolveShape {

@@ -120,7 +120,7 @@ GEMMDOCK_ANYWHERE void work_on(const Merge& merge, const Share& share) {
   Values<Number> first, second, values;
   if (kind != Sums::kNone) {
     const Elements<Number> sums(merge.sums, batch);
-    const int width = kIsComplex<Number> && kind == Sums::kGram ? 2 : 1;
+    const int width = kIsComplex<Number> && kind != Sums::kPlain ? 2 : 1;
     first.read(sums.along_row(row, width * column, width * spacing), inside);
     if (kind != Sums::kPlain)
       second.read(kIsComplex<Number> ? sums.along_row(row, 2 * column + 1, 2 * spacing)
@@ -128,10 +128,11 @@ GEMMDOCK_ANYWHERE void work_on(const Merge& merge, const Share& share) {
                   inside);
   }
   if (!is_zero(beta)) values.read(c, inside);
+  [[maybe_unused]] const float turn = kind == Sums::kParts ? 1 : -1;
   const uint32_t real = merge.has_real_diagonal ? share.on_diagonal(merge.c) : 0;
   for (int index = 0; index < Share::kCount; ++index) {
     Number& other = second.at[index];
-    if constexpr (kIsComplex<Number>) other = {other.imaginary, -other.real};
+    if constexpr (kIsComplex<Number>) other = Complex{turn * -other.imaginary, turn * other.real};
     const Number added = kind == Sums::kNone ? Number{} : scaled(alpha, first.at[index] + other);
     values.at[index] = added + scaled(beta, values.at[index]);
     if (has(real, index)) values.at[index] = real_part(values.at[index]);
@@ -143,6 +144,12 @@ GEMMDOCK_ANYWHERE bool reads_across(const Copy& copy) {
   return copy.from.is_transposed || copy.from.form == Form::kSymmetric;
 }
 GEMMDOCK_ANYWHERE bool reads_across(const Merge& merge) { return merge.kind == Sums::kPlusTranspose; }
+
+// Long runs of a column suit the memory best.
+template <class Step>
+GEMMDOCK_ANYWHERE int tile_rows_of(const Step& step) {
+  return reads_across(step) || step.extent.rows < kTallTileRows ? kSquareTileRows : kTallTileRows;
+}
 
 template <class Number>
 struct System {

@@ -6,21 +6,27 @@
 namespace gemmdock::kernels::level3 {
 
 // Where a step reads across the columns that it writes, a warp takes 8 x 4 elements, so that both use whole sectors.
+// Tiles are taken from the last, so that the next kernel finds those that it starts with in L2.
+template <class Number, int kRows, class Step>
+__device__ void work_on_tile(const Step& step) {
+  constexpr int kColumns = kTileElements / kRows;
+  static_assert(kThreads * Share::kCount == kTileElements);
+  const Extent& extent = step.extent;
+  const uint32_t thread = threadIdx.x, tile = gridDim.x - 1 - blockIdx.x;
+  const bool is_across = kRows == kSquareTileRows && reads_across(step);
+  const auto row_tiles = static_cast<uint32_t>((extent.rows + kRows - 1) / kRows);
+  const auto column_tiles = static_cast<uint32_t>((extent.columns + kColumns - 1) / kColumns);
+  const uint32_t strip = tile / row_tiles;
+  const int64_t row = int64_t{tile % row_tiles} * kRows + (is_across ? thread % 8 + thread / 64 * 8 : thread % kRows);
+  const int64_t left = int64_t{strip % column_tiles} * kColumns + (is_across ? thread / 8 % 8 : thread / kRows);
+  ptx::wait_for_prior_grids();
+  if (row < extent.rows) work_on<Number>(step, {strip / column_tiles, row, left, kThreads / kRows});
+}
+
 template <class Number, class Step>
 __device__ void for_each_element(const Step& step) {
-  constexpr int kColumnsAtOnce = kThreads / kTileRows;
-  static_assert(kColumnsAtOnce * Share::kCount == kTileColumns);
-  const Extent& extent = step.extent;
-  const uint32_t thread = threadIdx.x;
-  const bool is_across = reads_across(step);
-  const auto row_tiles = static_cast<uint32_t>((extent.rows + kTileRows - 1) / kTileRows);
-  const auto column_tiles = static_cast<uint32_t>((extent.columns + kTileColumns - 1) / kTileColumns);
-  const uint32_t strip = blockIdx.x / row_tiles;
-  const int64_t row =
-      int64_t{blockIdx.x % row_tiles} * kTileRows + (is_across ? thread % 8 + thread / 64 * 8 : thread % kTileRows);
-  const int64_t left = int64_t{strip % column_tiles} * kTileColumns + (is_across ? thread / 8 % 8 : thread / kTileRows);
-  ptx::wait_for_prior_grids();
-  if (row < extent.rows) work_on<Number>(step, {strip / column_tiles, row, left, kColumnsAtOnce});
+  tile_rows_of(step) == kTallTileRows ? work_on_tile<Number, kTallTileRows>(step)
+                                      : work_on_tile<Number, kSquareTileRows>(step);
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) copy_real(const __grid_constant__ Copy copy) {

@@ -37,7 +37,7 @@ class BlockSolver {
   static constexpr SolveShape kShape{sizeof(Number)};
   static constexpr int kBand = kShape.band, kPitch = kShape.pitch, kOrder = kShape.order;
   static constexpr int kColumns = SolveShape::kColumns, kColumnPitch = SolveShape::kColumnPitch;
-  static constexpr int kTileElements = kBand * kBand, kTilesAtOnce = kThreads / kTileElements;
+  static constexpr int kTileSize = kBand * kBand, kTilesAtOnce = kThreads / kTileSize;
   static constexpr int kLoadsOfA = SolveShape::kTiles / kTilesAtOnce, kLoadsOfB = kOrder * kColumns / kThreads;
 
   struct alignas(16) Band {
@@ -70,7 +70,7 @@ class BlockSolver {
   }
   __device__ bool is_in_b(Place place) const { return place.row < order_ && place.column < columns_; }
   __device__ int tile_index(int load) const {
-    return load * kTilesAtOnce + (kTilesAtOnce > 1 ? thread_ / kTileElements : 0);
+    return load * kTilesAtOnce + (kTilesAtOnce > 1 ? thread_ / kTileSize : 0);
   }
 
   // Pads A with the identity. All reads are in flight before the first is used.

@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "tools/dropin/cublas/entries.hpp"
+
 enum { kMostArguments = 23, kInvalidValue = 7, kForwarded = 100 + MOCK_VERSION };
 
 int64_t mock_arguments[kMostArguments];
@@ -35,20 +37,8 @@ int cublasLtMatrixLayoutGetAttribute(const int64_t* layout, int attribute, void*
 
 #else
 
-PRODUCT(cublasSgemm_v2)
-PRODUCT(cublasSgemm_v2_64)
-PRODUCT(cublasSgemmEx)
-PRODUCT(cublasSgemmEx_64)
-PRODUCT(cublasSgemmBatched)
-PRODUCT(cublasSgemmBatched_64)
-PRODUCT(cublasSgemmStridedBatched)
-PRODUCT(cublasSgemmStridedBatched_64)
-PRODUCT(cublasGemmEx)
-PRODUCT(cublasGemmEx_64)
-PRODUCT(cublasGemmBatchedEx)
-PRODUCT(cublasGemmBatchedEx_64)
-PRODUCT(cublasGemmStridedBatchedEx)
-PRODUCT(cublasGemmStridedBatchedEx_64)
+#define BOTH_FORMS(name, ...) PRODUCT(name) PRODUCT(name##_64)
+GEMMDOCK_CUBLAS_ENTRIES(BOTH_FORMS)
 
 struct Handle {
   int64_t version, math_mode, pointer_mode;

@@ -85,6 +85,16 @@ def gemm(name="cublasSgemm_v2", m=2, k=4, beta=1, math_mode=0, pointer_mode=0, s
     return outcome(cublas, getattr(source, name), list((arguments | changes).values()), c, expected)
 
 
+def routine(name, *choices, math_mode=0, order=2, leading=300):
+    """The fake GPU's kernels compute nothing, so this shows only who takes a call, and what cuBLAS is given."""
+    a, b, c = (floats([1] * 2 * 300 * 300) for _ in range(3))
+    inputs = [a, leading] + [b, 300] * (name[1:].startswith(("gemm", "syrkx", "syr2k", "symm", "trmm")))
+    beta = [] if name[1:3] == "tr" else [floats([0, 0])]
+    sizes = [order] * (3 if "gemm" in name else 2)
+    arguments = [words(13, math_mode, 0), *choices, *sizes, floats([1, 0]), *inputs, *beta, c, 300]
+    return outcome(cublas, getattr(cublas, f"cublas{name}"), arguments, c, c)
+
+
 def matmul(
     epilogue=1,
     beta=0,
