@@ -60,7 +60,7 @@ Demand demand_of(const Merge& merge) {
 
 Demand demand_of(const Solve& solve) {
   const double share = double(solve.extent.rows) / solve_shape(solve.b.is_complex).order;
-  return {2.0 * double(bytes_per_element(solve.b)), 2000 + 4000 * share * share, 2000 + 4000 * share};
+  return {2.0 * double(bytes_per_element(solve.b)), 3800 + 9000 * share * share, 1000};
 }
 
 Demand demand_of(const Mend& /*mend*/) { return {0, 300}; }

@@ -69,7 +69,12 @@ const Variant& variant_of(const lower::Totals& totals) {
 
 void require_gain(const lower::Totals& totals, const Selector& selector, const gemmdock_problem& problem,
                   const gemmdock_device& device, Accuracy accuracy, bool is_named) {
-  if (totals.uses_baseline || (!is_named && selector.baseline_seconds(problem, device, accuracy) <= totals.seconds))
+  // Short steps go at the pace of the host's launches. A sum of estimates is less sure than one, hence the margin.
+  constexpr double kSecondsPerLaunch = 3e-6, kSecondsForWorkspace = 5e-6, kMargin = 1.1;
+  const double on_host =
+      double(totals.steps) * kSecondsPerLaunch + (totals.workspace_bytes() > 0 ? kSecondsForWorkspace : 0);
+  if (totals.uses_baseline || (!is_named && selector.baseline_seconds(problem, device, accuracy) <=
+                                                kMargin * std::max(totals.seconds, on_host)))
     fail(GEMMDOCK_NOT_SUPPORTED, "no gain is expected over the baseline for {}", to_string(problem));
 }
 

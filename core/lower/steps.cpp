@@ -32,15 +32,19 @@ Canonical canonical_of(const Product& product, gemmdock_counters* counters) {
 }
 
 // A query sees neither pointers nor data. The variants that look for structure are those that pack their operands for
-// tensor cores.
-double seconds_of(const ProductChoice& choice, const Product& product, const gemmdock_device& device) {
-  constexpr double kFixedSeconds = 20e-6, kSavedShare = 0.42;
-  const bool looks_for_structure =
-      device.backend == GEMMDOCK_BACKEND_CUDA &&
-      double(choice.workspace_bytes) >= 4 * double(product.shape.m) * double(product.shape.k) &&
-      (choice.variant->traits.accuracy_classes & GEMMDOCK_CLASS_STRICT) == 0;
-  if (!product.is_half_work || !looks_for_structure) return choice.seconds;
-  return choice.seconds - kSavedShare * std::max(choice.seconds - kFixedSeconds, 0.0);
+// tensor cores. They save on arithmetic alone, and are slow to write the mirrored half of X X^T.
+double seconds_of(const ProductChoice& choice, const Canonical& call, bool is_half_work,
+                  const gemmdock_device& device) {
+  constexpr double kFixedSeconds = 20e-6, kSavedShare = 0.44, kTensorShare = 0.25, kMirrorShare = 0.55;
+  const auto [m, n, k] = std::array{double(call.problem.m), double(call.problem.n), double(call.problem.k)};
+  const bool looks_for_structure = device.fp16_tensor_flops > 0 &&
+                                   double(choice.workspace_bytes) >= 4 * std::min(m, n) * k &&
+                                   (choice.variant->traits.accuracy_classes & GEMMDOCK_CLASS_STRICT) == 0;
+  if (!is_half_work || !looks_for_structure) return choice.seconds;
+  const double arithmetic = 2 * m * n * k / (kTensorShare * device.fp16_tensor_flops);
+  const double mirroring =
+      call.operands.a == call.operands.b ? 4 * m * n / (kMirrorShare * device.memory_bytes_per_second) : 0;
+  return choice.seconds - kSavedShare * std::clamp(choice.seconds - kFixedSeconds, 0.0, arithmetic) + mirroring;
 }
 
 }  // namespace
@@ -95,7 +99,7 @@ void Steps::count(double seconds) {
 void Steps::add(const Product& product) {
   const Canonical call = canonical_of(product, counters_);
   const ProductChoice choice = planner_.choose(call.problem, product_device_);
-  const double seconds = seconds_of(choice, product, product_device_);
+  const double seconds = seconds_of(choice, call, product.is_half_work, product_device_);
   count(seconds);
   totals_.product_bytes = std::max(totals_.product_bytes, choice.workspace_bytes);
   totals_.uses_baseline = totals_.uses_baseline || choice.variant->is_baseline();

@@ -109,13 +109,12 @@ double seconds(const Problem& problem, const Device& device, const Variant& vari
     padded.m = round_up(problem.m, 32), padded.n = round_up(problem.n, 32), padded.k = round_up(problem.k, 8);
   const double tf32_flops = device.compute_capability >= 80 ? device.fp16_tensor_flops / 2 : 0;
   const double peak = is_tf32(variant) ? std::max(tf32_flops, device.fp32_flops) : device.fp32_flops;
+  if (problem.routine != GEMMDOCK_ROUTINE_GEMM || is_complex(problem)) return routine_seconds(problem, device, peak);
   const double bandwidth =
       device.memory_bytes_per_second * (is_tiled ? costs.tiled_memory_share : costs.vector_memory_share);
   // Arithmetic and traffic mostly overlap. A long k is summed as a tree.
   return costs.launch_seconds + costs.depth_latency * std::log2(problem.k) / device.clock_hz +
-         substitution_cycles(problem) / device.clock_hz +
-         std::hypot(work_factor(problem) * flops(padded) / (costs.share_of_peak * peak),
-                    operand_bytes(problem) / bandwidth);
+         std::hypot(flops(padded) / (costs.share_of_peak * peak), operand_bytes(problem) / bandwidth);
 }
 
 struct Cublas {

@@ -71,9 +71,9 @@ def test_each_function_takes_the_arguments_of_cblas(library, function, row_major
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_a_call_stays_within_a_low_cap(level3, function):
     for case in list(cases(function, 150, 130, 140))[::3]:
-        status, variant, workspace = level3(case, 120_000)
-        assert (status, variant.split("/")[0]) == (0, "cpu_simd")
-        assert workspace <= 120_000
+        status, _, workspace = level3(case, 120_000)
+        assert status == 0
+        assert 0 < workspace <= 120_000
         case.check()
 
 

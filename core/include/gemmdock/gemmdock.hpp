@@ -104,7 +104,8 @@ class Handle {
     report.size = sizeof(report);
     call.size = sizeof(call);
     call.report = &report;
-    check(gemmdock_sgemm_ex(get(), &call));
+    const bool is_sgemm = call.routine == GEMMDOCK_GEMM && call.type == GEMMDOCK_FLOAT32;
+    check((is_sgemm ? gemmdock_sgemm_ex : gemmdock_level3_ex)(get(), &call));
     return report;
   }
 

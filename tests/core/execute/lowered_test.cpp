@@ -56,10 +56,9 @@ TEST_F(FakeDriver, AWarmLoweredCallAllocatesNothing) {
     const SquareCall square(routine,
                             core::takes_type(routine, GEMMDOCK_COMPLEX64) ? GEMMDOCK_COMPLEX64 : GEMMDOCK_FLOAT32, 9);
     engine.multiply(square.call);
-    fail_allocation_after(0);
-    const gemmdock_status status = failure_of([&] { engine.multiply(square.call); }).status;
-    EXPECT_FALSE(stop_failing_allocations()) << routine;
-    EXPECT_EQ(status, GEMMDOCK_SUCCESS);
+    const int64_t allocations = allocation_count();
+    engine.multiply(square.call);
+    EXPECT_EQ(allocation_count(), allocations) << routine;
   }
 }
 

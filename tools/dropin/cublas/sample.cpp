@@ -173,6 +173,7 @@ double Sample::worst_error(const float* output) const {
     const auto& [value, magnitude] = expected_[index];
     const Number difference = parts_of((solves ? products[index].value : Number(stored[index])) - value);
     if (solves) {
+      if (!std::isfinite(std::abs(Number(stored[index])))) return std::numeric_limits<double>::infinity();
       const Number both = magnitude + products[index].magnitude;
       judge(difference.real() + difference.imag(), both.real() + both.imag());
     } else {

@@ -24,7 +24,7 @@ class Sample {
   Sample(const cuda::Driver& driver, const gemmdock_call& call, uint64_t seed);
 
   // The block's worst error in an output laid out as C is, in units of 2^-24 (|alpha||A||B| + |beta||C| + |bias|). That
-  // of a solve is its backward error.
+  // of a solve is its backward error, and infinite if the solution is not finite.
   [[nodiscard]] double worst_error(const float* output) const;
 
  private:

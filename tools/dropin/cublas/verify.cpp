@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cinttypes>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -35,6 +36,8 @@ class Findings {
   }
 
   void add(const core::LoggedShape& shape, const char* variant, double ours, double theirs) {
+    if (shape.problem.routine == GEMMDOCK_ROUTINE_TRSM && std::isinf(theirs))
+      return;  // The system has no solution in FP32.
     const std::lock_guard lock(mutex_);
     ++checked_;
     if (ours > static_cast<double>(terms_of(shape.problem) + verify::kFixedRoundings)) ++over_bound_;

@@ -303,7 +303,14 @@ def test_only_the_public_symbols_are_exported(build):
         table = subprocess.check_output(["nm", "-D", "--defined-only", "-j", build / "lib" / name], text=True)
         return set(table.split())
 
-    assert exported("libgemmdock_cublas.so") == {*ENTRIES, "cublasLtMatmul", "dlsym"}
+    others = [f"Cgemm{method}{form}" for method in ("", "3m") for form in ("Ex", "Batched", "StridedBatched")]
+    others += [
+        "Cgemm3m",
+        "Ssyrkx",
+        *(f"{name}_v2" for name in ("Cgemm", "Ssyrk", "Cherk", "Ssyr2k", "Ssymm", "Strmm", "Strsm", "Ctrsm")),
+    ]
+    routines = [f"cublas{name}{suffix}" for name in others for suffix in ("", "_64")]
+    assert exported("libgemmdock_cublas.so") == {*ENTRIES, *routines, "cublasLtMatmul", "dlsym"}
     declared = re.findall(r"GEMMDOCK_API .*?(gemmdock_\w+)\(", (build / "include/gemmdock/gemmdock.h").read_text())
     assert exported("libgemmdock.so") == {"GEMMDOCK_1", *(f"{name}@@GEMMDOCK_1" for name in declared)}
 

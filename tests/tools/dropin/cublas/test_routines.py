@@ -30,7 +30,9 @@ def logged(tmp_path):
 
 
 def test_each_is_served_and_logged(outcomes, tmp_path):
-    assert set(outcomes(calls_with("order=3"), GEMMDOCK_LOG="log.csv").values()) == {"gemmdock"}
+    assert set(outcomes(calls_with("order=3"), GEMMDOCK_LOG="log.csv", GEMMDOCK_PLUGIN="emulated/lean").values()) == {
+        "gemmdock"
+    }
     rows = logged(tmp_path)
     assert len(rows) == 2 * len(CALLS)
     for row in rows:
@@ -47,17 +49,17 @@ def test_what_is_invalid_or_not_fp32_reaches_cublas_unchanged(outcomes, tmp_path
     assert sorted(reasons) == ["TF32 was asked for"] * 2 * len(CALLS) + ["invalid arguments"] * len(invalid)
 
 
-def test_a_call_with_no_gain_is_forwarded(outcomes, build, tmp_path):
-    """With the real plugins' estimates."""
-    calls = [call for call in calls_with("order=2") if "tr" not in call]
-    plugins = build / "lib/gemmdock/plugins"
-    assert set(outcomes(calls, GEMMDOCK_LOG="log.csv", GEMMDOCK_PLUGIN_PATH=plugins).values()) == {"cublas"}
+def test_a_call_with_no_gain_is_forwarded(outcomes, tmp_path):
+    calls = calls_with("order=2")
+    assert set(outcomes(calls, GEMMDOCK_LOG="log.csv").values()) == {"cublas"}
     assert {row["reason"] for row in logged(tmp_path)} == {"no gain expected"}
 
 
 def test_verify_sees_the_wrong_results_of_kernels_that_do_nothing(program):
     process = program(
-        "ctypes.c_int.in_dll(cublas, 'mock_status').value = 0; routine('Ssyrk_v2', 0, 0, order=3)", GEMMDOCK_VERIFY=1
+        "ctypes.c_int.in_dll(cublas, 'mock_status').value = 0; routine('Ssyrk_v2', 0, 0, order=3)",
+        GEMMDOCK_VERIFY=1,
+        GEMMDOCK_PLUGIN="emulated/lean",
     )
     assert "1 calls checked against FP64, 1 over the fp32 bound" in process.stderr
     assert "at ssyrk 3x3x3" in process.stderr

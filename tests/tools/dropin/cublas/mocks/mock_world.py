@@ -50,7 +50,8 @@ def outcome(library, function, arguments, c, expected):
     before = list(c)
     status = function(*(ctypes.c_int64(word(argument)) for argument in arguments))
     if status == 0:
-        assert all(math.isclose(x, y, abs_tol=1e-5) for x, y in zip(c, expected, strict=True)), (list(c), expected)
+        pairs = zip(c, expected, strict=True) if expected else []
+        assert all(math.isclose(x, y, abs_tol=1e-5) for x, y in pairs), (list(c), expected)
         return "gemmdock"
     if status != FORWARDED:
         return status
@@ -85,14 +86,14 @@ def gemm(name="cublasSgemm_v2", m=2, k=4, beta=1, math_mode=0, pointer_mode=0, s
     return outcome(cublas, getattr(source, name), list((arguments | changes).values()), c, expected)
 
 
-def routine(name, *choices, math_mode=0, order=2, leading=300):
+def routine(name, *choices, math_mode=0, order=2, leading=4):
     """The fake GPU's kernels compute nothing, so this shows only who takes a call, and what cuBLAS is given."""
-    a, b, c = (floats([1] * 2 * 300 * 300) for _ in range(3))
-    inputs = [a, leading] + [b, 300] * (name[1:].startswith(("gemm", "syrkx", "syr2k", "symm", "trmm")))
+    a, b, c = (floats([1] * 2 * 4 * 4) for _ in range(3))
+    inputs = [a, leading] + [b, 4] * (name[1:].startswith(("gemm", "syrkx", "syr2k", "symm", "trmm")))
     beta = [] if name[1:3] == "tr" else [floats([0, 0])]
     sizes = [order] * (3 if "gemm" in name else 2)
-    arguments = [words(13, math_mode, 0), *choices, *sizes, floats([1, 0]), *inputs, *beta, c, 300]
-    return outcome(cublas, getattr(cublas, f"cublas{name}"), arguments, c, c)
+    arguments = [words(13, math_mode, 0), *choices, *sizes, floats([1, 0]), *inputs, *beta, c, 4]
+    return outcome(cublas, getattr(cublas, f"cublas{name}"), arguments, c, None)
 
 
 def matmul(
