@@ -93,8 +93,8 @@ class Lowering {
       update_rectangle(halves.later, halves.earlier);
       (this->*on_triangle)(halves.later);
     };
-    // As much again is left for copies of the operands.
-    const double bytes = Steps::bytes_of(sums_extent(span), is_complex_) * (is_complex_ && a_.is_transposed ? 2 : 1);
+    // Some room is left for copies of a transposed A.
+    const double bytes = Steps::bytes_of(sums_extent(span), is_complex_) * (is_complex_ && a_.is_transposed ? 1.25 : 1);
     const bool halve = should_halve(
         span, bytes, [&] { update_as_square(span); }, [&] { in_halves(&Lowering::update_as_square); });
     halve ? in_halves(&Lowering::update) : update_as_square(span);

@@ -70,7 +70,7 @@ const Variant& variant_of(const lower::Totals& totals) {
 void require_gain(const lower::Totals& totals, const Selector& selector, const gemmdock_problem& problem,
                   const gemmdock_device& device, Accuracy accuracy, bool is_named) {
   // Short steps go at the pace of the host's launches. A sum of estimates is less sure than one, hence the margin.
-  constexpr double kSecondsPerLaunch = 3e-6, kSecondsForWorkspace = 5e-6, kMargin = 1.1;
+  constexpr double kSecondsPerLaunch = 4e-6, kSecondsForWorkspace = 5e-6, kMargin = 1.1;
   const double on_host =
       double(totals.steps) * kSecondsPerLaunch + (totals.workspace_bytes() > 0 ? kSecondsForWorkspace : 0);
   if (totals.uses_baseline || (!is_named && selector.baseline_seconds(problem, device, accuracy) <=

@@ -32,10 +32,11 @@ Canonical canonical_of(const Product& product, gemmdock_counters* counters) {
 }
 
 // A query sees neither pointers nor data. The variants that look for structure are those that pack their operands for
-// tensor cores. They save on arithmetic alone, and are slow to write the mirrored half of X X^T.
+// tensor cores. They save on arithmetic alone, and are slow to write the mirrored half of X X^T, which a long k hides.
 double seconds_of(const ProductChoice& choice, const Canonical& call, bool is_half_work,
                   const gemmdock_device& device) {
-  constexpr double kFixedSeconds = 20e-6, kSavedShare = 0.44, kTensorShare = 0.25, kMirrorShare = 0.55;
+  constexpr double kFixedSeconds = 20e-6, kSavedShare = 0.44, kTensorShare = 0.25, kMirrorShare = 0.45,
+                   kHidingDepth = 1024;
   const auto [m, n, k] = std::array{double(call.problem.m), double(call.problem.n), double(call.problem.k)};
   const bool looks_for_structure = device.fp16_tensor_flops > 0 &&
                                    double(choice.workspace_bytes) >= 4 * std::min(m, n) * k &&
@@ -44,7 +45,8 @@ double seconds_of(const ProductChoice& choice, const Canonical& call, bool is_ha
   const double arithmetic = 2 * m * n * k / (kTensorShare * device.fp16_tensor_flops);
   const double mirroring =
       call.operands.a == call.operands.b ? 4 * m * n / (kMirrorShare * device.memory_bytes_per_second) : 0;
-  return choice.seconds - kSavedShare * std::clamp(choice.seconds - kFixedSeconds, 0.0, arithmetic) + mirroring;
+  return choice.seconds - kSavedShare * std::clamp(choice.seconds - kFixedSeconds, 0.0, arithmetic) +
+         mirroring / (1 + k / kHidingDepth);
 }
 
 }  // namespace
@@ -56,7 +58,7 @@ Steps::Steps(const Place& place, gemmdock_counters* counters, Planner& planner)
       planner_(planner),
       product_device_(place.device),
       largest_block_(place.largest_block > 0 ? place.largest_block : INT64_MAX),
-      budget_bytes_(static_cast<int64_t>(std::min(place.device.workspace_cap / 3, uint64_t{1} << 30U))) {
+      budget_bytes_(static_cast<int64_t>(std::min(place.device.workspace_cap / 3, uint64_t{3} << 29U))) {
   product_device_.workspace_cap -= budget_bytes_;
 }
 

@@ -195,6 +195,23 @@ def time_beside_busy_block(_options: argparse.Namespace) -> None:
         raise RuntimeError("the busy block ended before the products did")
 
 
+def time_solvers(_options: argparse.Namespace) -> None:
+    import torch
+
+    a = torch.randn(2 * SIZE, 2 * SIZE, device="cuda")
+    dominant = a + a.T + 600 * torch.eye(2 * SIZE, device="cuda")
+    z = torch.randn(SIZE, SIZE, device="cuda", dtype=torch.complex64)
+    calls: dict[str, Call] = {
+        "complex matmul": lambda: z @ z,
+        "inv": lambda: torch.linalg.inv(a),
+        "solve_triangular": lambda: torch.linalg.solve_triangular(dominant, a, upper=True),
+        "upper cholesky": lambda: torch.linalg.cholesky(dominant, upper=True),
+        "lower cholesky": lambda: torch.linalg.cholesky(dominant),
+    }
+    for name, call in calls.items():
+        report(name, seconds=seconds(call, lambda _: torch.cuda.synchronize(), 2, 3))
+
+
 PARTS = {
     "torch": time_torch,
     "shapes": time_shapes,
@@ -205,6 +222,7 @@ PARTS = {
     "graphs": measure_graphs,
     "root": time_inverse_root,
     "data": time_real_data,
+    "solvers": time_solvers,
     "shared": time_beside_busy_block,
 }
 
