@@ -34,7 +34,7 @@ void substitute(const Solve& solve, int64_t first_column) {
   const int64_t order = solve.extent.rows, width = std::min(kWidth, solve.extent.columns - first_column);
   const auto read = [&](Number value) { return solve.a.is_conjugated ? conjugate(value) : value; };
   const auto alpha = value_of<Number>(solve.alpha);
-  std::array<Row, SolveShape{sizeof(Number)}.order> solved;
+  std::array<Row, solve_shape(kIsComplex<Number>).order> solved;
   for (int64_t row = 0; row < order; ++row) {
     Row sums{};
     for (int64_t depth = 0; depth < row; ++depth) {

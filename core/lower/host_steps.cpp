@@ -12,6 +12,7 @@ namespace gemmdock::core::lower {
 namespace {
 
 namespace level3 = kernels::level3;
+using level3::solve_shape;
 using plugin::ceil_div;
 
 plugin::Launch launch_on_tiles(const char* kernel, const auto& step) {
@@ -28,8 +29,6 @@ plugin::Launch launch_of(const Copy& copy) {
 plugin::Launch launch_of(const Merge& merge) {
   return launch_on_tiles(merge.c.is_complex ? "merge_complex" : "merge_real", merge);
 }
-
-level3::SolveShape solve_shape(bool is_complex) { return {is_complex ? 8 : 4}; }
 
 plugin::Launch launch_of(const Solve& solve) {
   return {.kernel = solve.b.is_complex ? "solve_complex" : "solve_real",

@@ -80,11 +80,14 @@ struct SolveShape {
   static constexpr int kWarps = kThreads / 32, kColumns = 32, kColumnPitch = kColumns + 1;
   static constexpr int kTiles = kWarps * (kWarps + 1) / 2;
 
-  int element_bytes;
-  int band = 64 / element_bytes;
-  int pitch = band + 16 / element_bytes;  // Of a tile of A, whose rows stay aligned but spread over the banks.
-  int order = kWarps * band;
-  int shared_bytes = (kTiles * band * pitch + order * kColumnPitch + order) * element_bytes;
+  int band;
+  int pitch;  // Of a tile of A, whose rows stay aligned but spread over the banks.
+  int order, shared_bytes;
 };
+
+constexpr SolveShape solve_shape(bool is_complex) {
+  const int bytes = is_complex ? 8 : 4, band = 64 / bytes, pitch = band + 16 / bytes, order = SolveShape::kWarps * band;
+  return {band, pitch, order, (SolveShape::kTiles * band * pitch + order * SolveShape::kColumnPitch + order) * bytes};
+}
 
 }  // namespace gemmdock::kernels::level3

@@ -34,7 +34,7 @@ class BlockSolver {
   }
 
  private:
-  static constexpr SolveShape kShape{sizeof(Number)};
+  static constexpr SolveShape kShape = solve_shape(kIsComplex<Number>);
   static constexpr int kBand = kShape.band, kPitch = kShape.pitch, kOrder = kShape.order;
   static constexpr int kColumns = SolveShape::kColumns, kColumnPitch = SolveShape::kColumnPitch;
   static constexpr int kTileSize = kBand * kBand, kTilesAtOnce = kThreads / kTileSize;
