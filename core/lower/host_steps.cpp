@@ -6,27 +6,29 @@
 #include <cmath>
 
 #include "core/lower/matrices.hpp"
+#include "kernels/level3/elements.hpp"
 
 namespace gemmdock::core::lower {
 namespace {
 
 namespace level3 = kernels::level3;
+using level3::solve_shape;
 using plugin::ceil_div;
 
-plugin::Launch launch_on_tiles(const char* kernel, const Extent& extent) {
-  const int64_t tiles = ceil_div(extent.rows, level3::kTileRows) * ceil_div(extent.columns, level3::kTileColumns);
-  return {.kernel = kernel, .grid = tiles * extent.batch};
+plugin::Launch launch_on_tiles(const char* kernel, const auto& step) {
+  const auto [rows, columns, batch] = step.extent;
+  const int tile_rows = level3::tile_rows_of(step);
+  return {.kernel = kernel,
+          .grid = ceil_div(rows, tile_rows) * ceil_div(columns, level3::kTileElements / tile_rows) * batch};
 }
 
 plugin::Launch launch_of(const Copy& copy) {
-  return launch_on_tiles(copy.to.is_complex ? "copy_complex" : "copy_real", copy.extent);
+  return launch_on_tiles(copy.to.is_complex ? "copy_complex" : "copy_real", copy);
 }
 
 plugin::Launch launch_of(const Merge& merge) {
-  return launch_on_tiles(merge.c.is_complex ? "merge_complex" : "merge_real", merge.extent);
+  return launch_on_tiles(merge.c.is_complex ? "merge_complex" : "merge_real", merge);
 }
-
-level3::SolveShape solve_shape(bool is_complex) { return {is_complex ? 8 : 4}; }
 
 plugin::Launch launch_of(const Solve& solve) {
   return {.kernel = solve.b.is_complex ? "solve_complex" : "solve_real",
@@ -57,7 +59,7 @@ Demand demand_of(const Merge& merge) {
 
 Demand demand_of(const Solve& solve) {
   const double share = double(solve.extent.rows) / solve_shape(solve.b.is_complex).order;
-  return {2.0 * double(bytes_per_element(solve.b)), 2000 + 4000 * share * share, 2000 + 4000 * share};
+  return {2.0 * double(bytes_per_element(solve.b)), 3800 + 9000 * share * share, 1000};
 }
 
 Demand demand_of(const Mend& /*mend*/) { return {0, 300}; }

@@ -9,8 +9,6 @@
 namespace gemmdock::core::lower {
 namespace {
 
-using kernels::level3::Sums;
-
 // The rows and columns of a block on the diagonal.
 struct Span {
   int64_t first, size;
@@ -95,8 +93,8 @@ class Lowering {
       update_rectangle(halves.later, halves.earlier);
       (this->*on_triangle)(halves.later);
     };
-    // As much again is left for copies of the operands.
-    const double bytes = Steps::bytes_of(sums_extent(span), is_complex_) * (is_complex_ && a_.is_transposed ? 2 : 1);
+    // Some room is left for copies of a transposed A.
+    const double bytes = Steps::bytes_of(sums_extent(span), is_complex_) * (is_complex_ && a_.is_transposed ? 1.25 : 1);
     const bool halve = should_halve(
         span, bytes, [&] { update_as_square(span); }, [&] { in_halves(&Lowering::update_as_square); });
     halve ? in_halves(&Lowering::update) : update_as_square(span);
@@ -130,7 +128,7 @@ class Lowering {
                          kZero,
                          problem_.routine == GEMMDOCK_ROUTINE_SYRK});
     }
-    const Sums kind = is_complex_                                  ? Sums::kGram
+    const Sums kind = is_complex_                                  ? Sums::kPartsConjugated
                       : problem_.routine == GEMMDOCK_ROUTINE_SYR2K ? Sums::kPlusTranspose
                                                                    : Sums::kPlain;
     steps_.add(merge_of({span.size, span.size}, sums, block(c_, span.first, span.first), kind));

@@ -41,7 +41,9 @@ enum class Sums : uint8_t {
   kNone,           // Zero.
   kPlain,          // S
   kPlusTranspose,  // S + S^T
-  kGram            // A A^H, where S is the real product of A, read as twice as many real rows, and its transpose.
+  // A B^T and A B^H, where S is the real product of A and B^T, each read as twice as many real rows.
+  kParts,
+  kPartsConjugated
 };
 
 // C = alpha sums + beta C, on the triangle of a triangular C.
@@ -69,19 +71,23 @@ struct Mend {
 };
 
 constexpr int kThreads = 256;
-constexpr int kTileRows = 32, kTileColumns = 64;  // Of a Copy or a Merge.
-constexpr int kMendColumns = 32;                  // By kThreads rows.
+constexpr int kTileElements = 8 * kThreads;  // Of a Copy or a Merge.
+constexpr int kSquareTileRows = 32, kTallTileRows = 128;
+constexpr int kMendColumns = 32;  // By kThreads rows.
 
 // Each warp of a Solve has a band of rows, and each lane a column of B.
 struct SolveShape {
   static constexpr int kWarps = kThreads / 32, kColumns = 32, kColumnPitch = kColumns + 1;
   static constexpr int kTiles = kWarps * (kWarps + 1) / 2;
 
-  int element_bytes;
-  int band = 64 / element_bytes;
-  int pitch = band + 16 / element_bytes;  // Of a tile of A, whose rows stay aligned but spread over the banks.
-  int order = kWarps * band;
-  int shared_bytes = (kTiles * band * pitch + order * kColumnPitch + order) * element_bytes;
+  int band;
+  int pitch;  // Of a tile of A, whose rows stay aligned but spread over the banks.
+  int order, shared_bytes;
 };
+
+constexpr SolveShape solve_shape(bool is_complex) {
+  const int bytes = is_complex ? 8 : 4, band = 64 / bytes, pitch = band + 16 / bytes, order = SolveShape::kWarps * band;
+  return {band, pitch, order, (SolveShape::kTiles * band * pitch + order * SolveShape::kColumnPitch + order) * bytes};
+}
 
 }  // namespace gemmdock::kernels::level3

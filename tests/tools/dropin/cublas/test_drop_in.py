@@ -1,13 +1,10 @@
 """libgemmdock_cublas.so over a mock cuBLAS and the fake driver."""
 
 import csv
-import json
 import re
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -24,34 +21,6 @@ ENTRIES = [
     )
     for suffix in ("", "_64")
 ]
-
-
-@pytest.fixture
-def program(run, build):
-    """Runs Python code in mock_world's namespace, with the drop-in preloaded."""
-
-    def run_code(code, *launcher, **variables):
-        defaults = {
-            "BUILD": build,
-            "PYTHONPATH": Path(__file__).parent / "mocks",
-            "LD_PRELOAD": build / "lib/libgemmdock_cublas.so",
-            "GEMMDOCK_PLUGIN_PATH": build / "tests/support/fake_cuda/plugins",
-        }
-        return run(*launcher, sys.executable, "-BSc", f"from mock_world import *\n{code}", **(defaults | variables))
-
-    return run_code
-
-
-@pytest.fixture
-def outcomes(program):
-    """Evaluates each call in one silent process."""
-
-    def evaluate(calls, **variables):
-        process = program(f"import json; print(json.dumps([{', '.join(calls)}]))", **variables)
-        assert process.stderr == ""
-        return dict(zip(calls, json.loads(process.stdout), strict=True))
-
-    return evaluate
 
 
 def read_log(path):
@@ -334,7 +303,14 @@ def test_only_the_public_symbols_are_exported(build):
         table = subprocess.check_output(["nm", "-D", "--defined-only", "-j", build / "lib" / name], text=True)
         return set(table.split())
 
-    assert exported("libgemmdock_cublas.so") == {*ENTRIES, "cublasLtMatmul", "dlsym"}
+    others = [f"Cgemm{method}{form}" for method in ("", "3m") for form in ("Ex", "Batched", "StridedBatched")]
+    others += [
+        "Cgemm3m",
+        "Ssyrkx",
+        *(f"{name}_v2" for name in ("Cgemm", "Ssyrk", "Cherk", "Ssyr2k", "Ssymm", "Strmm", "Strsm", "Ctrsm")),
+    ]
+    routines = [f"cublas{name}{suffix}" for name in others for suffix in ("", "_64")]
+    assert exported("libgemmdock_cublas.so") == {*ENTRIES, *routines, "cublasLtMatmul", "dlsym"}
     declared = re.findall(r"GEMMDOCK_API .*?(gemmdock_\w+)\(", (build / "include/gemmdock/gemmdock.h").read_text())
     assert exported("libgemmdock.so") == {"GEMMDOCK_1", *(f"{name}@@GEMMDOCK_1" for name in declared)}
 
