@@ -4,6 +4,7 @@
 #include "core/execute/lowered_call.hpp"
 #include "core/execute/scale.hpp"
 #include "core/execute/submission.hpp"
+#include "core/lower/routine_selection.hpp"
 
 namespace gemmdock::core {
 namespace {
@@ -71,6 +72,7 @@ Prepared Dispatcher::prepare(DeviceState& state, const gemmdock_problem& problem
               &state.load(*variant->plugin),
               selection.chosen.workspace_bytes,
               selection.chosen.seconds,
+              seconds_for_lowering(selection),
               std::string(options.name),
               fmt::format("gemmdock {} {}", variant->name, to_string(problem))};
     } catch (const Error& error) {

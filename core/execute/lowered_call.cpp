@@ -59,7 +59,7 @@ class LoweredCall final : public lower::Planner {
   lower::ProductChoice choose(const gemmdock_problem& problem, const gemmdock_device& device) override {
     latest_ = &dispatcher_.select(*scratch_, state_, problem, device, for_products_);
     if (latest_->variant == nullptr) throw Error(GEMMDOCK_NOT_SUPPORTED, latest_->label);
-    return {latest_->variant, latest_->workspace_bytes, latest_->seconds};
+    return {latest_->variant, latest_->workspace_bytes, latest_->seconds_for_lowering};
   }
 
   void add(const Canonical& product, const gemmdock_device& device, double /*seconds*/) override {

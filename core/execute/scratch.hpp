@@ -31,7 +31,7 @@ struct Prepared {
   const Variant* variant = nullptr;  // Null if nothing accepts the problem.
   LoadedPlugin* plugin = nullptr;
   uint64_t workspace_bytes = 0;
-  double seconds = 0;
+  double seconds = 0, seconds_for_lowering = 0;
   std::string choice;  // The name behind the key's hash.
   std::string label;   // For profilers; or why nothing accepts.
 };

@@ -18,7 +18,7 @@ class Summariser final : public lower::Planner {
     latest_ = selector_.select(problem, device, device_name_, request_);
     const Candidate& chosen = latest_.chosen;
     if (chosen.variant == nullptr) throw Error(GEMMDOCK_NOT_SUPPORTED, latest_.explanation);
-    return {chosen.variant, chosen.workspace_bytes, chosen.seconds};
+    return {chosen.variant, chosen.workspace_bytes, seconds_for_lowering(latest_)};
   }
 
   void add(const Canonical& product, const gemmdock_device& /*device*/, double seconds) override {
@@ -62,6 +62,13 @@ const Variant& host_steps_variant() {
 }
 
 }  // namespace
+
+double seconds_for_lowering(const Selection& selection) {
+  const auto own = std::ranges::find_if(
+      selection.candidates, [](const Candidate& one) { return one.accepts() && !one.variant->is_baseline(); });
+  return selection.source == Selection::Source::kTuning && own != selection.candidates.end() ? own->seconds
+                                                                                             : selection.chosen.seconds;
+}
 
 const Variant& variant_of(const lower::Totals& totals) {
   return totals.variant != nullptr ? *totals.variant : host_steps_variant();

@@ -23,6 +23,10 @@ struct RoutineSelection {
   std::vector<StepSummary> steps;  // Empty if one variant takes the whole call, or if nothing can serve it.
 };
 
+// What lowering counts for a product. A tuned variant has beaten the one with the lowest estimate, so that estimate
+// stands, and a record does not turn lowering to other products than were tuned.
+double seconds_for_lowering(const Selection& selection);
+
 // That of the largest product, or "host/level3" if there is none.
 const Variant& variant_of(const lower::Totals& totals);
 
