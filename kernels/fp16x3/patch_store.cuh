@@ -88,8 +88,10 @@ class PatchStore {
                       can_be_added(sums, factors_of(scales_, epilogue_.alpha()));
     const Activation function = gemm_.c.activation;
     if (adds) {
+      if (gemm_.k <= kMostStreamingDepth) prefetch_half(gemm_, place_, 1);
       store_plainly<true>(sums);
     } else if (!is_fast || !has_vectors()) {
+      prefetch_half(gemm_, place_, 1);
       store_by_rows(sums, scales_, gemm_, place_, flagged);
     } else if (epilogue_.reads_c() || epilogue_.biases_columns() || function == Activation::kGelu || !has_groups()) {
       update_by_vectors(sums, scales_, gemm_, epilogue_, place_, columns_, policy());
@@ -126,8 +128,7 @@ __device__ __forceinline__ void prefetch_patch(const Panel& panel, const Unit& u
   if (unit.sliced || panel.depth_slabs > kMostSlabs) return;
   if (panel.gemm.c.beta == 1 && panel.gemm.k > kMostStreamingDepth) return;  // L2 will add.
   const PatchPlace place(panel, unit, patch);
-  prefetch_old_c<kPatchRows, kTileColumns>(panel.gemm, place.batch, place.row, place.column);
-  __syncwarp();
+  prefetch_half(panel.gemm, place, 0);
 }
 
 __device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScales& scales, const Panel& panel,

@@ -123,6 +123,13 @@ __device__ __forceinline__ void store_by_floats(PatchSums& sums, Finish finish, 
   }
 }
 
+// The first half of a patch is fetched while its sums are made, and the second as its store starts. L2 would not keep
+// more of C for so long.
+__device__ __forceinline__ void prefetch_half(const Gemm& gemm, const PatchPlace& place, int half) {
+  prefetch_old_c<kPatchRows, kTileColumns / 2>(gemm, place.batch, place.row, place.column + half * kTileColumns / 2);
+  __syncwarp();
+}
+
 // Every other epilogue, for aligned columns of all 32 rows. The loads for the next 32 columns go out ahead of the
 // stores.
 __device__ __forceinline__ void update_by_vectors(PatchSums& sums, PatchScales scales, const Gemm& gemm,
@@ -159,6 +166,7 @@ __device__ __forceinline__ void update_by_vectors(PatchSums& sums, PatchScales s
     }
   };
   load(0);
+  prefetch_half(gemm, place, 1);
 #pragma unroll 1
   for (; done < columns; done += 32) {
     float values[32];

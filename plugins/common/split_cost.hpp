@@ -71,9 +71,11 @@ class PanelCost {
     return last_tiles() * split_k.split_k_slices + split_k.stream_k_tiles * (split_k.stream_k_slices - 1);
   }
 
-  [[nodiscard]] double seconds(const SplitK& split_k) const {
+  // `late` is the share of the lines that are packed beside the product.
+  [[nodiscard]] double seconds(const SplitK& split_k, double late) const {
     const int64_t waves = tiles_ / workers_;
-    return 3 * kernel_ + pack_ + real(waves) * (real(depth_slabs_) * slab_ + epilogue_) + split_k.seconds;
+    const double pack = pack_ * (1 - late + late * costs_.late_share);
+    return 3 * kernel_ + pack + real(waves) * (real(depth_slabs_) * slab_ + epilogue_) + split_k.seconds;
   }
 
   [[nodiscard]] SplitK best_split_k(int64_t most_units) const {

@@ -11,6 +11,7 @@
 #include "kernels/fp16x3/arguments.hpp"
 #include "plugins/common/cost_model.hpp"
 #include "plugins/common/split_cost.hpp"
+#include "plugins/common/split_overlap.hpp"
 
 namespace gemmdock::plugin::split {
 
@@ -38,25 +39,6 @@ struct Plan {
 // An operand that the whole batch shares is packed once.
 constexpr int64_t distinct_matrices(const Problem& problem, int64_t batch_stride, int64_t batch) {
   return (problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0 && batch_stride == 0 ? 1 : batch;
-}
-
-// The pre-pass packs what the first wave of tiles needs. The product kernel's spare warps can pack the rest, but only
-// about a strip a wave on each multiprocessor.
-inline void leave_lines_for_later(const Device& device, const Method& method, PanelPlan& plan) {
-  using namespace kernels::fp16x3;
-  const int64_t rows = plan.a.padded_lines / kTileRows;
-  const int64_t columns = plan.b.padded_lines / method.unit_columns();
-  const int64_t workers = std::max<int64_t>(device.multiprocessors / method.cluster_blocks, 1);
-  const int64_t band = plan.schedule.grid.band_height.value;
-  const int64_t early_rows = workers / (band * columns) * band + std::min(band, workers % (band * columns));
-  int64_t room = (ceil_div(rows * columns, workers) - 1) * device.multiprocessors * kStripLines;
-  const auto take = [&](int64_t tiles, int64_t tile_lines) {
-    const int64_t lines = std::clamp<int64_t>(tiles, 0, room / tile_lines) * tile_lines;
-    room -= lines;
-    return static_cast<uint32_t>(lines);
-  };
-  plan.a.late_lines = take(rows - early_rows, kTileRows);
-  plan.b.late_lines = take(columns - ceil_div(workers, band), method.unit_columns());
 }
 
 // Plans a panel. Its split-K stays within `workspace_cap`, unless that is `essential` and it has too few tiles
@@ -88,7 +70,7 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   schedule.triangle_rows = static_cast<uint32_t>(on_diagonal ? tile_rows : 0);
   const int64_t tiles = matrix_tiles * extent.batch;
   plan.patches = tiles * method.cluster_blocks * kPatchesPerTile;
-  if (method.is_hopper && extent.batch == 1 && !on_diagonal && !is_shallow) leave_lines_for_later(device, method, plan);
+  const bool overlaps = method.is_hopper && extent.batch == 1 && !on_diagonal && !is_shallow;
 
   WorkspaceOffsets& offsets = plan.offsets;
   const auto take = [&](int64_t bytes) { return std::exchange(offsets.end, offsets.end + round_up(bytes, 1024)); };
@@ -106,21 +88,18 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   const int64_t deferrable =
       extent.batch * (plan.a.padded_lines / kSecondTierLines) * (plan.b.padded_lines / kSecondTierLines);
   offsets.deferred = take(deferrable * int64_t{sizeof(DeferredTile)});
-  offsets.is_all_packed = take(plan.a.late_lines + plan.b.late_lines == 0 ? 0 : sizeof(uint32_t));
+  offsets.is_all_packed = take(overlaps ? sizeof(uint32_t) : 0);
   offsets.progress = take(sizeof(Progress));
   offsets.deferred_patches = take(deferrable * int64_t{sizeof(uint32_t)});
-  offsets.a_packed_strips = take(plan.a.late_lines == 0 ? 0 : a_lines / kSlabLines * int64_t{sizeof(uint32_t)});
-  offsets.b_packed_strips = take(plan.b.late_lines == 0 ? 0 : b_lines / kSlabLines * int64_t{sizeof(uint32_t)});
+  offsets.a_packed_strips = take(overlaps ? a_lines / kSlabLines * int64_t{sizeof(uint32_t)} : 0);
+  offsets.b_packed_strips = take(overlaps ? b_lines / kSlabLines * int64_t{sizeof(uint32_t)} : 0);
 
   // The pre-pass reads again what a cluster cannot hold of a line.
   const double held_share = real(2 * method.most_pack_blocks() * kMaxPackWarps) / real(plan.depth_slabs);
   const double reads = 1 + std::max(1 - held_share, 0.0);
   const double read_bytes = reads * 4 * real(extent.depth) *
                             real(extent.rows * plan.a.matrices + (on_diagonal ? 0 : extent.columns * plan.b.matrices));
-  const double hidden =
-      real(plan.a.late_lines + plan.b.late_lines) / real(a_lines + b_lines) * (1 - costs_of(device).split.late_share);
-  const PanelCost cost(problem, device, method, extent, tiles,
-                       (read_bytes + real((a_lines + b_lines) * line_bytes)) * (1 - hidden));
+  const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
   const int64_t unit_bytes = method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
   const bool ignores_cap = essential && 2 * tiles <= cost.workers();
   const SplitK split_k =
@@ -139,7 +118,12 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   schedule.streams_c = output_bytes(problem) > static_cast<double>(device.l2_bytes) ? 1 : 0;
   schedule.units = static_cast<uint32_t>(schedule.whole_tiles + sliced_units);
   plan.workers = std::min<int64_t>(cost.workers(), schedule.units);
-  plan.seconds = cost.seconds(split_k);
+  if (overlaps) {
+    // With no split-K, the workers that the last wave leaves idle may as well wait in the first.
+    const int64_t wave = slices > 1 ? cost.workers() : ceil_div(tiles, ceil_div(tiles, cost.workers()));
+    leave_lines_for_later(plan.a, plan.b, method, schedule.grid.band_height.value, wave, device);
+  }
+  plan.seconds = cost.seconds(split_k, real(plan.a.late_lines + plan.b.late_lines) / real(a_lines + b_lines));
   return plan;
 }
 

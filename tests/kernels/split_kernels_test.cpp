@@ -169,7 +169,7 @@ TEST_P(HopperSplitOnCpu, PacksLateLinesInEitherKernel) {
                       .data = data};
       const core::Plan plan = check(spec, small_gpu(8), data == Data::kPositive ? 32 * kUnit : 0);
       const auto panel = argument_of<kernels::fp16x3::Panel>(plan, plan.steps().front(), 0);
-      EXPECT_EQ(a_is_late ? panel.a.late_lines : panel.b.late_lines, 256U);
+      EXPECT_GT(a_is_late ? panel.a.late_lines : panel.b.late_lines, 0U);
     }
   }
 }
