@@ -50,6 +50,11 @@ function(gemmdock_make_self_contained target exports)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
 endfunction()
 
+# Headers take most of a file's time to compile, so these targets compile their files together. Private names must differ.
+function(gemmdock_compile_together)
+  set_target_properties(${ARGV} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # Adds each subfolder that has a CMakeLists.txt, so that a new plugin or tool needs no line elsewhere.
 function(gemmdock_add_subfolders parent)
   file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)

@@ -33,7 +33,7 @@ lint_needs=(
   command:git:git
   command:python3:python3
   command:clang-format:clang-format
-  command:clang-tidy:clang-tidy
+  command:clang-tidy-22:clang-tidy-22
   command:shellcheck:shellcheck
 )
 # Python needs are "MODULE:REQUIREMENT". They go into an environment of the checkout's own.

@@ -1,6 +1,7 @@
 """Runs clang-tidy on groups of files.
 
-Nearly all of clang-tidy's time goes into system headers, so the files of a folder are checked as one translation unit.
+Most of clang-tidy's time goes into parsing headers, so the files of a folder are checked as one translation unit.
+Before version 22 it also ran every check over the system's headers, which took five times as long.
 A group that does not compile as one, say because two files have a private function of the same name, is halved.
 """
 
@@ -20,8 +21,6 @@ from pathlib import Path
 # One compiler option, as its words.
 Option = tuple[str, ...]
 
-# Delayed parsing skips the templates that nothing uses, which are most of the standard library.
-CXX_FLAGS = ["-std=c++20", "-fdelayed-template-parsing"]
 
 
 def options_by_source(build: Path) -> dict[Path, list[Option]]:
@@ -31,7 +30,9 @@ def options_by_source(build: Path) -> dict[Path, list[Option]]:
         words = shlex.split(entry["command"])
         options: list[Option] = [(word,) for word in words if re.match(r"-[DI]|-m(avx|fma)", word)]
         options += [(word, words[index + 1]) for index, word in enumerate(words) if word == "-isystem"]
-        found[Path(entry["file"]).resolve()] = options
+        source = Path(entry["file"])
+        together = re.findall(r'#include "(.*)"', source.read_text()) if source.parent.name == "Unity" else [source]
+        found |= {Path(file).resolve(): options for file in together}
     return found
 
 
@@ -56,12 +57,10 @@ class Tidy:
         if language == "c":
             return ["-xc", "-std=gnu11"]
         if language == "c++":
-            return ["-xc++", *CXX_FLAGS]
-        stubs = self.root / "scripts/clang_cuda"
+            return ["-xc++", "-std=c++20"]
         return [
-            *["-xcuda", *CXX_FLAGS, "--cuda-device-only", "--cuda-gpu-arch=sm_86", "-nocudalib"],
-            *[f"--cuda-path={self.toolkit}", f"-isystem{self.toolkit}/include/cccl", f"-isystem{stubs}"],
-            *["-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__", f"-include{stubs}/prelude.cuh"],
+            *["-xcuda", "-std=c++20", "--cuda-device-only", "--cuda-gpu-arch=sm_90a", "-nocudalib"],
+            *[f"--cuda-path={self.toolkit}", f"-isystem{self.toolkit}/include/cccl"],
         ]
 
     def flags_for(self, files: list[Path]) -> list[str]:
@@ -84,7 +83,7 @@ class Tidy:
         with tempfile.NamedTemporaryFile("w", dir=self.scratch) as unit:
             unit.writelines(f'#include "{file}"\n' for file in files)
             unit.flush()
-            command = ["clang-tidy", "--quiet", f"--config-file={self.root / '.clang-tidy'}"]
+            command = ["clang-tidy-22", "--quiet", f"--config-file={self.root / '.clang-tidy'}"]
             command += [f"--header-filter=^{re.escape(str(self.root))}/(core|examples|kernels|plugins|tests|tools)/"]
             command += [unit.name, "--", "-w", *self.flags_for(files)]
             result = subprocess.run(command, capture_output=True, text=True, check=False)

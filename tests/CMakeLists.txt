@@ -20,6 +20,7 @@ endforeach()
 function(gemmdock_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "GPU" "" "SOURCES;LIBRARIES;DEPENDS")
   add_executable(${name} ${arg_SOURCES})
+  gemmdock_compile_together(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # GoogleTest's macros take several times as long to compile when optimised.
@@ -47,14 +48,17 @@ function(gemmdock_add_pytest name)
     set(only CONFIGURATIONS slow)
   endif()
   if(pytest_status EQUAL 0)
-    set(command ${Python_EXECUTABLE} -B -m pytest -q -ra -m ${marks} ${arg_FILES})
+    set(command ${Python_EXECUTABLE} -m pytest -q -ra -m ${marks} ${arg_FILES})
   else()
     set(command ${CMAKE_COMMAND} -E echo "no Python with pytest and NumPy\n1 skipped in all")
   endif()
   add_test(NAME ${name} COMMAND ${command} ${only} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  # With no bytecode kept, each start of Python would compile NumPy and pytest again.
+  set(keep_bytecode PYTHONDONTWRITEBYTECODE=unset: PYTHONPYCACHEPREFIX=set:${PROJECT_BINARY_DIR}/bytecode)
   # The summary starts with the skipped tests only when none passed or failed.
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped(, [0-9]+ deselected)? in"
-                       LABELS "${arg_MARK}"
+                       LABELS "${arg_MARK}" ENVIRONMENT_MODIFICATION "${keep_bytecode}"
+                       COST 1 # These are long, so they start first.
                        ENVIRONMENT "GEMMDOCK_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endfunction()
 

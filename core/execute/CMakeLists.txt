@@ -2,6 +2,7 @@ add_library(gemmdock_execute STATIC submission.cpp captured_call.cpp devices.cpp
             graph_workspaces.cpp limits.cpp loaded_plugin.cpp lowered_call.cpp placement.cpp plan.cpp scale.cpp
             scratch.cpp device_state.cpp stream_workspaces.cpp tensor_maps.cpp trace_range.cpp
             staging/host_matrices.cpp staging/pipeline.cpp staging/tiling.cpp staging/window.cpp)
+gemmdock_compile_together(gemmdock_execute)
 target_link_libraries(gemmdock_execute PUBLIC gemmdock_cuda gemmdock_lower)
 
 if(GEMMDOCK_HAS_CUDA)

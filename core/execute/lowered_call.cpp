@@ -1,5 +1,7 @@
 #include "core/execute/lowered_call.hpp"
 
+#include <limits>
+
 #include "core/execute/trace_range.hpp"
 #include "core/lower/routine_selection.hpp"
 #include "core/support/error.hpp"
@@ -20,8 +22,10 @@ class LoweredCall final : public lower::Planner {
       device_.workspace_cap = std::min(device_.workspace_cap, gpu.state->most_workspace_for_a_captured_call());
   }
 
+  // Where a rule gives the call to a baseline it is not lowered, even if the baseline must then decline it.
   bool is_taken_whole(bool may_fall_back) {
     CallOptions options = options_;
+    options.only_if_faster = options.only_if_faster && may_fall_back;
     options.no_fallback = options.no_fallback || !may_fall_back;
     return call_.work == Work::kProduct &&
            dispatcher_.select(*scratch_, state_, call_.problem, device_, options).variant != nullptr;
@@ -89,9 +93,18 @@ class LoweredCall final : public lower::Planner {
   }
 
   void plan() {
+    const gemmdock_problem& problem = call_.problem;
+    const bool must_gain = options_.only_if_faster && call_.work == Work::kProduct;
+    const auto require = [&](bool gains) {
+      if (!gains) fail(GEMMDOCK_NOT_SUPPORTED, "no gain is expected over the baseline for {}", to_string(problem));
+    };
+    // A name speaks for itself.
+    const double to_beat = must_gain && !options_.is_explicit()
+                               ? dispatcher_.selector().baseline_seconds(problem, device_, options_.accuracy)
+                               : std::numeric_limits<double>::infinity();
+    require(is_sure_gain(lower::least_totals(problem, device_), to_beat));
     totals_ = lower_into(invented_address(6));
-    if (options_.only_if_faster && call_.work == Work::kProduct)
-      require_gain(totals_, dispatcher_.selector(), call_.problem, device_, options_.accuracy, options_.is_explicit());
+    require(is_sure_gain(totals_, to_beat) && !(must_gain && totals_.uses_baseline));
   }
 
   void plan_within_shortage(uint64_t wanted) try { plan(); } catch (const Error& error) {

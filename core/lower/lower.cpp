@@ -238,4 +238,11 @@ Totals lower_call(const Canonical& call, const Place& place, Planner& planner) {
   return steps.totals();
 }
 
+// A solve alternates diagonal blocks with products. The others take a product, and a copy or a merge.
+Totals least_totals(const gemmdock_problem& problem, const gemmdock_device& device) {
+  if (problem.routine != GEMMDOCK_ROUTINE_TRSM) return {.own_bytes = 1, .steps = 2};
+  const int64_t rows = most_solved_rows(device, problem.type == GEMMDOCK_TYPE_COMPLEX64);
+  return {.steps = 2 * plugin::ceil_div(problem.k, rows) - 1};
+}
+
 }  // namespace gemmdock::core::lower

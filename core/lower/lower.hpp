@@ -46,4 +46,7 @@ struct Place {
 // Stays within the device's workspace cap, or throws GEMMDOCK_NOT_SUPPORTED. Follows none of the call's pointers.
 Totals lower_call(const Canonical& call, const Place& place, Planner& planner);
 
+// What every lowering of the problem takes at least. This is far quicker to learn than its steps.
+Totals least_totals(const gemmdock_problem& problem, const gemmdock_device& device);
+
 }  // namespace gemmdock::core::lower

@@ -3,9 +3,8 @@
 // A complex product takes one real one, in either of two ways. Both do four real products' work, since three would lose
 // the bound on each element, and the estimates choose.
 //   Expanded  2m x n x 2k. A is copied as [re -im; im re] blocks, and the columns of B and C are read as they lie.
-//   By parts  2m x 2n x k. The columns of A and the rows of B are read as they lie, and the four sums of each element
-//   are
-//             merged into C. This moves less where B is transposed or C is small.
+//   By parts  2m x 2n x k. The columns of A and the rows of B are read as they lie, and each element's four sums
+//             are merged into C. This moves less where B is transposed or C is small.
 #include <algorithm>
 
 #include "core/lower/steps.hpp"

@@ -9,10 +9,8 @@ namespace {
 
 class Summariser final : public lower::Planner {
  public:
-  Summariser(const Selector& selector, std::string_view device_name, Request request)
-      : selector_(selector), device_name_(device_name), request_(std::move(request)) {
-    request_.only_if_faster = false;
-  }
+  Summariser(const Selector& selector, std::string_view device_name, const Request& request)
+      : selector_(selector), device_name_(device_name), request_(request) {}
 
   lower::ProductChoice choose(const gemmdock_problem& problem, const gemmdock_device& device) override {
     latest_ = selector_.select(problem, device, device_name_, request_);
@@ -44,7 +42,7 @@ class Summariser final : public lower::Planner {
 
   const Selector& selector_;
   std::string_view device_name_;
-  Request request_;
+  const Request& request_;
   Selection latest_;
   double largest_flops_ = 0;
 };
@@ -74,15 +72,12 @@ const Variant& variant_of(const lower::Totals& totals) {
   return totals.variant != nullptr ? *totals.variant : host_steps_variant();
 }
 
-void require_gain(const lower::Totals& totals, const Selector& selector, const gemmdock_problem& problem,
-                  const gemmdock_device& device, Accuracy accuracy, bool is_named) {
+bool is_sure_gain(const lower::Totals& totals, double baseline_seconds) {
   // Short steps go at the pace of the host's launches. A sum of estimates is less sure than one, hence the margin.
   constexpr double kSecondsPerLaunch = 4e-6, kSecondsForWorkspace = 5e-6, kMargin = 1.1;
   const double on_host =
       double(totals.steps) * kSecondsPerLaunch + (totals.workspace_bytes() > 0 ? kSecondsForWorkspace : 0);
-  if (totals.uses_baseline || (!is_named && selector.baseline_seconds(problem, device, accuracy) <=
-                                                kMargin * std::max(totals.seconds, on_host)))
-    fail(GEMMDOCK_NOT_SUPPORTED, "no gain is expected over the baseline for {}", to_string(problem));
+  return baseline_seconds > kMargin * std::max(totals.seconds, on_host);
 }
 
 RoutineSelection select_routine(const Selector& selector, const gemmdock_problem& problem,
@@ -94,8 +89,6 @@ RoutineSelection select_routine(const Selector& selector, const gemmdock_problem
     Summariser summariser(selector, device_name, request);
     const lower::Totals totals =
         lower::lower_call({Work::kProduct, problem, invented_operands(problem)}, {device}, summariser);
-    if (request.only_if_faster)
-      require_gain(totals, selector, problem, device, request.accuracy, !request.named.empty());
     Selection& selection = summariser.result.selection;
     selection.chosen = {&variant_of(totals), {}, totals.seconds, totals.workspace_bytes()};
     selection.explanation =

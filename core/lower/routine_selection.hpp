@@ -30,12 +30,10 @@ double seconds_for_lowering(const Selection& selection);
 // That of the largest product, or "host/level3" if there is none.
 const Variant& variant_of(const lower::Totals& totals);
 
-// For Request::only_if_faster: throws GEMMDOCK_NOT_SUPPORTED unless the lowered call is expected to beat the vendor's
-// own routine. A name speaks for itself.
-void require_gain(const lower::Totals& totals, const Selector& selector, const gemmdock_problem& problem,
-                  const gemmdock_device& device, Accuracy accuracy, bool is_named);
+// Whether a call that is lowered so is expected to beat a vendor's routine that takes `baseline_seconds`.
+bool is_sure_gain(const lower::Totals& totals, double baseline_seconds);
 
-// As Selector::select(), and for a real GEMM the same. Needs no GPU.
+// As Selector::select(), and for a real GEMM the same. Needs no GPU. Not for Request::only_if_faster.
 RoutineSelection select_routine(const Selector& selector, const gemmdock_problem& problem,
                                 const gemmdock_device& device, std::string_view device_name, const Request& request);
 

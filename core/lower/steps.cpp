@@ -32,7 +32,8 @@ Canonical canonical_of(const Product& product, gemmdock_counters* counters) {
 }
 
 // A query sees neither pointers nor data. The variants that look for structure are those that pack their operands for
-// tensor cores. They save on arithmetic alone, and are slow to write the mirrored half of X X^T, which a long k hides.
+// tensor cores, and only Hopper's skip zeros. They save on arithmetic alone, and are slow to write the mirrored half of
+// X X^T, which a long k hides.
 double seconds_of(const ProductChoice& choice, const Canonical& call, bool is_half_work,
                   const gemmdock_device& device) {
   constexpr double kFixedSeconds = 20e-6, kSavedShare = 0.44, kTensorShare = 0.25, kMirrorShare = 0.45,
@@ -41,10 +42,10 @@ double seconds_of(const ProductChoice& choice, const Canonical& call, bool is_ha
   const bool looks_for_structure = device.fp16_tensor_flops > 0 &&
                                    double(choice.workspace_bytes) >= 4 * std::min(m, n) * k &&
                                    (choice.variant->traits.accuracy_classes & GEMMDOCK_CLASS_STRICT) == 0;
-  if (!is_half_work || !looks_for_structure) return choice.seconds;
+  const bool is_mirrored = call.operands.a == call.operands.b;
+  if (!is_half_work || !looks_for_structure || (!is_mirrored && device.compute_capability != 90)) return choice.seconds;
   const double arithmetic = 2 * m * n * k / (kTensorShare * device.fp16_tensor_flops);
-  const double mirroring =
-      call.operands.a == call.operands.b ? 4 * m * n / (kMirrorShare * device.memory_bytes_per_second) : 0;
+  const double mirroring = is_mirrored ? 4 * m * n / (kMirrorShare * device.memory_bytes_per_second) : 0;
   return choice.seconds - kSavedShare * std::clamp(choice.seconds - kFixedSeconds, 0.0, arithmetic) +
          mirroring / (1 + k / kHidingDepth);
 }

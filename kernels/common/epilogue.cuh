@@ -8,6 +8,9 @@
 
 namespace gemmdock::kernels {
 
+// When L2 adds to C, it takes subnormal numbers for zero. That changes no sum with a term of this size or more.
+constexpr float kLeastAddend = 0x1p-100F;
+
 __device__ __forceinline__ float activate(Activation activation, float value) {
   if (activation == Activation::kRelu) return value < 0 ? 0.0F : value;  // Unlike fmaxf, this keeps a NaN.
   if (activation == Activation::kReluNanToZero) return fmaxf(value, 0.0F);

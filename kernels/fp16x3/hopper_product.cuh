@@ -38,7 +38,7 @@ __device__ __forceinline__ void multiply_and_store(SlabRings& rings, Orders& ord
     const PatchScales scales(panel, order.unit, warp);
     prefetch_patch(panel, order.unit, warp);
     multiply_full_slabs<ClusterBlocks>(sums, rings, order, group);
-    if (ptx::seldom(order.has_exact_slabs())) {
+    if (ptx::placed_last(order.has_exact_slabs())) {
       multiply_exact_slabs<ClusterBlocks>(sums, rings, order, group);
     } else if (order.slabs_left() <= kOrderSlabs) {
       wait_for_other();
@@ -87,11 +87,11 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
     if constexpr (ClusterBlocks == 1) ptx::sync_threads<4, kHopperThreads>();
   };
   if (ptx::warp_number() >= kPatchesPerTile) ptx::release_registers<40>();
-  if (ptx::seldom(ptx::warp_number() > kPatchesPerTile)) {
+  if (ptx::placed_last(ptx::warp_number() > kPatchesPerTile)) {
     pack_late_strips(panel, ptx::warp_number() - kPatchesPerTile - 1,
                      *reinterpret_cast<LateScratch*>(ptx::dynamic_shared_floats() + kScratchOffset / 4));
     leave();
-  } else if (ptx::seldom(ptx::warp_number() < kPatchesPerTile)) {  // The feeding warp starts first.
+  } else if (ptx::placed_last(ptx::warp_number() < kPatchesPerTile)) {  // The feeding warp starts first.
     ptx::claim_registers<232>();
     multiply_and_store<ClusterBlocks>(rings, orders, panel, schedule);
     leave();

@@ -175,7 +175,7 @@ __device__ __forceinline__ void pack(const Panel& panel, const PackGeometry& geo
   if (is_called_off(panel.gemm)) return;
   const uint32_t early_blocks = geometry.a.blocks + geometry.b.blocks;
   const bool is_a = blockIdx.x < geometry.a.blocks;
-  if (ptx::seldom(blockIdx.x >= early_blocks)) {
+  if (ptx::placed_last(blockIdx.x >= early_blocks)) {
     ptx::wait_for_prior_grids();
     pack_late_strips_if_light(panel, blockIdx.x - early_blocks, gridDim.x - early_blocks);
   } else if ((is_a ? panel.gemm.a : panel.gemm.b).depth_stride == 1) {

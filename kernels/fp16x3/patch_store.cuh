@@ -73,7 +73,7 @@ class PatchStore {
   template <bool Adds>
   __device__ __forceinline__ void store_plainly(PatchSums& sums) const {
     const Finish finish(scales_, epilogue_, place_.row, rows_);
-    if (ptx::seldom(!has_groups())) {
+    if (ptx::placed_last(!has_groups())) {
       store_by_floats<Adds>(sums, finish, corner(), gemm_.c.column_stride, rows_, columns_, policy());
     } else {
       store_by_vectors<Activation::kNone, Adds>(sums, finish, corner(), gemm_.c.column_stride, columns_, policy());
@@ -136,7 +136,7 @@ __device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScal
   const PatchPlace place(panel, unit, patch);
   const uint32_t refused = count_refused(sums, scales);
   const PatchStore store(panel.gemm, place, scales, schedule.streams_c != 0);
-  if (ptx::seldom(refused > 0 || !store.is_plain())) {
+  if (ptx::placed_last(refused > 0 || !store.is_plain())) {
     const uint32_t lane = ptx::lane_number();
     if (refused > panel.most_refused && fits_second_tier(sums, scales)) {
       if (lane == 0) defer_patch(panel, unit, patch);
@@ -153,7 +153,7 @@ __device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScal
 __device__ __forceinline__ void finish_patch(PatchSums& sums, const PatchScales& scales, const Panel& panel,
                                              const Schedule& schedule, const Unit& unit, uint32_t patch) {
   if (!PatchPlace(panel, unit, patch).is_wanted(panel.gemm)) return;
-  if (ptx::seldom(!unit.sliced)) {  // The shorter code goes first.
+  if (ptx::placed_last(!unit.sliced)) {  // The shorter code goes first.
     guard_and_store(sums, scales, panel, schedule, unit, patch);
   } else {
     store_slice(sums, partial_sums_of(schedule, unit.slot, patch));

@@ -66,7 +66,7 @@ class ShareSource {
   // Floats that are neighbours in memory.
   static constexpr int kRuns = DepthMajor ? Lines : 8;
   static constexpr int kLength = DepthMajor ? 8 : Lines;
-  static constexpr int kWidth = DepthMajor ? 4 : Lines;
+  static constexpr int kWidth = kLength < 4 ? kLength : 4;
 
   const float* first_;  // At the panel's first depth.
   int64_t leading_;

@@ -35,13 +35,13 @@ __device__ __forceinline__ PatchScales factors_of(PatchScales scales, float alph
 // Whether L2 can add the patch to C. Takes factors_of() the scales.
 __device__ __forceinline__ bool can_be_added(const PatchSums& sums, const PatchScales& factors) {
   const auto least = [](float value) { return __uint_as_float(__reduce_min_sync(~0U, __float_as_uint(fabsf(value)))); };
-  float halves[2] = {sums[0][0], sums[1][0]};
+  float halves[2] = {fabsf(sums[0][0]), fabsf(sums[1][0])};
 #pragma unroll
   for (int i = 0; i < 128; ++i) halves[i % 2] = fminf(halves[i % 2], fabsf(sums[i % 2][i / 2]));
   float column = factors.columns[0].root;
 #pragma unroll
   for (const LineScale& other : factors.columns) column = fminf(column, other.root);
-  return least(fminf(halves[0], halves[1])) * least(column) * least(factors.row.root) >= ptx::kLeastAddend;
+  return least(fminf(halves[0], halves[1])) * least(column) * least(factors.row.root) >= kLeastAddend;
 }
 
 template <bool Adds, class Value>
@@ -53,7 +53,7 @@ __device__ __forceinline__ void put(float* target, Value value, uint64_t policy)
   }
 }
 
-// Turns a lane's sums into elements of C, where beta is 0 and any bias is one of rows. A multiprocessor stores only 32
+// Turns a lane's sums into elements of C or terms to add to it, with any bias of rows. A multiprocessor stores only 32
 // bytes a cycle, so this work costs nothing if it is done a few columns at a time between the stores.
 struct Finish {
   float biases[4];

@@ -1,13 +1,10 @@
 // Additions that L2 carries out, so that a kernel with beta = 1 need not wait for C. Each element gets one, so they
-// leave the bits repeatable.
+// leave the bits repeatable. No term may be under kernels::kLeastAddend.
 #pragma once
 
 #include <cstdint>
 
 namespace gemmdock::kernels::ptx {
-
-// L2 takes subnormal numbers for zero. That changes no sum with a term of this size or more.
-constexpr float kLeastAddend = 0x1p-100F;
 
 __device__ __forceinline__ void add_with_policy(float* address, float value, uint64_t policy) {
   asm volatile("red.global.add.L2::cache_hint.f32 [%0], %1, %2;" ::"l"(address), "f"(value), "l"(policy) : "memory");

@@ -22,9 +22,9 @@ __device__ __forceinline__ Value* afresh(Value* value) {
   return value;
 }
 
-// For `if (seldom(x)) A else B`, which puts B's code ahead of A's: the assembler ignores [[unlikely]]. A launch fetches
-// a kernel's first 64 KiB ahead, and what lies past them takes microseconds the first time that it runs.
-__device__ __forceinline__ bool seldom(bool condition) { return afresh(condition ? 0U : 1U) == 0; }
+// For `if (placed_last(x)) A else B`, which puts B's code ahead of A's: the assembler ignores [[unlikely]]. A launch
+// fetches a kernel's first 64 KiB ahead, and what lies past them takes microseconds the first time that it runs.
+__device__ __forceinline__ bool placed_last(bool condition) { return afresh(condition ? 0U : 1U) == 0; }
 
 // threadIdx.x % 32, read where it is needed rather than kept in a register.
 __device__ __forceinline__ uint32_t lane_number() {

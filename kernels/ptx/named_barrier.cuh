@@ -22,15 +22,4 @@ __device__ __forceinline__ void signal_warpgroup(uint32_t number) {
   asm volatile("bar.arrive %0, 256;" ::"r"(number) : "memory");
 }
 
-// A barrier for one warpgroup, which returns whether any thread's vote was true.
-__device__ __forceinline__ bool any_in_warpgroup(uint32_t number, bool vote) {
-  uint32_t any = 0;
-  asm volatile(
-      "{.reg .pred vote; setp.ne.u32 vote, %2, 0; bar.red.or.pred vote, %1, 128, vote; selp.u32 %0, 1, 0, vote;}"
-      : "=r"(any)
-      : "r"(number), "r"(static_cast<int>(vote))
-      : "memory");
-  return __any_sync(~0U, any != 0);  // Shows the compiler that a warp agrees.
-}
-
 }  // namespace gemmdock::kernels::ptx

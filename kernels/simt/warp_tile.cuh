@@ -34,8 +34,7 @@ __device__ __forceinline__ void store_warp_tile(const Gemm& gemm, const TileOrig
         const float4 four = epilogue.times_alpha(tile.chunk(i, j));
         if (!epilogue.reads_c()) {
           Epilogue::write(place, four);
-        } else if (fminf(fminf(fabsf(four.x), fabsf(four.y)), fminf(fabsf(four.z), fabsf(four.w))) >=
-                   ptx::kLeastAddend) {
+        } else if (fminf(fminf(fabsf(four.x), fabsf(four.y)), fminf(fabsf(four.z), fabsf(four.w))) >= kLeastAddend) {
           ptx::add_with_policy(place, four, policy);
         } else {
           Epilogue::write(place, epilogue.blend(four, *reinterpret_cast<const float4*>(place)));

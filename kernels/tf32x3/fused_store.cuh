@@ -123,9 +123,9 @@ __device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProb
   const int64_t wide_line = unit.wide_line + 16 * warp;
   if (wide_line >= wide_side(problem).lines || (unit.idle_warps >> warp & 1) != 0) return;
   const uint32_t blocks = problem.cluster_blocks.value;
-  if (ptx::seldom(problem.is_plain == 0)) {
+  if (ptx::placed_last(problem.is_plain == 0)) {
     store_pieces(sums, problem, unit, warp, published);
-  } else if (const PlainStore store(problem, unit, wide_line, 2 * Count); ptx::seldom(blocks > 1)) {
+  } else if (const PlainStore store(problem, unit, wide_line, 2 * Count); ptx::placed_last(blocks > 1)) {
 #pragma unroll 1
     for (uint32_t index = (unit.rank + (blocks - 1) * warp) % blocks; store.has_piece(index); index += blocks) {
       float piece[16];

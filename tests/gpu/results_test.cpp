@@ -281,6 +281,25 @@ TEST_F(GpuResults, BadPointersAreRefusedBeforeTheyFault) {
   EXPECT_TRUE(product.c.holds_only(-1));
 }
 
+// Some kernels leave the addition to the memory system.
+TEST_F(GpuResults, AddsToCInMappedHostMemory) {
+  for (const Recipe& recipe : {Recipe{.m = 256, .n = 256, .k = 160, .alpha = 1, .beta = 1},
+                               Recipe{.m = 16, .n = 16, .k = 16, .batch = 9, .alpha = 1, .beta = 1}}) {
+    const DeviceProduct product(recipe);
+    void* mapped = nullptr;
+    cuda_check(cudaMallocHost(&mapped, product.host.c.size() * sizeof(float)));
+    const std::unique_ptr<void, cudaError_t (*)(void*)> owner(mapped, cudaFreeHost);
+    gemmdock_call shape = product.call;
+    shape.c = static_cast<float*>(mapped), shape.memory = GEMMDOCK_MEMORY_DEVICE;
+    for_each_choice(shape, [&](const gemmdock_call& call) {
+      std::ranges::copy(product.host.c, call.c);
+      Handle().multiply(call);
+      cuda_check(cudaDeviceSynchronize());
+      EXPECT_EQ(product.host.mismatch(call.c), "");
+    });
+  }
+}
+
 TEST_F(GpuResults, ManagedMemoryRunsOnTheGpu) {
   ExactProduct product({.m = 33, .n = 17, .k = 9});
   std::vector<std::unique_ptr<void, cudaError_t (*)(void*)>> owners;

@@ -14,7 +14,7 @@ namespace {
 
 using GpuSoak = Gpu;
 
-constexpr int kThreads = 8;
+constexpr int kSoakThreads = 8;
 constexpr int kCallsPerRound = 1000;
 constexpr int64_t kSide = 512;
 constexpr int64_t kDepth = 8192;  // Times the calls of a round, under 2^24.
@@ -65,15 +65,15 @@ void print_memory(long calls) {
 
 TEST_F(GpuSoak, EveryCallIsRight) {
   const char* given = std::getenv("SOAK_CALLS");
-  const long rounds = std::max(1L, (given != nullptr ? std::atol(given) : 32'000) / (kThreads * kCallsPerRound));
+  const long rounds = std::max(1L, (given != nullptr ? std::atol(given) : 32'000) / (kSoakThreads * kCallsPerRound));
   const Handle handle{gemmdock_options{}};
   long done = 0;
-  std::barrier round_end(kThreads, [&]() noexcept {
-    if (++done % std::max(1L, rounds / 5) == 0) print_memory(done * kThreads * kCallsPerRound);
+  std::barrier round_end(kSoakThreads, [&]() noexcept {
+    if (++done % std::max(1L, rounds / 5) == 0) print_memory(done * kSoakThreads * kCallsPerRound);
   });
   std::vector<std::jthread> threads;
-  threads.reserve(kThreads);
-  for (int t = 0; t < kThreads; ++t) {
+  threads.reserve(kSoakThreads);
+  for (int t = 0; t < kSoakThreads; ++t) {
     threads.emplace_back([&, t] {
       const ConstantProduct product(kSide, kSide, kDepth);
       std::mt19937 random(t);

@@ -103,6 +103,21 @@ TEST_P(PluginOnCpu, AppliesScalarsBiasAndActivation) {
   expect_every_variant_ran();
 }
 
+TEST_P(PluginOnCpu, AddsSubnormalNumbersToC) {
+  const std::vector<float> a(4, -0x1p-65F), b(4, 0x1p-65F);
+  for (const core::Variant& variant : plugin_->variants) {
+    std::vector<float> c(16, -0x1p-130F);
+    gemmdock_call call{};
+    call.size = sizeof(call);
+    call.m = call.n = call.lda = call.ldc = 4, call.k = call.ldb = 1;
+    call.a = a.data(), call.b = b.data(), call.c = c.data(), call.alpha = call.beta = 1;
+    if (!run_plan(variant, call, kH100, order_)) continue;
+    EXPECT_THAT(c, ::testing::Each(-0x1p-129F)) << variant.name;
+    ran_.insert(variant.name);
+  }
+  EXPECT_FALSE(ran_.empty());
+}
+
 TEST_P(PluginOnCpu, FindsEveryMatrixOfABatch) {
   check({.m = 8, .n = 12, .k = 20, .batch = 6, .batch_gap = 1});
   check({.m = 1, .n = 9, .k = 20, .batch = 3, .batch_gap = 1});

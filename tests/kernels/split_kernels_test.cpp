@@ -123,19 +123,23 @@ TEST_P(Fp16SplitOnCpu, UpdatesAlignedPatchesByVectors) {
 
 // L2 would flush a subnormal C, so it adds only terms that are too large for that to matter.
 TEST_P(Fp16SplitOnCpu, AddsToCOnlyWhatCannotBeFlushed) {
-  constexpr int64_t kDepth = 130;
-  for (const int64_t rows : {32, 33}) {
-    const std::vector<float> a(rows * kDepth, 0x1p-50F);
-    std::vector<float> b(kDepth * 128, 0x1p-50F);
-    std::vector<float> c(rows * 128, 0x1p-130F);
-    std::fill_n(b.begin(), kDepth / 2, -0x1p-50F);  // The first column's sums cancel.
+  constexpr int64_t kDepth = 130, kColumns = 256;
+  // In the second column, the product is zero and C subnormal, or the other way round. The last tile has neither.
+  for (const auto& [rows, sign, tiny] : {std::tuple{32, -1.0F, 0.0F}, {32, -1.0F, 0x1p-65F}, {33, 1.0F, 0.0F}}) {
+    std::vector<float> a(rows * kDepth, 0);
+    std::vector<float> b(kDepth * kColumns, 0x1p-50F);
+    std::vector<float> c(rows * kColumns, tiny == 0 ? sign * 0x1p-130F : 0);
+    std::fill_n(a.begin(), rows * kDepth / 2, sign * 0x1p-50F);
+    std::fill_n(a.begin(), rows, sign * tiny);
+    std::fill_n(b.begin() + kDepth, kDepth / 2, 0.0F);
+    for (int64_t column = 0; column < kColumns; ++column) b[column * kDepth] = column == 1 ? tiny : 0;
     gemmdock_call call{};
     call.size = sizeof(call);
-    call.m = call.lda = call.ldc = rows, call.n = 128, call.k = call.ldb = kDepth;
+    call.m = call.lda = call.ldc = rows, call.n = kColumns, call.k = call.ldb = kDepth;
     call.a = a.data(), call.b = b.data(), call.c = c.data(), call.alpha = call.beta = 1;
     run(call, small_gpu(1));
-    EXPECT_EQ(c.front(), 0x1p-130F);
-    EXPECT_EQ(c.back(), kDepth * 0x1p-100F);
+    EXPECT_EQ(c[rows], sign * 0x1p-130F);
+    EXPECT_EQ(c.back(), sign * 0x1p-94F);
   }
 }
 

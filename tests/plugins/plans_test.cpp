@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/execute/plan.hpp"
+#include "core/lower/routine_selection.hpp"
 #include "core/problem/problem.hpp"
 #include "core/registry/registry.hpp"
 #include "core/select/candidates.hpp"
@@ -229,6 +230,25 @@ TEST(Estimates, LeaveNoClearGainToCublas) {
           dense_problem(16, 16384, 4096), dense_problem(64, 64, 1048576, true)}) {
       const Selection selection = selector.select(problem, device, "any", request);
       EXPECT_NE(selection.chosen.variant, nullptr) << selection.explanation;
+    }
+  }
+}
+
+// The drop-in forwards by this bound without lowering, so one that is too high would forgo gains.
+TEST(Estimates, NoLoweringTakesLessThanTheLeastTotals) {
+  Registry registry({testing::plugin_folder()});
+  const Selector selector(registry, {});
+  for (gemmdock_routine routine = GEMMDOCK_GEMM; routine <= GEMMDOCK_TRSM; ++routine) {
+    for (const int64_t order : {1, 64, 65, 129, 1000, 4096}) {
+      gemmdock_call call{};
+      call.routine = routine, call.uplo = GEMMDOCK_LOWER, call.alpha = 1;
+      call.type = routine == GEMMDOCK_GEMM || routine == GEMMDOCK_HERK ? GEMMDOCK_COMPLEX64 : GEMMDOCK_FLOAT32;
+      call.m = call.n = call.k = call.lda = call.ldb = call.ldc = order;
+      const gemmdock_problem problem = canonicalize_shape(call).problem;
+      int64_t steps = 0;
+      for (const StepSummary& step : select_routine(selector, problem, testing::kH100, "any", {}).steps)
+        steps += step.count;
+      EXPECT_LE(lower::least_totals(problem, testing::kH100).steps, steps) << to_string(problem);
     }
   }
 }

@@ -2,6 +2,7 @@ find_path(GEMMDOCK_CLI11_INCLUDE_DIRECTORY CLI/App.hpp REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gemmdock_cli ${sources})
+gemmdock_compile_together(gemmdock_cli)
 set_target_properties(gemmdock_cli PROPERTIES OUTPUT_NAME gemmdock)
 target_include_directories(gemmdock_cli SYSTEM PRIVATE ${GEMMDOCK_CLI11_INCLUDE_DIRECTORY})
 target_compile_definitions(gemmdock_cli PRIVATE GEMMDOCK_VERSION="${PROJECT_VERSION}")

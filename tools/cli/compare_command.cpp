@@ -12,7 +12,6 @@ namespace gemmdock::cli {
 namespace {
 
 constexpr uint64_t kMostSavedBytes = 32 << 20;
-constexpr int64_t kLeastSamples = 9;  // Enough for an interval.
 
 // One side of the comparison: its rows, and the header that says how they were measured.
 struct Side {  // NOLINT(bugprone-exception-escape): a null Json allocates nothing.
@@ -191,7 +190,7 @@ class CompareCommand {
     prints_details_ = job_.with_details;
     job_.with_details |= !config.outputs.html.empty();
     config.timing.seconds = config.timing.seconds.value_or(1);
-    config.timing.least_samples = std::max(config.timing.least_samples, kLeastSamples);
+    config.timing.least_samples = std::max(config.timing.least_samples, bench::kSamplesForVerdict);
     config.plugins.clear();
     for (const Side& side : sides_) {
       if (!side.is_saved) config.plugins.push_back({side.name, ""});
@@ -220,7 +219,7 @@ class CompareCommand {
     }
     if (thin.empty()) return;
     const std::string cause = fmt::format("{} has too few samples of {} for a verdict; save it with --min-samples {}",
-                                          side.name, thin, kLeastSamples);
+                                          side.name, thin, bench::kSamplesForVerdict);
     // With no verdict, the gate would let any regression through.
     if (!limit_.empty()) throw core::Error(GEMMDOCK_INVALID_ARGUMENT, cause);
     warnings_.push_back(cause);

@@ -27,7 +27,7 @@ core::Device gpu_of(const Settings& settings) {
                           settings);
 }
 
-Settings bound_to(const core::Device& device, Settings settings) {
+Settings only_on(const core::Device& device, Settings settings) {
   settings.device = device.id;
   settings.plugin.clear();  // It would suit only one of the devices.
   return settings;
@@ -47,7 +47,7 @@ std::string check_gpu(const Settings& settings) {
 }
 
 std::string check_plugins(const Settings& settings) {
-  core::Engine engine(bound_to(core::cpu_device(settings), settings));
+  core::Engine engine(only_on(core::cpu_device(settings), settings));
   if (const std::vector<std::string> notes = engine.notes(); !notes.empty()) object(core::join(notes, "; "));
   const size_t count = engine.registry().plugins().size();
   if (count == 0) object(fmt::format("there is none in {}", core::builtin_plugin_folder().string()));
@@ -57,7 +57,7 @@ std::string check_plugins(const Settings& settings) {
 std::string check_kernels(const Settings& settings) {
   const core::Device gpu = gpu_of(settings);
   const uint32_t capability = gpu.traits.compute_capability;
-  core::Engine engine(bound_to(gpu, settings));
+  core::Engine engine(only_on(gpu, settings));
   std::vector<std::string> failures, foreign;
   size_t loaded = 0;
   for (const core::Plugin* plugin : engine.registry().plugins()) {
@@ -88,7 +88,7 @@ std::string check_product(const core::Device& device, const Settings& settings, 
   for (size_t i = 0; i < operands.size(); ++i) operands[i] = static_cast<float>(i * i % 11) - 5;
   const size_t bytes = operands.size() * sizeof(float);
 
-  core::Engine engine(bound_to(device, settings));
+  core::Engine engine(only_on(device, settings));
   const auto multiply_at = [&](float* memory, cuda::StreamHandle stream) {
     gemmdock_call call = verify::call_of({.m = kM, .n = kN, .k = kK});
     call.a = memory;

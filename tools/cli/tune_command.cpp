@@ -10,8 +10,6 @@
 namespace gemmdock::cli {
 namespace {
 
-constexpr int64_t kLeastSamples = 9;  // Enough for an interval.
-
 // A record counts only while its variant is there, in the build that was measured.
 bool has_current_record(Session& session, const core::TuningTable& table, const verify::Workload& workload) {
   const core::Device& device = session.device();
@@ -144,7 +142,7 @@ class TuneCommand {
     // The gain is shown over the choice that the host makes with no records.
     file_ = std::exchange(job_.settings.tuning_file, {});
     config.baseline = {"auto", ""};
-    config.timing.least_samples = std::max(config.timing.least_samples, kLeastSamples);
+    config.timing.least_samples = std::max(config.timing.least_samples, bench::kSamplesForVerdict);
     if (file_.empty() && !tunes_files_)
       core::fail(GEMMDOCK_INVALID_ARGUMENT, "the tuning file is none; name one with --tuning-file");
   }

@@ -38,6 +38,10 @@ double transfer_seconds(const Canonical& call, double floats) {
 }  // namespace
 
 Outcome HostMatrices::multiply(const Canonical& call, const CallOptions& options, bool always_finishes) {
+  if (!is_real_gemm(call.problem) && call.work == Work::kProduct && names_gpu_plugin(options)) {
+    fail(GEMMDOCK_NOT_SUPPORTED, "a GPU plugin was named, but with matrices in host memory {} runs only on the CPU",
+         to_string(call.problem));
+  }
   if (settings_.device.kind == DeviceChoice::Kind::kCpu || call.work != Work::kProduct || call.problem.features != 0 ||
       !is_real_gemm(call.problem)) {
     return dispatcher_.run_on_cpu(call, options);

@@ -71,6 +71,13 @@ TEST_F(FakeDriver, ALoweredCallStaysWithinTheCapAndTheFreeMemory) {
   EXPECT_EQ(failure_of([&] { core::Engine(emulated()).multiply(product.call); }).status, GEMMDOCK_OUT_OF_MEMORY);
 }
 
+TEST_F(FakeDriver, AGpuPluginSaysWhyItCannotTakeARoutineInHostMemory) {
+  SquareCall product(GEMMDOCK_GEMM, GEMMDOCK_COMPLEX64, 4);
+  product.call.memory = GEMMDOCK_MEMORY_HOST, product.call.plugin = "emulated";
+  EXPECT_THAT(failure_of([&] { core::Engine(emulated()).multiply(product.call); }).message,
+              ::testing::HasSubstr("runs only on the CPU"));
+}
+
 TEST_F(FakeDriver, AComplexMatrixOnAGpuMustBeAligned) {
   SquareCall product(GEMMDOCK_GEMM, GEMMDOCK_COMPLEX64, 4);
   product.call.m = 3;

@@ -77,6 +77,15 @@ def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
     assert {row["status"] for row in rows if not row["vendor"]} == {"ok"}
 
 
+def test_lines_packed_beside_the_product_are_right(measure, report):
+    """Each family meets the workspace that the one before it left."""
+    if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
+        pytest.skip("needs a Hopper GPU")
+    arguments = ["--shape=2601x2300x330,NT,beta=1", "--shape=2300x2600x200,TN", "--validate=quick"]
+    rows = measure(*arguments, "--data=ordinary,hard", "--plugin=hopper_split/pair,hopper_split/single", **GPU)
+    assert {row["status"] for row in rows if not row["vendor"]} == {"ok"}
+
+
 def test_tensor_maps_follow_each_call_s_addresses_and_layout(measure, report):
     """Cold mode gives each call other buffers, and a graph must keep its own copy of the maps."""
     if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):

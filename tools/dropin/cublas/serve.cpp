@@ -16,6 +16,8 @@
 namespace gemmdock::cublas {
 namespace {
 
+constexpr const char* kOutOfMemory = "out of memory";
+
 struct Switches {
   bool disabled = dropin::is_switched_on("GEMMDOCK_DISABLE");
   bool tf32_override = dropin::is_switched_on("NVIDIA_TF32_OVERRIDE");
@@ -62,7 +64,23 @@ class DeclinedCalls {
   [[nodiscard]] bool contains() const { return set()[0] == hash_ || set()[1] == hash_; }
   void add() const { set()[1] = set()[0].exchange(hash_); }
 
+  // A lack of memory may pass, so it is remembered only for some calls. They are counted in the hash's low bits.
+  void postpone() const { postponed() = hash_ | kPostponedCalls; }
+  [[nodiscard]] bool take_postponed() const {
+    const uint64_t calls_left = postponed() ^ (hash_ & ~kPostponedCalls);
+    if (calls_left == 0 || calls_left > kPostponedCalls) return false;
+    --postponed();
+    return true;
+  }
+
  private:
+  static constexpr uint64_t kPostponedCalls = 63;
+
+  [[nodiscard]] std::atomic<uint64_t>& postponed() const {
+    static std::array<std::atomic<uint64_t>, 256> places{};
+    return places[hash_ % places.size()];
+  }
+
   [[nodiscard]] std::array<std::atomic<uint64_t>, 2>& set() const {
     static std::array<std::array<std::atomic<uint64_t>, 2>, 4096> sets{};
     return sets[hash_ % sets.size()];
@@ -115,6 +133,7 @@ Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forwa
   const DeclinedCalls declined(call, context_id);
   if (declined.contains())
     return switches().is_watched ? decline(*Backend::instance(), context_id, call.stream) : Attempt{};
+  if (declined.take_postponed()) return {.reason = kOutOfMemory};
   const Backend* backend = Backend::instance();
   if (backend == nullptr) return {.reason = "gemmdock could not start"};
 
@@ -139,7 +158,8 @@ Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forwa
     case GEMMDOCK_INVALID_ARGUMENT:
       return {.reason = kInvalidArguments};
     case GEMMDOCK_OUT_OF_MEMORY:
-      return {.reason = "out of memory"};
+      declined.postpone();
+      return {.reason = kOutOfMemory};
     case GEMMDOCK_EXECUTION_FAILED:
       // cuBLAS can start again only if C was not an input.
       backend->warn_of_failure();
@@ -149,7 +169,7 @@ Attempt attempt(gemmdock_call& call, const core::LoggedShape& shape, const Forwa
       return {.reason = "gemmdock failed"};
   }
 } catch (const std::bad_alloc&) {
-  return {.reason = "out of memory"};
+  return {.reason = kOutOfMemory};
 }
 
 template <class Read>

@@ -6,6 +6,8 @@
 
 namespace gemmdock::bench {
 
+constexpr int64_t kSamplesForVerdict = 9;  // Enough for an interval.
+
 constexpr double kConfidence = 0.99;
 
 struct Estimate {

@@ -1,3 +1,4 @@
 add_library(gemmdock_conformance STATIC cases.cpp routine_cases.cpp suite.cpp)
+gemmdock_compile_together(gemmdock_conformance)
 target_link_libraries(gemmdock_conformance PUBLIC gemmdock_bench)
 target_compile_options(gemmdock_conformance PRIVATE -O0)

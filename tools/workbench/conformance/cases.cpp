@@ -167,6 +167,10 @@ class SuiteBuilder {
          {"128x256x96,beta=1", "1000x4x1000", "1000x1x1000", "16x16x16x9", full_ ? "64x64x65536" : "64x64x2048"}) {
       add("capture", fmt::format("{},data=integers", shape), Method::kCapture);
     }
+    if (!full_) return;
+    // Several waves of tiles, of which the later ones can wait for work that is still under way.
+    add("repeatability", "2600x2300x330,beta=1", Method::kRepeat);
+    add("capture", "2600x2300x330,data=integers", Method::kCapture);
   }
 
   void add_epilogues() {

@@ -1,5 +1,6 @@
 add_library(gemmdock_kernel_file STATIC bare_plugin.cpp callback_plugin.cpp compiler.cpp host_compiler.cpp
             host_function.cpp launch_line.cpp loader.cpp product.cpp ptx.cpp python_function.cpp signature.cpp source.cpp)
+gemmdock_compile_together(gemmdock_kernel_file)
 target_link_libraries(gemmdock_kernel_file PUBLIC gemmdock_bench)
 target_compile_options(gemmdock_kernel_file PRIVATE -O0)
 

@@ -14,8 +14,8 @@ namespace gemmdock::kernel_file {
 namespace {
 
 SourceFile read_source(const std::filesystem::path& path) {
-  constexpr uint64_t kMostBytes = 16 << 20;
-  SourceFile file{path, core::read_file(path, kMostBytes), {}};
+  constexpr uint64_t kMostSourceBytes = 16 << 20;
+  SourceFile file{path, core::read_file(path, kMostSourceBytes), {}};
   if (file.text.starts_with("\xef\xbb\xbf")) file.text.erase(0, 3);
   if (file.text.find('\0') < file.text.find_last_not_of('\0')) {
     core::fail(GEMMDOCK_INVALID_CONFIG, "{}: not text; save it as UTF-8", path.string());

@@ -11,9 +11,9 @@ namespace gemmdock::kernel_file {
 namespace {
 
 // Words and brackets, with no comments or strings.
-class Tokens {
+class Scanner {
  public:
-  explicit Tokens(std::string_view text) : rest_(text) {}
+  explicit Scanner(std::string_view text) : rest_(text) {}
 
   // Empty at the end.
   std::string_view next() {
@@ -44,13 +44,13 @@ std::string source_name(const std::string& symbol) {
   return name;
 }
 
-Entry read_entry(Tokens& tokens) {
-  const std::string symbol(tokens.next());
+Entry read_entry(Scanner& scanner) {
+  const std::string symbol(scanner.next());
   Entry entry{symbol, source_name(symbol), {}};
-  if (tokens.next() != "(") return entry;
-  for (std::string_view token; !(token = tokens.next()).empty() && token != ")";) {
+  if (scanner.next() != "(") return entry;
+  for (std::string_view token; !(token = scanner.next()).empty() && token != ")";) {
     // A struct is declared with .align before its type.
-    if (token == ".param" && (token = tokens.next()).starts_with('.')) entry.parameters.emplace_back(token.substr(1));
+    if (token == ".param" && (token = scanner.next()).starts_with('.')) entry.parameters.emplace_back(token.substr(1));
   }
   return entry;
 }
@@ -99,10 +99,10 @@ void check_signature(const Entry& entry, const Launch& launch, const std::string
 
 PtxSummary summarize_ptx(const std::string& ptx) {
   PtxSummary summary;
-  Tokens tokens(ptx);
-  for (std::string_view token; !(token = tokens.next()).empty();) {
-    if (token == ".entry") summary.entries.push_back(read_entry(tokens));
-    if (token != ".target" || !(token = tokens.next()).starts_with("sm_")) continue;
+  Scanner scanner(ptx);
+  for (std::string_view token; !(token = scanner.next()).empty();) {
+    if (token == ".entry") summary.entries.push_back(read_entry(scanner));
+    if (token != ".target" || !(token = scanner.next()).starts_with("sm_")) continue;
     summary.exact_target = token.ends_with('a');
     const std::string_view digits = token.substr(3, token.find_first_not_of("0123456789", 3) - 3);
     summary.compute_capability =

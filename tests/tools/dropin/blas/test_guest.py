@@ -138,7 +138,6 @@ def test_passes_the_installed_tests_of(python, run, preload, package, file, sele
     tests = Path(importlib.util.find_spec(package).origin).parent / file
     run(
         sys.executable,
-        "-B",
         "-m",
         "pytest",
         "-qx",

@@ -55,6 +55,23 @@ def test_a_call_with_no_gain_is_forwarded(outcomes, tmp_path):
     assert {row["reason"] for row in logged(tmp_path)} == {"no gain expected"}
 
 
+def test_a_rule_can_leave_a_routine_to_cublas(outcomes, build, tmp_path):
+    (tmp_path / "rule.yaml").write_text("select: [{when: {m: {min: 2048}, k: {min: 2048}}, use: cublas}]")
+    calls = [f"large_routine('Strsm_v2', 0, 0, 0, 0, order={order})" for order in (2047, 2048)]
+    found = outcomes(calls, GEMMDOCK_CONFIG="rule.yaml", GEMMDOCK_PLUGIN_PATH=build / "lib/gemmdock/plugins")
+    assert list(found.values()) == ["gemmdock", "cublas"]
+
+
+def test_a_call_that_lacked_memory_is_tried_again_only_later(program, build):
+    code = """
+limit = lambda mebibytes: driver._ZN8gemmdock4fake18limit_device_bytesEm(ctypes.c_uint64(mebibytes << 20))
+multiply = lambda: large_routine("Cgemm_v2", 0, 0, order=1024)
+limit(200), print(multiply()), limit(4096), print(*[multiply() for _ in range(65)])
+"""
+    process = program(code, GEMMDOCK_PLUGIN_PATH=build / "lib/gemmdock/plugins")
+    assert process.stdout.split() == ["cublas"] * 64 + ["gemmdock"] * 2
+
+
 def test_verify_sees_the_wrong_results_of_kernels_that_do_nothing(program):
     process = program(
         "ctypes.c_int.in_dll(cublas, 'mock_status').value = 0; routine('Ssyrk_v2', 0, 0, order=3)",

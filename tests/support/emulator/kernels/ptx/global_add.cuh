@@ -8,8 +8,6 @@
 
 namespace gemmdock::kernels::ptx {
 
-constexpr float kLeastAddend = 0x1p-100F;
-
 inline void add_with_policy(float* address, float value, uint64_t /*policy*/) {
   const auto flushed = [](float term) { return std::fpclassify(term) == FP_SUBNORMAL ? 0.0F : term; };
   *address = flushed(flushed(*address) + flushed(value));

@@ -13,7 +13,7 @@ Value afresh(Value value) {
   return value;
 }
 
-inline bool seldom(bool condition) { return condition; }
+inline bool placed_last(bool condition) { return condition; }
 
 inline uint32_t lane_number() { return shim::thread_index.x % 32; }
 

@@ -96,6 +96,14 @@ def routine(name, *choices, math_mode=0, order=2, leading=4):
     return outcome(cublas, getattr(cublas, f"cublas{name}"), arguments, c, None)
 
 
+def large_routine(name, *choices, order):
+    """The same on matrices that are not there, for the real plugins."""
+    a, b, c = (index << 40 for index in (1, 2, 3))
+    sizes, more = ([order] * 3, [b, order, floats([0, 0])]) if "gemm" in name else ([order] * 2, [])
+    arguments = [words(13, 0, 0), *choices, *sizes, floats([1, 0]), a, order, *more, c, order]
+    return outcome(cublas, getattr(cublas, f"cublas{name}"), arguments, [], None)
+
+
 def matmul(
     epilogue=1,
     beta=0,
