@@ -22,10 +22,9 @@ from pathlib import Path
 Option = tuple[str, ...]
 
 
-
 def options_by_source(build: Path) -> dict[Path, list[Option]]:
     """The options that decide what the preprocessor sees, for each source of the build."""
-    found = {}
+    found: dict[Path, list[Option]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         options: list[Option] = [(word,) for word in words if re.match(r"-[DI]|-m(avx|fma)", word)]
@@ -61,6 +60,7 @@ class Tidy:
         return [
             *["-xcuda", "-std=c++20", "--cuda-device-only", "--cuda-gpu-arch=sm_90a", "-nocudalib"],
             *[f"--cuda-path={self.toolkit}", f"-isystem{self.toolkit}/include/cccl"],
+            f"-include{self.root}/scripts/clang_cuda.cuh",
         ]
 
     def flags_for(self, files: list[Path]) -> list[str]:

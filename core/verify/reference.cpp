@@ -108,6 +108,7 @@ class OpenBlas {
 class SerialOpenBlas {
  public:
   SerialOpenBlas() : threads_(OpenBlas::get().get_threads()) { OpenBlas::get().set_threads(1); }
+  // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the library.
   ~SerialOpenBlas() { OpenBlas::get().set_threads(threads_); }
   SerialOpenBlas(const SerialOpenBlas&) = delete;
   SerialOpenBlas& operator=(const SerialOpenBlas&) = delete;

@@ -21,6 +21,7 @@ __device__ __forceinline__ uint32_t first_barrier() { return ptx::shared_address
 
 __device__ __forceinline__ BoxStage* box_stages() {
   const uint32_t gap = -(first_barrier() + kBoxBarrierBytes) % BoxStage::kAlignment;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): bytes become floats.
   return reinterpret_cast<BoxStage*>(ptx::dynamic_shared_floats() + (kBoxBarrierBytes + gap) / sizeof(float));
 }
 

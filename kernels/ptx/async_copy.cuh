@@ -27,6 +27,7 @@ template <int Bytes>
 __device__ __forceinline__ void copy_async_or_zero(void* shared, const void* global, bool wanted) {
   static_assert(Bytes == 4 || Bytes == 16, "only single floats and vectors of four are needed");
   const auto target = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+  // NOLINTNEXTLINE(bugprone-branch-clone): it does not compare the instructions.
   if constexpr (Bytes == 16) {
     asm volatile("{ .reg .pred zero; setp.eq.b32 zero, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, zero; }"
                  :

@@ -30,6 +30,7 @@ struct WidePlace {
     const uint32_t line = 16 * warp + ptx::lane_number() / 4;
     const uint32_t depth = ptx::lane_number() % 4;
     if (is_swizzled) {
+      // NOLINTNEXTLINE(misc-redundant-expression): the templates' arguments differ.
       first = depth_major ? Swizzled::template place<true>(line, depth) : Swizzled::template place<false>(line, depth);
     } else {
       first = line * Shifted::line_stride(depth_major) + depth * Shifted::depth_stride(depth_major) +

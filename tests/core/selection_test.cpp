@@ -206,6 +206,7 @@ TEST(Tuning, WritersAtOnceLoseNothing) {
   const ScratchFolder folder;
   const auto file = folder.path() / "new" / "tuning.json";
   std::vector<std::jthread> writers;
+  writers.reserve(4);
   for (int64_t writer = 0; writer < 4; ++writer) {
     writers.emplace_back([&, writer] {
       for (int64_t i = 1; i <= 5; ++i) {

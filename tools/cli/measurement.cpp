@@ -83,7 +83,7 @@ class RowMaker {
   Json row(size_t index, const Finding& finding) const {
     const core::Variant* variant = finding.outcome.variant;
     const bool ok = finding.ok() || finding.reads_c;
-    const auto when = [](bool known, auto value) { return known ? Json(value) : Json(); };
+    const auto when = [](bool known, const auto& value) { return known ? Json(value) : Json(); };
     Json row{{"plugin", lineup_.contenders[index].name}, {"variant", variant != nullptr ? variant->name : Json()}};
     row.update(describe(workload_));
     row["valid"] = finding.ok();

@@ -81,7 +81,7 @@ void Pipeline::multiply_slice(const Block& block, int64_t slice) {
 }
 
 void Pipeline::send_panel(const Window& window, int64_t room, float* device) {
-  const cuda::StreamHandle stream = stage_.sending.get();
+  cuda::StreamHandle stream = stage_.sending.get();
   if (is_in_reach_of_gpu(window)) {
     send(window, device, stream);
   } else {
@@ -97,7 +97,7 @@ void Pipeline::send_panel(const Window& window, int64_t room, float* device) {
 }
 
 void Pipeline::multiply_tile(const Block& block, int64_t row, int64_t column, int64_t slice) {
-  const cuda::StreamHandle stream = stage_.multiplying.get();
+  cuda::StreamHandle stream = stage_.multiplying.get();
   const Tile tile{block.first.row + row, block.first.column + column, block.first.group};
   const int64_t slot = row + column * tiling_.block_rows.step;
   if (slice == 0) {
@@ -119,7 +119,7 @@ void Pipeline::fetch_tile(const Finished& finished) {
     waiting_.push_back(finished);
     return start_fetches();
   }
-  const cuda::StreamHandle stream = stage_.fetching.get();
+  cuda::StreamHandle stream = stage_.fetching.get();
   slot.multiplied.hold_back(stream);
   overwritten_.push_back(finished.tile);
   product_.states[tiling_.index_of(finished.tile)] = TileState::kOverwritten;
@@ -128,7 +128,7 @@ void Pipeline::fetch_tile(const Finished& finished) {
 }
 
 void Pipeline::start_fetches() {
-  const cuda::StreamHandle stream = stage_.fetching.get();
+  cuda::StreamHandle stream = stage_.fetching.get();
   for (; !waiting_.empty() && arriving_.size() < stage_.outbound.size(); waiting_.pop_front()) {
     const auto [tile, slot] = waiting_.front();
     Bounce& bounce = stage_.outbound[(tiles_stored_ + arriving_.size()) % stage_.outbound.size()];

@@ -143,6 +143,7 @@ gemmdock_plugin describe(const char* name, const char* version, uint32_t backend
   plugin.image_count = static_cast<uint32_t>(images.size());
   plugin.variants = variants.data();
   plugin.variant_count = static_cast<uint32_t>(variants.size());
+  // NOLINTNEXTLINE(bugprone-exception-escape): no exception may cross the C boundary.
   plugin.query = [](const Problem* problem, const Device* device, const Variant* chosen,
                     gemmdock_estimate* estimate) noexcept -> int32_t {
     const Answer answer = Policy::query(*problem, *device, *chosen);

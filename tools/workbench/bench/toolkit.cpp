@@ -21,7 +21,7 @@ std::optional<std::string> find_program(const std::string& name) {
   for (const auto& toolkit : toolkit_folders()) folders.push_back(toolkit / "bin");
   if (name.find('/') != std::string::npos) folders = {""};
   for (const std::string& folder : folders) {
-    const std::filesystem::path program = std::filesystem::path(folder) / name;
+    std::filesystem::path program = std::filesystem::path(folder) / name;
     if (access(program.c_str(), X_OK) == 0 && !std::filesystem::is_directory(program)) return program;
   }
   return std::nullopt;

@@ -140,7 +140,7 @@ std::vector<Workload> simplifications(const Workload& w) {
     if (changed.same_operand) changed.m = changed.n;
     try {
       all.push_back(settle(fit_to_routine(changed)));
-    } catch (const core::Error&) {  // NOLINT(bugprone-empty-catch): the other keys rule this one out.
+    } catch (const core::Error&) {  // The other keys rule this one out.
     }
   };
   for (int64_t Workload::*size : {&Workload::batch, &Workload::m, &Workload::n, &Workload::k}) {

@@ -146,6 +146,7 @@ Compiled compile(const std::string& source, const std::filesystem::path& file, c
   const int status = nvrtc().compile(program, static_cast<int>(words.size()), words.data());
 
   Compiled compiled;
+  // NOLINTNEXTLINE(readability-redundant-string-cstr): the log ends in a null character.
   compiled.warnings = core::trim(fetch(program, nvrtc().log_size, nvrtc().log).c_str());
   if (status != 0) core::fail(GEMMDOCK_PLUGIN_ERROR, "{} does not compile:\n{}", file.string(), compiled.warnings);
   compiled.ptx = fetch(program, nvrtc().ptx_size, nvrtc().ptx);
