@@ -108,6 +108,17 @@ const Prepared& Dispatcher::select(Scratch& scratch, DeviceState& state, const g
 Outcome Dispatcher::run_on_gpu(const Canonical& call, const CallOptions& options, int gpu, cuda::StreamHandle stream) {
   const cuda::ContextScope context(gpu);
   GpuState& state = state_of(context);
+  try {
+    return submit(state, context.gpu(), call, options, stream);
+  } catch (const Error& error) {
+    // A caller that tries again must not be refused by what was free before.
+    if (error.status() == GEMMDOCK_OUT_OF_MEMORY) state.expire_reviews();
+    throw;
+  }
+}
+
+Outcome Dispatcher::submit(GpuState& state, int gpu, const Canonical& call, const CallOptions& options,
+                           cuda::StreamHandle stream) {
   const bool capturing = cuda::is_capturing(stream);
   if (capturing) state.keep_modules_for_graphs();
   if (!is_real_gemm(call.problem)) {
@@ -115,7 +126,7 @@ Outcome Dispatcher::run_on_gpu(const Canonical& call, const CallOptions& options
   }
   if (call.work != Work::kProduct) {
     Submission(*this, state, call, {.variant = &scale_, .dry_run = options.dry_run}, stream, capturing).submit({});
-    return {.gpu = context.gpu()};
+    return {.gpu = gpu};
   }
   if (capturing && !options.is_mandatory()) return capture_within_budget(*this, state, call, options, stream);
   Submission submission(*this, state, call, options, stream, capturing);

@@ -57,6 +57,8 @@ class Dispatcher {
   std::vector<std::string> notes();
 
  private:
+  Outcome submit(GpuState& state, int gpu, const Canonical& call, const CallOptions& options,
+                 cuda::StreamHandle stream);
   Prepared prepare(DeviceState& state, const gemmdock_problem& problem, const gemmdock_device& device,
                    const CallOptions& options);
   Outcome multiply_on_cpu(const Canonical& call, const CallOptions& options);

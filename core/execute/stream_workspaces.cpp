@@ -131,7 +131,7 @@ void StreamWorkspaces::make_way_for_graphs() {
   withdraw_shares_over(limit, nullptr, nullptr);
   pool_->keep_at_most(limit);
   pool_->trim_to(limit);
-  reviewed_pool_bytes_ = UINT64_MAX;  // Every stream's next call is a review.
+  expire_reviews();
 }
 
 uint64_t StreamWorkspaces::cap_beside_graphs() const {

@@ -25,6 +25,8 @@ class StreamWorkspaces {
   WorkspaceLease acquire(cuda::StreamHandle stream, WorkspaceDemand demand);
   // Gives back what graphs now hold of the cap; for a stream that is still busy, when it is next synchronised.
   void make_way_for_graphs();
+  // Every stream's next call then asks for the free memory.
+  void expire_reviews() { reviewed_pool_bytes_ = UINT64_MAX; }
   void abandon();  // For when the context has ended.
 
  private:

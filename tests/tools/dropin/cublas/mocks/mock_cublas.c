@@ -60,6 +60,18 @@ int cublasGetStream_v2(const struct Handle* handle, void** stream) {
   return 0;
 }
 
+/* The cublas plugin needs these in order to load. */
+int cublasCreate_v2(void** handle) {
+  *handle = NULL;
+  return 0;
+}
+int cublasDestroy_v2(void) { return 0; }
+int cublasSetStream_v2(void) { return 0; }
+int cublasSetWorkspace_v2(void) { return 0; }
+int cublasSetMathMode(void) { return 0; }
+int cublasSetPointerMode_v2(void) { return 0; }
+const char* cublasGetStatusName(void) { return "a mock's status"; }
+
 /* As cuBLAS's other functions do, this reaches cuBLASLt through the loader. */
 int cublasLtMatmul(void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*,
                    void*, void*);
