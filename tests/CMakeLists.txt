@@ -16,7 +16,7 @@ foreach(header gmock/gmock.h gtest/gtest.h chrono cmath filesystem fstream rando
 endforeach()
 
 # gemmdock_add_test(NAME SOURCES file... [LIBRARIES target...] [DEPENDS target...] [GPU])
-# A GPU test has the label "gpu", and skips itself where there is no GPU.
+# A GPU test has the label "gpu", and skips itself where there is no GPU. They run one at a time, since some fill its memory.
 function(gemmdock_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "GPU" "" "SOURCES;LIBRARIES;DEPENDS")
   add_executable(${name} ${arg_SOURCES})
@@ -31,7 +31,7 @@ function(gemmdock_add_test name)
     add_dependencies(${name} ${arg_DEPENDS})
   endif()
   if(arg_GPU)
-    set(properties PROPERTIES LABELS gpu)
+    set(properties PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
   endif()
   gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 ${properties})
 endfunction()
@@ -60,6 +60,9 @@ function(gemmdock_add_pytest name)
                        LABELS "${arg_MARK}" ENVIRONMENT_MODIFICATION "${keep_bytecode}"
                        COST 1 # These are long, so they start first.
                        ENVIRONMENT "GEMMDOCK_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  if(arg_MARK STREQUAL gpu)
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK gpu)
+  endif()
 endfunction()
 
 gemmdock_add_subfolders(${CMAKE_CURRENT_SOURCE_DIR})

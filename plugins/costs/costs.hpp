@@ -71,8 +71,12 @@ struct Costs {
   LadderShares ladder_shares;
   struct {
     double launch_seconds, depth_latency;  // The latter for each doubling of k.
-    double share_of_peak, tiled_memory_share, vector_memory_share;
+    double vector_memory_share;
   } cublas;
+  struct {
+    double share_of_peak, copy_cycles, store_cycles, beta_cycles;  // Cycles are for a float.
+    double depth_latency, unsplit_depth;  // For each value of k, up to the depth past which split-K takes over.
+  } cublas_tile;
 };
 
 }  // namespace gemmdock::plugin

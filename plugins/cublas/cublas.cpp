@@ -1,6 +1,5 @@
 // cuBLAS as a plugin: the GPU's baseline, and its fallback.
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <gemmdock/plugin.hpp>
@@ -8,8 +7,8 @@
 #include <mutex>
 #include <optional>
 
-#include "plugins/common/plan_search.hpp"
 #include "plugins/common/vendor_library.hpp"
+#include "plugins/cublas/gemm_cost.hpp"
 #include "plugins/cublas/routine_cost.hpp"
 #include "plugins/cublas/routines.hpp"
 
@@ -100,21 +99,11 @@ bool bind(Library& library) {
 
 bool is_tf32(const Variant& variant) { return variant.accuracy_classes == GEMMDOCK_CLASS_TF32; }
 
-// A roofline, fitted to cuBLAS near its best, so that the drop-in serves only sure gains.
 double seconds(const Problem& problem, const Device& device, const Variant& variant) {
-  const auto& costs = costs_of(device).cublas;
-  Problem padded = problem;
-  const bool is_tiled = problem.m > 1 && problem.n > 1;
-  if (is_tiled)
-    padded.m = round_up(problem.m, 32), padded.n = round_up(problem.n, 32), padded.k = round_up(problem.k, 8);
   const double tf32_flops = device.compute_capability >= 80 ? device.fp16_tensor_flops / 2 : 0;
   const double peak = is_tf32(variant) ? std::max(tf32_flops, device.fp32_flops) : device.fp32_flops;
-  if (problem.routine != GEMMDOCK_ROUTINE_GEMM || is_complex(problem)) return routine_seconds(problem, device, peak);
-  const double bandwidth =
-      device.memory_bytes_per_second * (is_tiled ? costs.tiled_memory_share : costs.vector_memory_share);
-  // Arithmetic and traffic mostly overlap. A long k is summed as a tree.
-  return costs.launch_seconds + costs.depth_latency * std::log2(problem.k) / device.clock_hz +
-         std::hypot(flops(padded) / (costs.share_of_peak * peak), operand_bytes(problem) / bandwidth);
+  const bool is_real_gemm = problem.routine == GEMMDOCK_ROUTINE_GEMM && !is_complex(problem);
+  return is_real_gemm ? gemm_seconds(problem, device, peak) : routine_seconds(problem, device, peak);
 }
 
 struct Cublas {

@@ -217,7 +217,8 @@ TEST(Estimates, ChooseTheClearWinnersAmongOddShapes) {
       << odd.chosen.variant->name;
 }
 
-// Memory bounds these, so the estimates lie close together, but on an H200 each takes cuBLAS a third longer or more.
+// Memory or a fixed cost bounds these, so the estimates lie close together, but on an H200 each takes cuBLAS at least
+// 1.3 times as long.
 TEST(Estimates, LeaveNoClearGainToCublas) {
   Registry registry({testing::plugin_folder()});
   const Selector selector(registry, {});
@@ -227,10 +228,25 @@ TEST(Estimates, LeaveNoClearGainToCublas) {
     for (const gemmdock_problem& problem :
          {dense_problem(16, 16, 16, false, false, 32768), dense_problem(64, 64, 64, false, false, 4096),
           dense_problem(8192, 8192, 32), dense_problem(8192, 1, 8192, true), dense_problem(8192, 8, 8192),
-          dense_problem(16, 16384, 4096), dense_problem(64, 64, 1048576, true)}) {
+          dense_problem(16, 16384, 4096), dense_problem(64, 64, 1048576, true),
+          dense_problem(128, 5, 5, false, false, 40000), dense_problem(10, 2097152, 10), dense_problem(3, 1000000, 3),
+          dense_problem(128, 128, 8192), dense_problem(35, 700, 2048), dense_problem(197, 197, 64, true, false, 384)}) {
       const Selection selection = selector.select(problem, device, "any", request);
       EXPECT_NE(selection.chosen.variant, nullptr) << selection.explanation;
     }
+  }
+}
+
+// On an H200 our best variant takes 4% to 17% longer than cuBLAS on these.
+TEST(Estimates, LeaveLossesToCublas) {
+  Registry registry({testing::plugin_folder()});
+  const Selector selector(registry, {});
+  Request request;
+  request.only_if_faster = true;
+  for (const gemmdock_problem& problem :
+       {dense_problem(213442, 17, 23, false, true), dense_problem(1, 1272, 30824, true, true),
+        dense_problem(197, 197, 65, true, false, 100)}) {
+    EXPECT_EQ(selector.select(problem, testing::kH200, "any", request).chosen.variant, nullptr) << to_string(problem);
   }
 }
 

@@ -31,15 +31,19 @@ def run_fit(arguments: argparse.Namespace) -> None:
     if len(fitted.seconds) == 0 or len(held_out.seconds) == 0:
         raise CalibrationError("too few problems to hold some out: time more")
     capability = data.devices[0].compute_capability
-    before = table.read(arguments.start or table.nearest(capability))
+    start = arguments.start or table.nearest(capability)
+    before = table.read(start)
     if unknown := set(arguments.without) - set(before):
         raise CalibrationError(f"the table has no {', '.join(unknown)}; a name is GROUP.CONSTANT")
-    after = Fit(models, fitted, before | dict.fromkeys(arguments.without, 0.0)).run(arguments.steps)
+    if unknown := set(arguments.only) - set(map(table.group_of, before)):
+        raise CalibrationError(f"the table has no group {', '.join(unknown)}")
+    after = Fit(models, fitted, before | dict.fromkeys(arguments.without, 0.0), arguments.only).run(arguments.steps)
     print(report.comparison(models, {"fitted": fitted, "held out": held_out}, {"before": before, "after": after}))
     if arguments.without and not arguments.output:
         return
     output = arguments.output or table.path_of(capability)
-    table.write(output, after, capability, sorted(set(data.gpus)))
+    gpus = data.gpus + (table.gpus_of(start) if arguments.only else [])
+    table.write(output, after, capability, sorted(set(gpus)))
     print(f"wrote {output}")
 
 
@@ -71,6 +75,7 @@ def main() -> int:
     fit.add_argument("--start", type=Path, help="the table to start from (default: the nearest)")
     fit.add_argument("--output", type=Path, help="the table to write (default: plugins/costs/sm_XY.hpp)")
     fit.add_argument("--steps", type=int, default=12)
+    fit.add_argument("--only", action="append", default=[], metavar="GROUP", help="hold all other groups' constants")
     fit.add_argument(
         "--without", action="append", default=[], metavar="GROUP.CONSTANT", help="try it at zero; writes only --output"
     )

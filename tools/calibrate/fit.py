@@ -4,6 +4,8 @@ The loss has three terms: the time lost by choosing the lowest estimate, the err
 from the first table, which holds a constant still where the timings say little about it.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 import table
 from dataset import Dataset, Groups
@@ -68,12 +70,13 @@ class Loss:
 
 
 class Fit:
-    def __init__(self, models: Models, data: Dataset, first: Table) -> None:
+    def __init__(self, models: Models, data: Dataset, first: Table, groups: Collection[str] = ()) -> None:
+        """Given any `groups`, it holds the constants of all others."""
         models.use(first)
         self.models, self.first = models, first
         self.data = data.where(~np.isnan(data.estimate(models)))  # A policy may no longer offer a plan.
         self.loss = Loss(models, self.data)
-        self.names = [name for name, value in first.items() if value > 0]
+        self.names = [name for name in first if first[name] > 0 and (not groups or table.group_of(name) in groups)]
         self.origin = np.log([first[name] for name in self.names])
         self.limits = np.array([0 if "share" in name else np.inf for name in self.names])  # No share passes 1.
 

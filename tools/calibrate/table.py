@@ -37,6 +37,14 @@ def read(path: Path) -> Table:
     }
 
 
+def gpus_of(path: Path) -> list[str]:
+    return [gpu for names in re.findall(r"timings on: (.*)\. See", path.read_text()) for gpu in names.split(", ")]
+
+
+def group_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
 def rounded(value: float) -> float:
     """Timings do not support a fourth digit."""
     return float(f"{value:.3g}")

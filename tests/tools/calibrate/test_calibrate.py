@@ -107,6 +107,15 @@ def test_a_term_can_be_tried_at_zero(calibrate, synthetic, tmp_path):
     assert "no reduction.latncy" in calibrate("fit", synthetic, "--without", "reduction.latncy", status=1).stderr
 
 
+def test_one_group_can_be_fitted_alone(calibrate, synthetic, tmp_path):
+    calibrate("fit", synthetic, "--steps", 2, "--only", "fused_steps", "--output", "new.hpp")
+    changed = {name for name, value in table.read(tmp_path / "new.hpp").items() if value != COMMITTED[name]}
+    assert "fused_steps.tile_128x64" in changed
+    assert set(map(table.group_of, changed)) == {"fused_steps"}
+    assert table.gpus_of(tmp_path / "new.hpp") == [*table.gpus_of(table.path_of(90)), "Synthetic"]
+    assert "no group fuse" in calibrate("fit", synthetic, "--only", "fuse", status=1).stderr
+
+
 def test_a_problem_is_fitted_or_held_out_in_every_file(synthetic, models):
     fitted, held_out = dataset.load([synthetic, synthetic], models).split()
     sizes = [{tuple(trial[:4]) for trial in part.trials} for part in (fitted, held_out)]

@@ -4,4 +4,4 @@ gemmdock_add_pytest(install_from_git FILES test_install.py MARK slow)
 gemmdock_add_pytest(portable_packages FILES test_portable.py MARK slow)
 set_tests_properties(portable_packages PROPERTIES TIMEOUT 3600)
 # An install writes its manifest into the build folder.
-set_tests_properties(install install_on_gpu PROPERTIES RESOURCE_LOCK install_manifest)
+set_property(TEST install install_on_gpu APPEND PROPERTY RESOURCE_LOCK install_manifest)
