@@ -18,8 +18,10 @@ endif()
 find_path(GEMMDOCK_CUDA_INCLUDE_DIRECTORY cuda_runtime_api.h HINTS ${toolkit_bin}/../include ${toolkit_target}/include
           ${required})
 find_library(GEMMDOCK_CUDART cudart_static HINTS ${toolkit_libraries} ${required})
-find_library(GEMMDOCK_CUBLAS cublas HINTS ${toolkit_libraries})
-find_library(GEMMDOCK_CUBLAS_LT cublasLt HINTS ${toolkit_libraries})
+if(EXISTS ${GEMMDOCK_CUDA_INCLUDE_DIRECTORY}/cublasLt.h) # Or any cuBLAS found would be another Toolkit's.
+  find_library(GEMMDOCK_CUBLAS cublas HINTS ${toolkit_libraries})
+  find_library(GEMMDOCK_CUBLAS_LT cublasLt HINTS ${toolkit_libraries})
+endif()
 
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${GEMMDOCK_CUDA_INCLUDE_DIRECTORY})

@@ -20,7 +20,7 @@ void TensorMapCache::encode(const gemmdock_tensor_layout& layout, gemmdock_tenso
                                    layout.box, kEveryElement.data(), cuda::kTensorNotInterleaved, swizzle,
                                    cuda::kTensorPromote256Bytes, cuda::kTensorFillZero);
   maps_.trim();
-  encoded = maps_.insert(key, fresh);
+  encoded = maps_.insert(key, gemmdock_tensor_map(fresh));
 }
 
 }  // namespace gemmdock::core

@@ -15,7 +15,9 @@ class BoundedCache {
     return found != entries_.end() ? &found->second : nullptr;
   }
 
-  Value& insert(const Key& key, Value value) { return entries_.insert_or_assign(key, std::move(value)).first->second; }
+  Value& insert(const Key& key, Value&& value) {
+    return entries_.insert_or_assign(key, std::move(value)).first->second;
+  }
 
   void trim() {
     if (entries_.size() > MostEntries) entries_.clear();
