@@ -10,6 +10,7 @@ problems:
   - {class: rank k, routine: [syrk, herk], size: 8192}
   - {class: structured, routine: [symm, trmm, syr2k], size: 8192}
   - {class: solve, routine: trsm, size: [4096, 8192, 16384]}
+  - {class: solve, routine: ctrsm, size: 8192}
 
   # Every form of each routine.
   - {class: forms, type: complex64, size: 3000, transa: [N, C], transb: [T, C], beta: 1, alpha_imag: 0.5}

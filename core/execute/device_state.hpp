@@ -42,7 +42,7 @@ class GpuState : public DeviceState {
   [[nodiscard]] cuda::ContextHandle context() const { return context_; }
 
   WorkspaceLease workspace(cuda::StreamHandle stream, WorkspaceDemand demand, bool capturing);
-  void expire_reviews() { stream_workspaces_.expire_reviews(); }
+  void review_next_refusal() { stream_workspaces_.review_next_refusal(); }
   std::optional<SharedBlockClaim> claim_shared_block(cuda::StreamHandle stream, uint64_t bytes);
   [[nodiscard]] uint64_t most_workspace_for_a_captured_call() const { return graph_workspaces_.most_for_one_call(); }
   // A graph may outlive the handle, and needs its kernels.

@@ -112,7 +112,7 @@ Outcome Dispatcher::run_on_gpu(const Canonical& call, const CallOptions& options
     return submit(state, context.gpu(), call, options, stream);
   } catch (const Error& error) {
     // A caller that tries again must not be refused by what was free before.
-    if (error.status() == GEMMDOCK_OUT_OF_MEMORY) state.expire_reviews();
+    if (error.status() == GEMMDOCK_OUT_OF_MEMORY) state.review_next_refusal();
     throw;
   }
 }

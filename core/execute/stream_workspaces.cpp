@@ -77,7 +77,7 @@ WorkspaceLease StreamWorkspaces::acquire(cuda::StreamHandle stream, WorkspaceDem
         slot.bytes_until_review -= charge_towards_review(demand.bytes, slot.share);
         return slot.lend(stream, std::move(lock));
       }
-      if (demand.bytes > slot.room && !demand.is_mandatory) {
+      if (demand.bytes > slot.room && !demand.is_mandatory && !is_refusal_stale_.exchange(false)) {
         slot.bytes_until_review -= charge_towards_review(0, demand.bytes);
         return WorkspaceLease::refusal(slot.room);
       }
@@ -131,7 +131,7 @@ void StreamWorkspaces::make_way_for_graphs() {
   withdraw_shares_over(limit, nullptr, nullptr);
   pool_->keep_at_most(limit);
   pool_->trim_to(limit);
-  expire_reviews();
+  reviewed_pool_bytes_ = UINT64_MAX;  // Every stream's next call is a review.
 }
 
 uint64_t StreamWorkspaces::cap_beside_graphs() const {

@@ -25,8 +25,8 @@ class StreamWorkspaces {
   WorkspaceLease acquire(cuda::StreamHandle stream, WorkspaceDemand demand);
   // Gives back what graphs now hold of the cap; for a stream that is still busy, when it is next synchronised.
   void make_way_for_graphs();
-  // Every stream's next call then asks for the free memory.
-  void expire_reviews() { reviewed_pool_bytes_ = UINT64_MAX; }
+  // The next demand that would be refused gets a review instead. Other calls keep their shares.
+  void review_next_refusal() { is_refusal_stale_ = true; }
   void abandon();  // For when the context has ended.
 
  private:
@@ -61,6 +61,7 @@ class StreamWorkspaces {
   std::array<Slot, kSlots> slots_;
   cuda::GraphPool graph_pool_;
   std::atomic<uint64_t> reviewed_pool_bytes_{0};  // If the pool has less, the program has needed memory.
+  std::atomic<bool> is_refusal_stale_{false};
 
   std::mutex review_mutex_;  // Taken before a slot's. Guards the rest, and changes of owner or share.
   std::optional<cuda::MemoryPool> pool_;

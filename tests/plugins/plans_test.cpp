@@ -217,8 +217,8 @@ TEST(Estimates, ChooseTheClearWinnersAmongOddShapes) {
       << odd.chosen.variant->name;
 }
 
-// Memory or a fixed cost bounds these, so the estimates lie close together, but on an H200 each takes cuBLAS at least
-// 1.3 times as long.
+// Memory or a fixed cost bounds these, so the estimates lie close together, but on an H200 each takes cuBLAS a
+// quarter longer or more.
 TEST(Estimates, LeaveNoClearGainToCublas) {
   Registry registry({testing::plugin_folder()});
   const Selector selector(registry, {});
