@@ -18,7 +18,7 @@ void TensorMapCache::encode(const gemmdock_tensor_layout& layout, gemmdock_tenso
   alignas(128) gemmdock_tensor_map fresh{};  // CUDA 13's header asks for more than the 64 bytes of its manual.
   cuda::driver().encode_tensor_map(&fresh, type, layout.rank, layout.address, layout.extents, layout.stride_bytes,
                                    layout.box, kEveryElement.data(), cuda::kTensorNotInterleaved, swizzle,
-                                   cuda::kTensorPromote256Bytes, cuda::kTensorFillZero);
+                                   cuda::kTensorPromote128Bytes, cuda::kTensorFillZero);
   maps_.trim();
   encoded = maps_.insert(key, gemmdock_tensor_map(fresh));
 }

@@ -10,6 +10,7 @@
 namespace gemmdock::kernels {
 
 constexpr int kRawDepth = 32;
+constexpr int kSquareFloats = kRawDepth * kRawDepth;
 constexpr int kCopyThreads = 128;
 
 // How many floats lie between a 16-byte boundary and the start of run `run` from `corner`. Every fourth run has the
@@ -53,27 +54,32 @@ struct Window {
   }
 };
 
-// Where a float of a run lies. With Keys over 1, the runs swizzle their 128 bytes in that many ways.
-template <int Pitch, int Keys>
+// Where a float of a run lies. Runs of 128 bytes are swizzled, as TMA does it.
+template <int Pitch>
 __device__ __forceinline__ uint32_t place_in_runs(uint32_t run, uint32_t offset) {
-  return run * Pitch + (offset ^ run % Keys * (32 / Keys));
+  return run * Pitch + (Pitch == kRawDepth ? offset ^ run % 8 * 4 : offset);
 }
 
 // Starts copying Rows runs of Length consecutive floats, Width floats an access, with zeros past `rows` and `length`.
-template <int Rows, int Length, int Pitch, int Keys, int Width>
+template <int Rows, int Length, int Pitch, int Width>
 __device__ __forceinline__ void copy_runs(float* target, const float* source, int64_t leading, int rows, int length,
                                           uint32_t thread) {
-  constexpr int kThreadsPerRow = Length / Width;
+  // Each new address waits for the copy before it, so a thread takes several floats of a run, at fixed offsets.
+  constexpr int kThreadsPerRow = Length / 4;
   static_assert(kCopyThreads % kThreadsPerRow == 0, "a thread keeps its offset from row to row");
   constexpr int kRowStep = kCopyThreads / kThreadsPerRow;
   const auto offset = static_cast<int>(thread % kThreadsPerRow * Width);
-  const auto first_row = static_cast<int>(thread / kThreadsPerRow);
-  const int rows_left = offset < length ? rows - first_row : 0;
+  auto first_row = static_cast<int>(thread / kThreadsPerRow);
+  // A warp's floats fall into 32 banks if its runs lie two apart.
+  if (Width == 1 && Pitch == kRawDepth) first_row = first_row / 8 * 8 + first_row % 4 * 2 + first_row / 4 % 2;
   source += first_row * leading + offset;
-  const uint32_t own = place_in_runs<Pitch, Keys>(first_row, offset);
 #pragma unroll
   for (int step = 0; step < Rows; step += kRowStep, source += kRowStep * leading) {
-    ptx::copy_async_or_zero<Width * 4>(target + place_in_runs<Pitch, Keys>(step, own), source, step < rows_left);
+#pragma unroll
+    for (int part = 0; part < Length; part += kThreadsPerRow * Width) {
+      ptx::copy_async_or_zero<Width * 4>(target + step * Pitch + place_in_runs<Pitch>(first_row, offset + part),
+                                         source + part, step < rows - first_row && part < length - offset);
+    }
   }
 }
 
@@ -110,10 +116,11 @@ __device__ __forceinline__ void copy_runs_shifted(float* target, const Window& w
   if (thread < Rows) copy.template operator()<1>(thread, Length);
 }
 
-// Each layout lets 8 lines x 4 depths, which is what a warp reads for a tensor core, fall into 32 banks.
+// Each layout lets 8 lines x 4 depths, which is what a warp reads for a tensor core, fall into 32 banks. Swizzled,
+// those depths must differ both in depth % 4 and in depth / 2.
 enum class RawLayout {
   kPadded,
-  // Keeps the runs on lines of 128 bytes. Off them, cp.async takes shared memory twice as long, and fetches more.
+  // Cuts the runs into lines of 128 bytes. Off them, cp.async takes shared memory twice as long, and fetches more.
   kSwizzled,
   // Copies an unaligned operand several times as fast as the others do, but must be read float by float.
   kShifted
@@ -123,9 +130,7 @@ template <int Lines, RawLayout Layout = RawLayout::kPadded>
 struct alignas(16) RawTile {
   static constexpr bool kIsSwizzled = Layout == RawLayout::kSwizzled;
   template <bool DepthMajor>
-  static constexpr int kPitch = DepthMajor ? kRawDepth + (kIsSwizzled ? 0 : 4) : Lines + (kIsSwizzled ? 0 : 8);
-  template <bool DepthMajor>
-  static constexpr int kKeys = !kIsSwizzled ? 1 : (DepthMajor ? 8 : 4);
+  static constexpr int kPitch = kIsSwizzled ? kRawDepth : (DepthMajor ? kRawDepth + 4 : Lines + 8);
 
   float values[std::max(Lines * kPitch<true>, kRawDepth* kPitch<false>)];
 
@@ -135,7 +140,9 @@ struct alignas(16) RawTile {
   // Before any shift.
   template <bool DepthMajor>
   __device__ __forceinline__ static uint32_t place(uint32_t line, uint32_t depth) {
-    return place_in_runs<kPitch<DepthMajor>, kKeys<DepthMajor>>(DepthMajor ? line : depth, DepthMajor ? depth : line);
+    if constexpr (DepthMajor) return place_in_runs<kPitch<true>>(line, depth);
+    if constexpr (kIsSwizzled) return line / 32 * kSquareFloats + place_in_runs<32>(depth, line % 32);
+    return place_in_runs<kPitch<false>>(depth, line);
   }
 
   template <bool KnownVectors = false>
@@ -151,13 +158,22 @@ struct alignas(16) RawTile {
  private:
   template <bool DepthMajor, int Rows, int Length>
   __device__ __forceinline__ void copy_rows(const Window& window, int rows, int length, uint32_t thread) {
-    constexpr int kOwnPitch = kPitch<DepthMajor>, kOwnKeys = kKeys<DepthMajor>;
     if constexpr (Layout == RawLayout::kShifted) {
-      copy_runs_shifted<Rows, Length, kOwnPitch>(values, window, rows, length, thread);
+      copy_runs_shifted<Rows, Length, kPitch<DepthMajor>>(values, window, rows, length, thread);
     } else if (window.has_vectors) {
-      copy_runs<Rows, Length, kOwnPitch, kOwnKeys, 4>(values, window.corner, window.leading, rows, length, thread);
+      copy_parts<Rows, Length, kPitch<DepthMajor>, 4>(window, rows, length, thread);
     } else {
-      copy_runs<Rows, Length, kOwnPitch, kOwnKeys, 1>(values, window.corner, window.leading, rows, length, thread);
+      copy_parts<Rows, Length, kPitch<DepthMajor>, 1>(window, rows, length, thread);
+    }
+  }
+
+  template <int Rows, int Length, int Pitch, int Width>
+  __device__ __forceinline__ void copy_parts(const Window& window, int rows, int length, uint32_t thread) {
+    constexpr int kPart = kIsSwizzled ? Pitch : Length;
+#pragma unroll
+    for (int first = 0; first < Length; first += kPart) {
+      copy_runs<Rows, kPart, Pitch, Width>(values + first * Rows, window.corner + first, window.leading, rows,
+                                           length - first, thread);
     }
   }
 };

@@ -126,7 +126,8 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
       multiply_stage(sums, stages[step % 2], patch, columns);
     }
     const Unit finished = unit_at(schedule, panel.depth_slabs, ptx::afresh(index), 0);
-    finish_patch(sums, PatchScales(panel, finished, patch), panel, schedule, finished, patch);
+    if (!completes_patch(sums, panel, schedule, finished, patch)) continue;
+    guard_and_store(sums, PatchScales(panel, finished, patch), panel, schedule, finished, patch);
   }
 }
 

@@ -149,9 +149,12 @@ struct Schedule {
   // Those that would leave some of the few idle at the end are cut again, and come last.
   uint32_t stream_k_tiles, stream_k_slices, stream_k_slabs;
   uint32_t cluster_blocks;
-  float* partial_sums;  // [unit][block of the cluster][patch][column][row]
-  uint32_t ping_pong;   // On Hopper, 1 if one warpgroup runs its epilogue while the other multiplies.
-  uint32_t streams_c;   // 1 if C should leave L2 before the operands do.
+  float* partial_sums;      // [unit][block of the cluster][patch][column][row]
+  uint32_t* stored_slices;  // Counts them, for each patch of a sliced tile.
+  uint32_t joins_later;     // 1 if a launch of its own adds the slices.
+  uint32_t owner_of_patch;  // Or else, in four bits for each patch, the slice that should.
+  uint32_t ping_pong;       // On Hopper, 1 if one warpgroup runs its epilogue while the other multiplies.
+  uint32_t streams_c;       // 1 if C should leave L2 before the operands do.
 };
 
 }  // namespace gemmdock::kernels::fp16x3

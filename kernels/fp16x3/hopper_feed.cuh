@@ -60,7 +60,7 @@ struct Mailbox {
       : ring(address), first_word(address + Ring<Slots>::kBytes) {}
   [[nodiscard]] __device__ __forceinline__ uint32_t words() const { return first_word + 4 * Words * ring.slot(); }
 };
-constexpr int kOrderWords = 6;
+constexpr int kOrderWords = 7;
 using Orders = Mailbox<4, kOrderWords>;
 using Claims = Mailbox<2, 1>;  // From a cluster's first block to its second.
 
@@ -68,7 +68,8 @@ __device__ __forceinline__ void give_order(Orders& orders, const Order& order) {
   if (threadIdx.x % 32 == 0) {
     const Unit& unit = order.unit;
     const uint32_t words[kOrderWords] = {order.counts,  order.slabs_left(), unit.matrix,
-                                         unit.tile_row, unit.tile_column,   unit.sliced ? unit.slot : ~0U};
+                                         unit.tile_row, unit.tile_column,   unit.sliced ? unit.first_slot : ~0U,
+                                         unit.term};
     orders.ring.wait_until_emptied();
 #pragma unroll
     for (int i = 0; i < kOrderWords; ++i) ptx::store_word(orders.words() + 4 * i, words[i]);
@@ -85,7 +86,7 @@ __device__ __forceinline__ Order take_order(Orders& orders) {
   const uint32_t own = ptx::load_word(orders.words() + 4 * min(lane, uint32_t{kOrderWords - 1}));
   const auto word = [&](uint32_t i) { return __shfl_sync(~0U, own, i); };
   const uint32_t slot = word(5);
-  const Order order{{word(2), word(3), word(4), 0, word(1), slot != ~0U, slot}, word(0)};
+  const Order order{{word(2), word(3), word(4), 0, word(1), slot != ~0U, slot, word(6)}, word(0)};
   __syncwarp();
   if (lane == 0) ptx::arrive(orders.ring.emptied());
   orders.ring.advance();

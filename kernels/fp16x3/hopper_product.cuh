@@ -42,9 +42,12 @@ __device__ __forceinline__ void multiply_and_store(SlabRings& rings, Orders& ord
       multiply_exact_slabs<ClusterBlocks>(sums, rings, order, group);
     } else if (order.slabs_left() <= kOrderSlabs) {
       wait_for_other();
-      finish_patch(sums, scales, panel, schedule, order.unit, ptx::warp_number());
+      if (order.unit.sliced) signal_other();  // Its wait for other slices must not hold up the other warpgroup.
+      if (const uint32_t patch = ptx::warp_number(); completes_patch(sums, panel, schedule, order.unit, patch)) {
+        guard_and_store(sums, scales, panel, schedule, order.unit, patch);
+      }
       __syncwarp();
-      signal_other();
+      if (!order.unit.sliced) signal_other();
 #pragma unroll
       for (int i = 0; i < 128; ++i) sums[i / 64][i % 64] = 0;
     }

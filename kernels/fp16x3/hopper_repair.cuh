@@ -16,7 +16,7 @@ constexpr int kSecondTierThreads = kSecondTier.threads();
 constexpr int kSecondTierStageBytes = kSecondTier.stage_bytes();
 static_assert(kRepairsPerMultiprocessor * kRepairSharedBytes >= kSecondTier.shared_bytes());
 
-__device__ __forceinline__ void hopper_repair(const Panel& panel, const Repair& repair) {
+__device__ __forceinline__ void hopper_repair(const Panel& panel, const Repair& repair, tf32x3::TensorMaps maps) {
   if (is_called_off(panel.gemm)) return;
   ptx::wait_for_prior_grids();
   const Progress progress = read_progress(panel);
@@ -34,12 +34,15 @@ __device__ __forceinline__ void hopper_repair(const Panel& panel, const Repair& 
       if (threadIdx.x < kPatchesPerDeferredTile) count_recomputed(repair, tile.elements(panel.gemm, threadIdx.x));
     }
   }
+  ptx::fence_for_async_units();  // TMA will write where the repairs kept their stages.
   __syncthreads();
 
-  tf32x3::multiply_units<kSecondTierLines, kSecondTierLines, kSecondTier.stages, kSecondTierStageBytes>(
-      repair.second_tier, [&](auto work) {
+  tf32x3::multiply_units<kSecondTierLines, kSecondTierLines, kSecondTier.stages, kSecondTierStageBytes, false>(
+      repair.second_tier, maps, [&](auto work) {
+        // The shuffles give each role counts of its own. Shared ones would not stay in uniform registers, and spill.
+        const uint32_t end = __shfl_sync(~0U, tiles, 0);
 #pragma unroll 1
-        for (uint32_t index = blockIdx.x; index < tiles; index += gridDim.x) {
+        for (uint32_t index = __shfl_sync(~0U, blockIdx.x, 0); index < end; index += gridDim.x) {
           const DeferredWork tile = deferred_work(panel, repair, progress.skips_first_tier != 0, index);
           if (tile.patches == 0) continue;
           uint32_t idle_warps = 0;

@@ -19,8 +19,10 @@ extern "C" __global__ __launch_bounds__(kHopperThreads, 1) void split_pair(const
 
 extern "C" __global__ __launch_bounds__(kSecondTierThreads,
                                         1) void hopper_split_repair(const __grid_constant__ Panel panel,
-                                                                    const __grid_constant__ Repair repair) {
-  hopper_repair(panel, repair);
+                                                                    const __grid_constant__ Repair repair,
+                                                                    const __grid_constant__ ptx::TensorMap a,
+                                                                    const __grid_constant__ ptx::TensorMap b) {
+  hopper_repair(panel, repair, {&a, &b});
 }
 
 }  // namespace gemmdock::kernels::fp16x3

@@ -39,7 +39,7 @@ extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const _
   const uint32_t is_skipped = panel.progress->skips_first_tier;  // Looked at later, so that the loads go out together.
   const LineScale row = row_scales(panel, unit)[patch * kPatchRows + lane];
   const LineScale own_column = column_scales(panel, unit)[first_column + lane % kColumns];
-  const uint32_t count = term_count(schedule, blockIdx.y);
+  const uint32_t count = term_count(schedule, unit.first_slot);
   float sums[kColumns] = {};
 #pragma unroll 1
   for (uint32_t first = 0; first < count; first += 3) {
@@ -47,7 +47,7 @@ extern "C" __global__ __launch_bounds__(kJoinThreads, 3) void split_join(const _
 #pragma unroll
     for (int t = 0; t < 3; ++t) {
       const bool exists = first + t < count;
-      const uint32_t slot = term_slot(schedule, unit.slot, exists ? first + t : 0);
+      const uint32_t slot = term_slot(schedule, unit.first_slot, exists ? first + t : 0);
       const float* term = partial_sums_of(schedule, slot, patch) + first_column * kPatchRows + lane;
 #pragma unroll
       for (int i = 0; i < kColumns; ++i) terms[t][i] = exists ? term[i * kPatchRows] : 0;

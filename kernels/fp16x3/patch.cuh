@@ -65,13 +65,15 @@ struct PatchScales {
   }
 };
 
-// How many sums of the patch the range guard refuses.
-__device__ __forceinline__ uint32_t count_refused(PatchSums& sums, const PatchScales& scales) {
+// Whether the range guard can refuse any sum of the patch.
+__device__ __forceinline__ bool has_limits(const PatchScales& scales) {
   float limit = scales.row.limit;
 #pragma unroll
   for (const LineScale& column : scales.columns) limit = fmaxf(limit, column.limit);
-  if (!__any_sync(~0U, limit > 0)) return 0;
+  return __any_sync(~0U, limit > 0);
+}
 
+__device__ __forceinline__ uint32_t count_refused(PatchSums& sums, const PatchScales& scales) {
   float row_limits[4];
 #pragma unroll
   for (int r = 0; r < 4; ++r) row_limits[r] = __shfl_sync(~0U, scales.row.limit, first_own_row() + r);

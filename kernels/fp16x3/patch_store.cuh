@@ -10,6 +10,7 @@
 #include "kernels/fp16x3/range_guard.cuh"
 #include "kernels/fp16x3/row_store.cuh"
 #include "kernels/fp16x3/schedule.cuh"
+#include "kernels/fp16x3/slices.cuh"
 #include "kernels/fp16x3/vector_store.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
@@ -38,15 +39,6 @@ __device__ __forceinline__ void store_by_rows(PatchSums& sums, PatchScales scale
                flagged == nullptr ? nullptr : flagged->rows_of_column + done);
     take_columns();
     scales.drop_columns();
-  }
-}
-
-__device__ __forceinline__ void store_slice(PatchSums& sums, float* corner) {
-  corner += first_own_column() * kPatchRows + first_own_row();
-#pragma unroll
-  for (int i = 0; i < 32; ++i) {
-    Epilogue::write(corner + column_offset(i) * kPatchRows,
-                    float4{sum_at(sums, 0, i), sum_at(sums, 1, i), sum_at(sums, 2, i), sum_at(sums, 3, i)});
   }
 }
 
@@ -87,7 +79,9 @@ class PatchStore {
     const bool adds = is_fast && epilogue_.only_adds() && (gemm_.k > kMostStreamingDepth || !has_vectors()) &&
                       can_be_added(sums, factors_of(scales_, epilogue_.alpha()));
     const Activation function = gemm_.c.activation;
-    if (adds) {
+    if (is_fast && is_plain()) {
+      store_plainly<false>(sums);
+    } else if (adds) {
       if (gemm_.k <= kMostStreamingDepth) prefetch_half(gemm_, place_, 1);
       store_plainly<true>(sums);
     } else if (!is_fast || !has_vectors()) {
@@ -134,9 +128,9 @@ __device__ __forceinline__ void prefetch_patch(const Panel& panel, const Unit& u
 __device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScales& scales, const Panel& panel,
                                                 const Schedule& schedule, const Unit& unit, uint32_t patch) {
   const PatchPlace place(panel, unit, patch);
-  const uint32_t refused = count_refused(sums, scales);
   const PatchStore store(panel.gemm, place, scales, schedule.streams_c != 0);
-  if (ptx::placed_last(refused > 0 || !store.is_plain())) {
+  if (ptx::placed_last(has_limits(scales) || !store.is_plain())) {
+    const uint32_t refused = has_limits(scales) ? count_refused(sums, scales) : 0;
     const uint32_t lane = ptx::lane_number();
     if (refused > panel.most_refused && fits_second_tier(sums, scales)) {
       if (lane == 0) defer_patch(panel, unit, patch);
@@ -150,14 +144,11 @@ __device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScal
   }
 }
 
-__device__ __forceinline__ void finish_patch(PatchSums& sums, const PatchScales& scales, const Panel& panel,
-                                             const Schedule& schedule, const Unit& unit, uint32_t patch) {
-  if (!PatchPlace(panel, unit, patch).is_wanted(panel.gemm)) return;
-  if (ptx::placed_last(!unit.sliced)) {  // The shorter code goes first.
-    guard_and_store(sums, scales, panel, schedule, unit, patch);
-  } else {
-    store_slice(sums, partial_sums_of(schedule, unit.slot, patch));
-  }
+// Whether this warp stores the patch. If so, `sums` then cover all of k.
+__device__ __forceinline__ bool completes_patch(PatchSums& sums, const Panel& panel, const Schedule& schedule,
+                                                const Unit& unit, uint32_t patch) {
+  return PatchPlace(panel, unit, patch).is_wanted(panel.gemm) &&
+         (!unit.sliced || join_slices(sums, schedule, unit, patch));
 }
 
 }  // namespace gemmdock::kernels::fp16x3

@@ -14,7 +14,7 @@ struct Unit {
   uint32_t matrix, tile_row, tile_column;  // Within the panel.
   uint32_t first_slab, end_slab;
   bool sliced;
-  uint32_t slot;  // Of a slice, in Schedule::partial_sums.
+  uint32_t first_slot, term;  // Of a slice: where its tile's first lies in Schedule::partial_sums, and its number.
 };
 
 // One thread of a worker calls this. An index of Schedule::units or more means that nothing is left.
@@ -58,9 +58,12 @@ __device__ __forceinline__ Unit unit_at(const Schedule& schedule, uint32_t depth
     const uint32_t place = is_recut ? offset - first_recut : offset;
     const uint32_t tiles = is_recut ? schedule.stream_k_tiles : schedule.split_k_tiles;
     const uint32_t slabs = is_recut ? schedule.stream_k_slabs : schedule.split_k_slabs;
-    tile = schedule.whole_tiles + schedule.split_k_tiles - tiles + place % tiles;
-    unit.slot = offset * schedule.cluster_blocks + rank;
-    unit.first_slab = (is_recut ? (schedule.split_k_slices - 1) * schedule.split_k_slabs : 0) + place / tiles * slabs;
+    const uint32_t sliced_tile = schedule.split_k_tiles - tiles + place % tiles;
+    const uint32_t terms_before = is_recut ? schedule.split_k_slices - 1 : 0;
+    tile = schedule.whole_tiles + sliced_tile;
+    unit.first_slot = sliced_tile * schedule.cluster_blocks + rank;
+    unit.term = terms_before + place / tiles;
+    unit.first_slab = terms_before * schedule.split_k_slabs + place / tiles * slabs;
     unit.end_slab = min(unit.first_slab + slabs, depth_slabs);
   }
   if (schedule.triangle_rows == 0) {
@@ -84,9 +87,9 @@ __device__ __forceinline__ const LineScale* column_scales(const Panel& panel, co
 }
 
 // How many slices add up to a sliced tile.
-__device__ __forceinline__ uint32_t term_count(const Schedule& schedule, uint32_t sliced_tile) {
-  return schedule.split_k_slices +
-         (sliced_tile + schedule.stream_k_tiles >= schedule.split_k_tiles ? schedule.stream_k_slices - 1 : 0);
+__device__ __forceinline__ uint32_t term_count(const Schedule& schedule, uint32_t first_slot) {
+  const bool is_recut = first_slot >= (schedule.split_k_tiles - schedule.stream_k_tiles) * schedule.cluster_blocks;
+  return schedule.split_k_slices + (is_recut ? schedule.stream_k_slices - 1 : 0);
 }
 
 // The slot of one of them, from that of the first.

@@ -39,6 +39,10 @@ __device__ __forceinline__ void arrive_expecting(uint32_t barrier, uint32_t byte
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
 }
 
+__device__ __forceinline__ void expect_bytes(uint32_t barrier, uint32_t bytes) {
+  asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
+}
+
 // Writes a word in the cluster's block `rank`, where it counts as four expected bytes.
 __device__ __forceinline__ void send_word(uint32_t target, uint32_t word, uint32_t barrier, uint32_t rank) {
   asm volatile(

@@ -14,6 +14,10 @@ __device__ __forceinline__ void sync_warpgroup(uint32_t number) {
   asm volatile("bar.sync %0, 128;" ::"r"(number) : "memory");
 }
 
+__device__ __forceinline__ void sync_two_warps(uint32_t number) {
+  asm volatile("bar.sync %0, 64;" ::"r"(number) : "memory");
+}
+
 // The two sides of a barrier at which one warpgroup waits for another, which goes on.
 __device__ __forceinline__ void wait_for_warpgroup(uint32_t number) {
   asm volatile("bar.sync %0, 256;" ::"r"(number) : "memory");

@@ -17,15 +17,18 @@ struct FusedShape {
   int wide_lines, narrow_lines;
   int stages;
   int blocks_per_multiprocessor;
+  bool stages_c = false;  // Whether a tile of C can wait in shared memory for TMA, while the next is summed.
 
   [[nodiscard]] constexpr int threads() const { return 256 + 2 * wide_lines; }
   // The wide tile as it lies, padded; and the narrow tile's two parts.
   [[nodiscard]] constexpr int stage_bytes() const { return (wide_lines * 36 + narrow_lines * 2 * kFusedDepth) * 4; }
+  [[nodiscard]] constexpr int staged_c_bytes() const { return stages_c ? wide_lines * narrow_lines * 4 : 0; }
   // With the barriers, the narrow tile's warnings, and room to align.
-  [[nodiscard]] constexpr int shared_bytes() const { return stages * (stage_bytes() + 48) + 1024; }
+  [[nodiscard]] constexpr int shared_bytes() const { return stages * (stage_bytes() + 48) + staged_c_bytes() + 1024; }
 };
 
 constexpr FusedShape kFused128x128{128, 128, 4, 1};
+constexpr FusedShape kFusedShallow{128, 128, 3, 1, true};
 constexpr FusedShape kFused128x64{128, 64, 6, 1};
 constexpr FusedShape kFused128x32{128, 32, 8, 1};
 constexpr FusedShape kFused64x64{64, 64, 4, 2};
@@ -38,11 +41,14 @@ struct FusedProblem {
   Gemm gemm;
   uint32_t b_is_wide;
   uint32_t units;
-  Divisor wide_tiles, narrow_tiles;
-  Divisor cluster_blocks, partials;  // At most one of the two is over 1.
-  uint32_t is_plain;                 // stores_plainly(), and A is wide.
-  int64_t slice_depth;               // A multiple of kFusedDepth.
-  unsigned long long* recomputed;    // May be null.
+  TileGrid grid;                              // Its rows are the wide lines.
+  Divisor cluster_blocks, partials;           // At most one of the two is over 1.
+  uint32_t is_plain;                          // stores_plainly(), and A is wide.
+  uint32_t wide_is_mapped, narrow_is_mapped;  // Whether TMA brings it, through a tensor map.
+  uint32_t c_is_mapped;                       // Likewise for a plain store, where the shape stages_c.
+  uint32_t streams_c;                         // 1 if TMA should then have C leave L2 before the operands do.
+  int64_t slice_depth;                        // A multiple of kFusedDepth.
+  unsigned long long* recomputed;             // May be null.
 };
 
 // Whether C gets just the product and a bias of rows, and can take them in pairs.

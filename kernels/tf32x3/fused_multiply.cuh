@@ -11,6 +11,7 @@
 #include "kernels/tf32x3/fused_stage.cuh"
 #include "kernels/tf32x3/fused_store.cuh"
 #include "kernels/tf32x3/fused_unit.cuh"
+#include "kernels/tf32x3/staged_store.cuh"
 #include "kernels/tf32x3/tf32_split.cuh"
 
 namespace gemmdock::kernels::tf32x3 {
@@ -22,20 +23,21 @@ struct WidePlace {
   using Swizzled = RawTile<Wide, RawLayout::kSwizzled>;
   using Shifted = RawTile<Wide, RawLayout::kShifted>;
 
-  bool depth_major, is_swizzled;
+  bool depth_major, is_swizzled = true;
   uint32_t first;
 
-  __device__ __forceinline__ WidePlace(const Window& window, int warp)
-      : depth_major(window.depth_major), is_swizzled(window.has_vectors) {
+  __device__ __forceinline__ WidePlace(const FusedProblem& problem, const FusedUnit& unit, int warp)
+      : depth_major(wide_side(problem).input.depth_stride == 1) {
     const uint32_t line = 16 * warp + ptx::lane_number() / 4;
-    const uint32_t depth = ptx::lane_number() % 4;
-    if (is_swizzled) {
-      // NOLINTNEXTLINE(misc-redundant-expression): the templates' arguments differ.
-      first = depth_major ? Swizzled::template place<true>(line, depth) : Swizzled::template place<false>(line, depth);
-    } else {
-      first = line * Shifted::line_stride(depth_major) + depth * Shifted::depth_stride(depth_major) +
-              shift_of(window.corner, window.leading, depth_major ? line : depth);
-    }
+    const uint32_t depth = depth_of_lane(ptx::lane_number());
+    // NOLINTNEXTLINE(misc-redundant-expression): the templates' arguments differ.
+    first = depth_major ? Swizzled::template place<true>(line, depth) : Swizzled::template place<false>(line, depth);
+    if (problem.wide_is_mapped != 0) return;
+    const Window window = window_on(wide_side(problem), unit, unit.wide_line, Wide);
+    if (window.has_vectors) return;
+    is_swizzled = false;
+    first = line * Shifted::line_stride(depth_major) + depth * Shifted::depth_stride(depth_major) +
+            shift_of(window.corner, window.leading, depth_major ? line : depth);
   }
 };
 
@@ -66,12 +68,18 @@ struct WideValues {
   template <bool DepthMajor, class Tile>
   __device__ __forceinline__ void load_from_tile(const Tile& tile, uint32_t first) {
     first = ptx::afresh(first);
+    constexpr int kFourDepths = DepthMajor ? 4 : 4 * Tile::template kPitch<false>;
+    const uint32_t second = (ptx::lane_number() & 2) == 0 ? first + kFourDepths : first - kFourDepths;
 #pragma unroll
     for (uint32_t i = 0; i < 16; ++i) {
-      const uint32_t runs = DepthMajor ? i % 2 * 8 : i / 2 * 4;
-      const uint32_t floats = DepthMajor ? i / 2 * 4 : i % 2 * 8;
-      const float* run = tile.values + runs * Tile::template kPitch<DepthMajor>;
-      values[i] = Tile::kIsSwizzled ? run[first ^ floats] : (run + first)[floats];
+      const uint32_t lines = i % 2 * 8, flip = i / 2 % 2 * 4, depths = i / 4 * 8;
+      if constexpr (Tile::kIsSwizzled) {
+        // Within eight runs, the swizzle turns a sum of offsets into their exclusive or.
+        const float* const runs = tile.values + (DepthMajor ? lines : depths) * kRawDepth;
+        values[i] = runs[first ^ (DepthMajor ? depths + flip : Tile::template place<false>(lines, flip))];
+      } else {
+        values[i] = (tile.values + (flip == 0 ? first : second))[Tile::template place<DepthMajor>(lines, depths)];
+      }
     }
   }
 };
@@ -93,6 +101,19 @@ struct WideParts {
     }
 #pragma unroll
     for (int i = 0; i < 4; ++i) ptx::pin(high[i]), ptx::pin(low[i]);
+  }
+};
+
+// Left alone, two warpgroups drift into step, and the tensor cores idle while both add and split.
+template <int Wide>
+struct Turns {
+  static constexpr uint32_t kFirstBarrier = 3;
+
+  __device__ __forceinline__ static void take(uint32_t warp) {
+    if constexpr (Wide > 64) ptx::wait_for_warpgroup(kFirstBarrier + warp / 4);
+  }
+  __device__ __forceinline__ static void pass(uint32_t warp) {
+    if constexpr (Wide > 64) ptx::signal_warpgroup(kFirstBarrier + 1 - warp / 4);
   }
 };
 
@@ -118,7 +139,7 @@ template <int Wide, int Narrow, int Stages>
 __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], const FusedProblem& problem,
                                                    const FusedUnit& unit, int warp,
                                                    const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
-  const WidePlace<Wide> place(window_on(wide_side(problem), unit, unit.wide_line, Wide), warp);
+  const WidePlace<Wide> place(problem, unit, warp);
   WideValues next;
   WideParts wide;
   float partial[Narrow / 2];
@@ -132,7 +153,9 @@ __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], co
 #pragma unroll 1
   do {
     wide.split(next);
+    Turns<Wide>::take(warp);
     start_step(partial, wide, stages[rings.split.slot()]);
+    Turns<Wide>::pass(warp);
     const uint32_t emptied = rings.copied.emptied();
     rings.advance();
     if (--steps > 0) load_next();  // Beside the multiplies.
@@ -152,8 +175,9 @@ __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], co
   return exact_pieces;
 }
 
-template <int Wide, int Narrow, int Stages>
-__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, const FusedUnit& unit,
+// Any staged tile of C follows the stages.
+template <bool StagesC, int Wide, int Narrow, int Stages>
+__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, TensorMaps maps, const FusedUnit& unit,
                                               FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
   auto warp = static_cast<int>(ptx::warp_number());
   prefetch_for_store<Narrow>(problem, unit, warp);
@@ -161,6 +185,10 @@ __device__ __forceinline__ void multiply_unit(const FusedProblem& problem, const
   const uint32_t exact_pieces = multiply_steps(sums, problem, unit, warp, stages, rings);
   warp = static_cast<int>(ptx::warp_number());  // The main loop has no register to keep it in.
   count_exact_pieces(exact_pieces, problem, unit, warp);
+  if (StagesC && problem.c_is_mapped != 0) {
+    store_staged(sums, problem, unit, warp, *maps.c, reinterpret_cast<float*>(stages + Stages));
+    return;
+  }
 
   // In a cluster this is the block's only unit, so the stages are free once all its warps are here.
   float4* published = reinterpret_cast<float4*>(stages) + warp * Narrow * 4 + ptx::lane_number();

@@ -13,45 +13,80 @@
 #include "kernels/ptx/hopper_wgmma.cuh"
 #include "kernels/ptx/shared_memory.cuh"
 #include "kernels/tf32x3/fused_arguments.hpp"
+#include "kernels/tf32x3/fused_copy.cuh"
 #include "kernels/tf32x3/fused_multiply.cuh"
+#include "kernels/tf32x3/fused_split.cuh"
 #include "kernels/tf32x3/fused_stage.cuh"
 #include "kernels/tf32x3/fused_unit.cuh"
 
 namespace gemmdock::kernels::tf32x3 {
 
+// The two warpgroups that fill the stages. With no registers spent on cp.async, the splitting one has enough that its
+// stores need not wait for each other.
+template <bool AllMapped, int Wide, int Narrow, int Stages, class ForEachUnit>
+__device__ __forceinline__ void fill_stages(const FusedProblem& problem, TensorMaps maps, uint32_t warp,
+                                            FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings,
+                                            ForEachUnit for_each_unit) {
+  constexpr int kRegisters = Wide == 128 ? 128 : 104;
+  constexpr int kCopyingRegisters = AllMapped ? 40 : (Wide == 128 ? 64 : 56);
+  if (ptx::placed_last(warp < 4)) {
+    ptx::release_registers<kRegisters - kCopyingRegisters>();
+    for_each_unit([&](const FusedUnit& unit) { split_unit(problem, unit, stages, rings); });
+  } else if constexpr (AllMapped) {
+    ptx::release_registers<kCopyingRegisters>();
+    for_each_unit([&](const FusedUnit& unit) {
+      if (warp == 4) copy_boxes(problem, maps, unit, stages, rings);
+    });
+  } else {
+    ptx::release_registers<kCopyingRegisters>();
+    for_each_unit([&](const FusedUnit& unit) { copy_unit(problem, maps, unit, stages, rings); });
+    ptx::commit_copies();
+    ptx::wait_for_copies<0>();  // A thread must not end before the arrivals that it owes.
+  }
+}
+
 // for_each_unit(work) calls work(unit) for this block's units, alike in all of its threads.
-template <int Wide, int Narrow, int Stages, int StageBytes, class ForEachUnit>
-__device__ __forceinline__ void multiply_units(const FusedProblem& problem, ForEachUnit for_each_unit) {
+template <int Wide, int Narrow, int Stages, int StageBytes, bool StagesC, class ForEachUnit>
+__device__ __forceinline__ void multiply_units(const FusedProblem& problem, TensorMaps maps,
+                                               ForEachUnit for_each_unit) {
   using Stage = FusedStage<Wide, Narrow>;
   static_assert(sizeof(Stage) == StageBytes && StageBytes % 1024 == 0, "the swizzle repeats every 1024 bytes");
   static_assert(kFusedDepth == kRawDepth);
   constexpr int kMultiplyingWarps = Wide / 16;
   auto* stage_memory = reinterpret_cast<uint8_t*>(ptx::dynamic_shared_floats());
   auto* stages = reinterpret_cast<Stage*>(stage_memory + (-ptx::shared_address(stage_memory) & 1023));
-  StageRings<Stages> rings(ptx::shared_address(stages + Stages));
-  if (threadIdx.x == 0) rings.copied.init(kCopyThreads, 32 * kMultiplyingWarps);
+  StageRings<Stages> rings(ptx::shared_address(stages + Stages) + (StagesC ? Wide * Narrow * 4 : 0));
+  const bool all_mapped = is_all_mapped(problem);
+  if (threadIdx.x == 0) {
+    rings.copied.init(all_mapped ? 1 : kCopyThreads, 32 * kMultiplyingWarps);
+    ptx::fence_for_async_units();
+  }
   if (threadIdx.x == 32) rings.split.init(kCopyThreads, 1);
+  if (threadIdx.x == 64 && problem.wide_is_mapped != 0) ptx::prefetch_map(*maps.wide);
+  if (threadIdx.x == 96 && problem.narrow_is_mapped != 0) ptx::prefetch_map(*maps.narrow);
   __syncthreads();
 
   const uint32_t warp = ptx::warp_number();
-  if (warp < kMultiplyingWarps) {
+  if (ptx::placed_last(warp >= kMultiplyingWarps && !all_mapped)) {
+    fill_stages<false>(problem, maps, warp - kMultiplyingWarps, stages, rings, for_each_unit);
+  } else if (ptx::placed_last(warp < kMultiplyingWarps)) {
     ptx::claim_registers<Wide == 128 ? 192 : 136>();
-    for_each_unit([&](const FusedUnit& unit) { multiply_unit(problem, unit, stages, rings); });
-  } else if (warp < kMultiplyingWarps + 4) {
-    ptx::release_registers<Wide == 128 ? 64 : 48>();
-    for_each_unit([&](const FusedUnit& unit) { split_unit(problem, unit, stages, rings); });
+    if (warp >= 4) Turns<Wide>::pass(warp);
+    for_each_unit([&](const FusedUnit& unit) { multiply_unit<StagesC>(problem, maps, unit, stages, rings); });
+    if constexpr (StagesC) ptx::wait_until_boxes_are_read();
+    if (ptx::warp_number() < 4) Turns<Wide>::take(0);  // Leaves no barrier half full.
   } else {
-    ptx::release_registers<Wide == 128 ? 64 : 56>();
-    for_each_unit([&](const FusedUnit& unit) { copy_unit(problem, unit, stages, rings); });
-    ptx::commit_copies();
-    ptx::wait_for_copies<0>();  // A thread must not end before the arrivals that it owes.
+    fill_stages<true>(problem, maps, warp - kMultiplyingWarps, stages, rings, for_each_unit);
   }
 }
 
-template <int Wide, int Narrow, int Stages, int StageBytes>
-__device__ __forceinline__ void fused_product(const FusedProblem& problem) {
+template <int Wide, int Narrow, int Stages, int StageBytes, bool StagesC>
+__device__ __forceinline__ void fused_product(const FusedProblem& problem, TensorMaps maps) {
   if (is_called_off(problem.gemm)) return;
-  multiply_units<Wide, Narrow, Stages, StageBytes>(problem, [&](auto work) {
+  if (ptx::warp_number() == 4 && is_all_mapped(problem) && ptx::is_elected()) {
+    prefetch_first_steps<Wide, Narrow>(problem, maps, FusedUnit::at(problem, Wide, Narrow, blockIdx.x));
+  }
+  multiply_units<Wide, Narrow, Stages, StageBytes, StagesC>(problem, maps, [&](auto work) {
     for (uint32_t index = blockIdx.x; index < problem.units; index += gridDim.x) {
       const FusedUnit unit = FusedUnit::at(problem, Wide, Narrow, index);
       if (index == blockIdx.x) ptx::wait_for_prior_grids();

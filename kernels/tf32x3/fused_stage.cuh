@@ -1,4 +1,4 @@
-// A stage of the fused kernel's pipeline, and the two warpgroups that fill it.
+// A stage of the fused kernel's pipeline, and how it changes hands.
 #pragma once
 
 #include <cstdint>
@@ -6,10 +6,8 @@
 #include "kernels/common/raw_tile.cuh"
 #include "kernels/common/ring.cuh"
 #include "kernels/ptx/hopper_barrier.cuh"
-#include "kernels/ptx/named_barrier.cuh"
 #include "kernels/tf32x3/fused_arguments.hpp"
 #include "kernels/tf32x3/fused_unit.cuh"
-#include "kernels/tf32x3/tf32_split.cuh"
 
 namespace gemmdock::kernels::tf32x3 {
 
@@ -20,7 +18,7 @@ struct FusedStage {
     float4 parts[2][Narrow][kFusedDepth / 4];  // High and low, as wgmma reads them.
   } narrow;
   union {
-    RawTile<Wide, RawLayout::kSwizzled> swizzled;  // If its window has vectors.
+    RawTile<Wide, RawLayout::kSwizzled> swizzled;  // If it is mapped, or its window has vectors.
     RawTile<Wide, RawLayout::kShifted> shifted;
   } wide;
 };
@@ -43,76 +41,8 @@ struct StageRings {
   __device__ __forceinline__ void advance() { copied.advance(), split.advance(); }
 };
 
-template <int Wide, int Narrow, int Stages>
-__device__ __forceinline__ void copy_unit(const FusedProblem& problem, const FusedUnit& unit,
-                                          FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
-  Window wide = window_on(wide_side(problem), unit, unit.wide_line, Wide);
-  Window narrow = window_on(narrow_side(problem), unit, unit.narrow_line, Narrow);
-  const uint32_t thread = threadIdx.x % kCopyThreads;
-#pragma unroll 1
-  for (; wide.depth_left > 0; wide.advance(), narrow.advance(), rings.advance()) {
-    rings.copied.wait_until_emptied();
-    FusedStage<Wide, Narrow>& stage = stages[rings.copied.slot()];
-    stage.narrow.raw.copy(narrow, thread);
-    if (wide.has_vectors) {
-      stage.wide.swizzled.template copy<true>(wide, thread);
-    } else {
-      stage.wide.shifted.copy(wide, thread);
-    }
-    ptx::arrive_after_copies(rings.copied.filled());
-  }
-}
-
-// Returns the sum of the squares of this thread's values.
-template <int Wide, int Narrow>
-__device__ __forceinline__ float split_narrow_tile(FusedStage<Wide, Narrow>& stage, bool depth_major) {
-  const uint32_t thread = threadIdx.x % kCopyThreads;
-  constexpr int kVectors = Narrow * kFusedDepth / 4 / kCopyThreads;
-  const uint32_t line = thread % Narrow;
-  const uint32_t first = thread / Narrow * kVectors;
-  float4 vectors[kVectors];
-  const uint32_t own_vector = first ^ line % 8;
-  if (depth_major) {
-    // These lie where their high parts go.
-#pragma unroll
-    for (int i = 0; i < kVectors; ++i) vectors[i] = stage.narrow.parts[0][line][own_vector ^ i];
-  } else {
-#pragma unroll
-    for (int i = 0; i < kVectors; ++i) {
-      const auto value = [&](uint32_t depth) {
-        return stage.narrow.raw.values[first * 4 * Narrow + stage.narrow.raw.template place<false>(line, depth)];
-      };
-      vectors[i] = {value(4 * i), value(4 * i + 1), value(4 * i + 2), value(4 * i + 3)};
-    }
-    ptx::sync_threads<1, kCopyThreads>();  // The parts overwrite what other threads read.
-  }
-  float2 squares{};
-#pragma unroll
-  for (int i = 0; i < kVectors; ++i) {
-    const Tf32Parts x = split_tf32(vectors[i].x), y = split_tf32(vectors[i].y);
-    const Tf32Parts z = split_tf32(vectors[i].z), w = split_tf32(vectors[i].w);
-    stage.narrow.parts[0][line][own_vector ^ i] = {x.high, y.high, z.high, w.high};
-    stage.narrow.parts[1][line][own_vector ^ i] = {x.low, y.low, z.low, w.low};
-    squares.x = fmaf(vectors[i].x, vectors[i].x, fmaf(vectors[i].y, vectors[i].y, squares.x));
-    squares.y = fmaf(vectors[i].z, vectors[i].z, fmaf(vectors[i].w, vectors[i].w, squares.y));
-  }
-  return squares.x + squares.y;
-}
-
-template <int Wide, int Narrow, int Stages>
-__device__ __forceinline__ void split_unit(const FusedProblem& problem, const FusedUnit& unit,
-                                           FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
-  const bool depth_major = narrow_side(problem).input.depth_stride == 1;
-#pragma unroll 1
-  for (uint32_t steps = unit.steps(); steps > 0; --steps, rings.advance()) {
-    rings.copied.wait_until_filled();
-    const float squares = split_narrow_tile(stages[rings.copied.slot()], depth_major);
-    const bool warns = __any_sync(~0U, !(squares < kSafeSquares));
-    if (threadIdx.x % 32 == 0)
-      ptx::store_word(rings.warning(threadIdx.x / 32 % 4), __float_as_uint(warns ? kSafeSquares : 0));
-    ptx::fence_for_async_units();
-    ptx::arrive(rings.split.filled());
-  }
-}
+// A multiply may take its eight values of k in any order, if both sides agree. Lane 4g + t takes this one and that
+// with bit 2 flipped: 0, 2, 5, 7 and 4, 6, 1, 3, which suits every layout of the wide tile.
+__device__ __forceinline__ uint32_t depth_of_lane(uint32_t lane) { return lane % 4 * 2 + lane % 4 / 2; }
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/common/tile_grid.cuh"
+#include "kernels/ptx/hopper_tensor_copy.cuh"
 #include "kernels/tf32x3/fused_arguments.hpp"
 
 namespace gemmdock::kernels::tf32x3 {
@@ -23,8 +24,9 @@ struct FusedUnit {
       return digit;
     };
     unit.rank = take_digit(problem.cluster_blocks);
-    unit.narrow_line = int64_t{take_digit(problem.narrow_tiles)} * narrow_lines;
-    unit.wide_line = int64_t{take_digit(problem.wide_tiles)} * wide_lines;
+    const TileOrigin origin = tile_at<1, 1>(index, problem.grid);
+    unit.wide_line = origin.row * wide_lines, unit.narrow_line = origin.column * narrow_lines;
+    index = static_cast<uint32_t>(origin.batch);
     unit.partial = take_digit(problem.partials);
     unit.batch = index;
     unit.depth = (unit.partial + unit.rank) * problem.slice_depth;
@@ -36,6 +38,14 @@ struct FusedUnit {
     return static_cast<uint32_t>((end_depth - depth + kFusedDepth - 1) / kFusedDepth);
   }
 };
+
+struct TensorMaps {
+  const ptx::TensorMap *wide, *narrow, *c = nullptr;
+};
+
+__device__ __forceinline__ bool is_all_mapped(const FusedProblem& problem) {
+  return (problem.wide_is_mapped & problem.narrow_is_mapped) != 0;
+}
 
 struct Side {
   const Input& input;

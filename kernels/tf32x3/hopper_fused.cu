@@ -4,14 +4,17 @@
 
 namespace gemmdock::kernels::tf32x3 {
 
-#define GEMMDOCK_FUSED(name, shape)                                                                       \
-  constexpr int name##_threads = (shape).threads();                                                       \
-  constexpr int name##_stage_bytes = (shape).stage_bytes();                                               \
-  extern "C" __global__ __launch_bounds__(name##_threads, (shape).blocks_per_multiprocessor) void name(   \
-      const __grid_constant__ FusedProblem problem) {                                                     \
-    fused_product<(shape).wide_lines, (shape).narrow_lines, (shape).stages, name##_stage_bytes>(problem); \
+#define GEMMDOCK_FUSED(name, shape)                                                                                \
+  constexpr int name##_threads = (shape).threads();                                                                \
+  constexpr int name##_stage_bytes = (shape).stage_bytes();                                                        \
+  extern "C" __global__ __launch_bounds__(name##_threads, (shape).blocks_per_multiprocessor) void name(            \
+      const __grid_constant__ FusedProblem problem, const __grid_constant__ ptx::TensorMap wide,                   \
+      const __grid_constant__ ptx::TensorMap narrow, const __grid_constant__ ptx::TensorMap c) {                   \
+    fused_product<(shape).wide_lines, (shape).narrow_lines, (shape).stages, name##_stage_bytes, (shape).stages_c>( \
+        problem, {&wide, &narrow, &c});                                                                            \
   }
 GEMMDOCK_FUSED(fused_128x128, kFused128x128)
+GEMMDOCK_FUSED(fused_shallow, kFusedShallow)
 GEMMDOCK_FUSED(fused_128x64, kFused128x64)
 GEMMDOCK_FUSED(fused_128x32, kFused128x32)
 GEMMDOCK_FUSED(fused_64x64, kFused64x64)

@@ -35,7 +35,10 @@ struct SplitK {
   int64_t split_k_slices, split_k_slabs;
   int64_t stream_k_workers = 0;
   int64_t stream_k_tiles = 0, stream_k_slices = 1, stream_k_slabs = 0;
-  double seconds = 0;  // Of the last wave.
+  bool joins_later = false;  // In a launch of its own, which spreads many slices over the whole GPU.
+  double seconds = 0;        // Of the last wave.
+
+  [[nodiscard]] int64_t long_slices() const { return split_k_slices - (stream_k_workers > 0 ? 1 : 0); }
 };
 
 // Three launches, the bytes of the pre-pass, and waves of tiles, each of which is slabs and an epilogue.
@@ -50,6 +53,8 @@ class PanelCost {
         depth_slabs_(ceil_div(extent.depth, kernels::fp16x3::kSlabDepth)),
         kernel_(launch_seconds(device, method.is_hopper) + costs_.kernel_latency / device.clock_hz),
         reduction_(launch_seconds(device, method.is_hopper) + costs_.reduction_latency / device.clock_hz),
+        publication_(costs_.publication_latency / device.clock_hz),
+        term_(costs_.term_latency / device.clock_hz),
         pack_(pack_bytes / (costs_of(device).all.memory_share * device.memory_bytes_per_second) +
               pack_bytes * costs_.pack_cycles / device.multiprocessors / device.clock_hz),
         slab_(3 * 2 * kTileElements * kernels::fp16x3::kSlabDepth * device.multiprocessors /
@@ -83,21 +88,26 @@ class PanelCost {
     const auto consider = [&](SplitK split_k, int64_t stream_k_slices) {
       if (split_k.split_k_slices > 1 && last_units(split_k) > most_units) return;
       split_k.seconds = last_seconds(split_k);
-      plans.consider(split_k, {split_k.split_k_slices, stream_k_slices});
+      plans.consider(split_k, {split_k.split_k_slices, stream_k_slices, split_k.joins_later});
     };
     consider({1, depth_slabs_}, 0);
     const int64_t most_slices = last_tiles() == 0 ? 1 : std::min(most_units / last_tiles(), depth_slabs_);
-    if (most_slices <= 1 || plans.beats(reduction_ + slab_ + partial_store_)) return plans.best.value();
+    if (most_slices <= 1 || plans.beats(slab_ + partial_store_)) return plans.best.value();
     // Of equal slices, only the most that fit a whole number of waves can be best.
     constexpr int64_t kMostWaves = 6;
     for (int64_t waves = 1; waves <= kMostWaves; ++waves) {
       const int64_t slabs = ceil_div(depth_slabs_, std::min(most_slices, waves * workers_ / last_tiles()));
-      consider({ceil_div(depth_slabs_, slabs), slabs}, 0);
+      SplitK equal{ceil_div(depth_slabs_, slabs), slabs};
+      if (waves == 1) consider(equal, 0);
+      equal.joins_later = true;
+      consider(equal, 0);
       if (slabs == 1) break;
     }
     constexpr int64_t kMostStreamKSlices = 8;
     for (int64_t slices = 1; slices <= std::min(kMostStreamKSlices, depth_slabs_ / 2); ++slices) {
-      if (const std::optional<SplitK> plan = stream_k(slices)) consider(*plan, slices);
+      for (const bool joins_later : {false, true}) {
+        if (const std::optional<SplitK> plan = stream_k(slices, joins_later)) consider(*plan, slices);
+      }
     }
     return plans.best.value();
   }
@@ -127,7 +137,7 @@ class PanelCost {
 
   // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time. The
   // rests that do not fill a round of those workers are cut into `slices` again.
-  [[nodiscard]] std::optional<SplitK> stream_k(int64_t slices) const {
+  [[nodiscard]] std::optional<SplitK> stream_k(int64_t slices, bool joins_later) const {
     const int64_t long_slices = workers_ / last_tiles();
     const int64_t workers = workers_ % last_tiles();
     if (workers == 0) return std::nullopt;
@@ -135,33 +145,50 @@ class PanelCost {
     const int64_t whole_rounds = last_tiles() / workers;
     const int64_t cut_rounds = ceil_div(stream_k_tiles * slices, workers);
     const double rests = real(whole_rounds) + real(cut_rounds) / real(slices);  // Of the busiest worker.
-    const double more_stores = real(whole_rounds + cut_rounds - 1) * partial_store_ / slab_;
+    const double more_stores =
+        (real(whole_rounds + cut_rounds) - stored_share(long_slices, joins_later)) * slice_store(joins_later) / slab_;
     const int64_t slabs = std::llround((rests * real(depth_slabs_) + more_stores) / (rests * real(long_slices) + 1));
     const int64_t rest = depth_slabs_ - long_slices * slabs;
     if (rest <= 0 || rest > slabs) return std::nullopt;
     const int64_t stream_k_slabs = ceil_div(rest, slices);
-    return SplitK{long_slices + 1, slabs, workers, stream_k_tiles, ceil_div(rest, stream_k_slabs), stream_k_slabs};
+    return SplitK{long_slices + 1, slabs,      workers, stream_k_tiles, ceil_div(rest, stream_k_slabs),
+                  stream_k_slabs,  joins_later};
+  }
+
+  // Of a long slice's patches, those that it does not own.
+  static double stored_share(int64_t long_slices, bool joins_later) {
+    return joins_later ? 1 : 1 - 1 / real(long_slices);
+  }
+  [[nodiscard]] double slice_store(bool joins_later) const { return partial_store_ + (joins_later ? 0 : publication_); }
+
+  [[nodiscard]] double join_seconds(const SplitK& split_k) const {
+    if (split_k.joins_later) {
+      return reduction_ + costs_.reduction_passes * real(last_units(split_k)) / real(workers_) * wave_traffic_;
+    }
+    const int64_t terms = split_k.split_k_slices + split_k.stream_k_slices - 1;
+    return real(terms - 1) * term_ +
+           epilogue_ * (costs_.owner_share + (1 - costs_.owner_share) / real(split_k.long_slices()));
   }
 
   [[nodiscard]] double last_seconds(const SplitK& split_k) const {
-    const int64_t units = last_units(split_k);
-    const auto in_waves = [&](int64_t count, int64_t workers, int64_t slabs) {
-      return real(ceil_div(count, workers)) *
-             (real(slabs) * slab_ + (split_k.split_k_slices == 1 ? epilogue_ : partial_store_));
+    if (split_k.split_k_slices == 1) return last_tiles() == 0 ? 0 : real(depth_slabs_) * slab_ + epilogue_;
+    const double store = slice_store(split_k.joins_later);
+    const auto in_waves = [&](int64_t count, int64_t workers, int64_t slabs, double stores) {
+      return real(ceil_div(count, workers)) * (real(slabs) * slab_ + stores * store);
     };
-    if (split_k.split_k_slices == 1) return in_waves(units, workers_, depth_slabs_);
-    const double reduction = reduction_ + costs_.reduction_passes * real(units) / real(workers_) * wave_traffic_;
-    if (split_k.stream_k_workers == 0) return in_waves(units, workers_, split_k.split_k_slabs) + reduction;
-    const int64_t rest = depth_slabs_ - (split_k.split_k_slices - 1) * split_k.split_k_slabs;
+    const double long_ones = in_waves(last_tiles() * split_k.long_slices(), workers_, split_k.split_k_slabs,
+                                      stored_share(split_k.long_slices(), split_k.joins_later));
+    if (split_k.stream_k_workers == 0) return long_ones + join_seconds(split_k);
+    const int64_t rest = depth_slabs_ - split_k.long_slices() * split_k.split_k_slabs;
     const double rests =
-        in_waves(last_tiles() - split_k.stream_k_tiles, split_k.stream_k_workers, rest) +
-        in_waves(split_k.stream_k_tiles * split_k.stream_k_slices, split_k.stream_k_workers, split_k.stream_k_slabs);
-    return std::max(in_waves(1, 1, split_k.split_k_slabs), rests) + reduction;
+        in_waves(last_tiles() - split_k.stream_k_tiles, split_k.stream_k_workers, rest, 1) +
+        in_waves(split_k.stream_k_tiles * split_k.stream_k_slices, split_k.stream_k_workers, split_k.stream_k_slabs, 1);
+    return std::max(long_ones, rests) + join_seconds(split_k);
   }
 
   const decltype(Costs::split)& costs_;
   int64_t workers_, tiles_, depth_slabs_;
-  double kernel_, reduction_, pack_, slab_, wave_traffic_, partial_store_, epilogue_;
+  double kernel_, reduction_, publication_, term_, pack_, slab_, wave_traffic_, partial_store_, epilogue_;
   bool ping_pong_;
 };
 

@@ -18,7 +18,7 @@ namespace gemmdock::plugin::split {
 struct WorkspaceOffsets {
   int64_t a_slabs, b_slabs, a_contents, b_contents, a_scales, b_scales;
   int64_t flagged, deferred, is_all_packed;
-  int64_t progress, deferred_patches, a_packed_strips, b_packed_strips;  // The pre-pass clears these.
+  int64_t progress, deferred_patches, a_packed_strips, b_packed_strips, stored_slices;  // The pre-pass clears these.
   int64_t partial_sums, end;
 };
 
@@ -100,6 +100,7 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   const double read_bytes = reads * 4 * real(extent.depth) *
                             real(extent.rows * plan.a.matrices + (on_diagonal ? 0 : extent.columns * plan.b.matrices));
   const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
+  offsets.stored_slices = take(cost.last_tiles() * method.cluster_blocks * kPatchesPerTile * int64_t{sizeof(uint32_t)});
   const int64_t unit_bytes = method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
   const bool ignores_cap = essential && 2 * tiles <= cost.workers();
   const SplitK split_k =
@@ -113,6 +114,10 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   schedule.stream_k_slices = static_cast<uint32_t>(split_k.stream_k_slices);
   schedule.stream_k_slabs = static_cast<uint32_t>(split_k.stream_k_slabs);
   schedule.split_k_tiles = static_cast<uint32_t>(slices > 1 ? cost.last_tiles() : 0);
+  schedule.joins_later = slices > 1 && split_k.joins_later ? 1 : 0;
+  for (int patch = 0; patch < kPatchesPerTile; ++patch) {
+    schedule.owner_of_patch |= static_cast<uint32_t>(patch % split_k.long_slices()) << 4 * patch;
+  }
   schedule.whole_tiles = static_cast<uint32_t>(tiles - schedule.split_k_tiles);
   schedule.ping_pong = cost.ping_pong() ? 1 : 0;
   schedule.streams_c = output_bytes(problem) > static_cast<double>(device.l2_bytes) ? 1 : 0;

@@ -12,6 +12,7 @@
 
 #include "kernels/common/gemm_arguments.hpp"
 #include "kernels/fp16x3/arguments.hpp"
+#include "plugins/common/fused_maps.hpp"
 #include "plugins/common/split_plan.hpp"
 
 namespace gemmdock::plugin::split {
@@ -83,14 +84,23 @@ inline void record_repair(const Call& call, const Method& method, const kernels:
   repair.second_tier.gemm = panel.gemm;
   repair.second_tier.is_plain = kernels::tf32x3::stores_plainly(panel.gemm) ? 1 : 0;
   repair.second_tier.cluster_blocks = repair.second_tier.partials = kernels::divisor_of(1);
-  const uint32_t groups = method.is_hopper ? kRepairsPerMultiprocessor : 1;  // In a block.
-  recorder.launch(
-      {.kernel = method.is_hopper ? "hopper_split_repair" : "ampere_split_repair",
-       .grid = std::min<int64_t>(patches, int64_t{call.device.multiprocessors} * kRepairsPerMultiprocessor / groups),
-       .block = method.is_hopper ? kSecondTier.threads() : kRepairThreads,
-       .shared_bytes = groups * kRepairSharedBytes,
-       .dependent = true},
-      panel, repair);
+  const int64_t multiprocessors = call.device.multiprocessors;
+  if (!method.is_hopper) {
+    recorder.launch({.kernel = "ampere_split_repair",
+                     .grid = std::min(patches, multiprocessors * kRepairsPerMultiprocessor),
+                     .block = kRepairThreads,
+                     .shared_bytes = kRepairSharedBytes,
+                     .dependent = true},
+                    panel, repair);
+    return;
+  }
+  const FusedMaps maps = map_operands(repair.second_tier, kSecondTier, call.problem, recorder);
+  recorder.launch({.kernel = "hopper_split_repair",
+                   .grid = std::min(patches, multiprocessors),
+                   .block = kSecondTier.threads(),
+                   .shared_bytes = kRepairsPerMultiprocessor * kRepairSharedBytes,
+                   .dependent = true},
+                  panel, repair, maps.wide, maps.narrow);
 }
 
 inline void record_panel(const Call& call, const Method& method, const Plan& whole, const Extent& origin,
@@ -137,6 +147,7 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   place(panel.deferred, plan.offsets.deferred);
   place(panel.deferred_patches, plan.offsets.deferred_patches);
   place(panel.flagged, plan.offsets.flagged);
+  place(schedule.stored_slices, plan.offsets.stored_slices);
   place(schedule.partial_sums, plan.offsets.partial_sums);
 
   record_pack(call.device, method, panel, recorder);
@@ -147,7 +158,7 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
                    .cluster = method.cluster_blocks > 1 ? Dim3{method.cluster_blocks} : Dim3{0, 0, 0},
                    .dependent = true},
                   panel, schedule);
-  if (schedule.split_k_tiles > 0) {
+  if (schedule.joins_later != 0) {
     recorder.launch({.kernel = "split_join",
                      .grid = {kernels::fp16x3::kPatchesPerTile * method.cluster_blocks, schedule.split_k_tiles},
                      .block = kernels::fp16x3::kJoinThreads,

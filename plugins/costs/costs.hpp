@@ -15,7 +15,7 @@ struct LadderShares {
 };
 // Cycles for one tile and 32 values of k, in a block that is alone on its multiprocessor.
 struct FusedSteps {
-  double tile_128x128, tile_128x64, tile_128x32, tile_64x64, tile_64x32;
+  double tile_128x128, tile_128x64, tile_128x32, tile_64x64, tile_64x32, shallow;
 };
 
 struct Costs {
@@ -53,7 +53,8 @@ struct Costs {
   struct {
     double start_latency, gain_of_two_blocks;
     double conflict_cycles, copy_latency, copy_cycles;  // In a step, for an unaligned operand. Cycles are for a line.
-    double store_latency, plain_store_cycles, store_cycles, transposing_cycles, beta_cycles;  // Cycles are for a float.
+    double store_latency, staged_store_cycles, plain_store_cycles, store_cycles, transposing_cycles,
+        beta_cycles;                             // Cycles are for a float.
     double extra_writes;                         // Its stores fill sectors only in part.
     double cluster_latency, cluster_sum_cycles;  // For each block, and each float.
   } fused;
@@ -64,6 +65,8 @@ struct Costs {
     double late_share;                   // What a byte packed beside the product costs, of that.
     double store_cycles, unaligned_stores, beta_stores;  // For a tile's epilogue, and how many times more.
     double reduction_latency, reduction_passes;
+    double publication_latency, term_latency;  // Where slices meet within the launch: to hand one over, and to add one.
+    double owner_share;  // Of an epilogue, what does not shrink with the patches that a block owns.
   } split;
   struct {
     double block_cycles;

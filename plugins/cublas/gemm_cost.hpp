@@ -33,7 +33,7 @@ inline double gemm_seconds(const Problem& problem, const Device& device, double 
   const Costs& costs = costs_of(device);
   const double start =
       costs.cublas.launch_seconds + costs.cublas.depth_latency * std::log2(problem.k) / device.clock_hz;
-  const double traffic = operand_bytes(problem) / device.memory_bytes_per_second;
+  const double traffic = (input_bytes(problem) + output_bytes(problem)) / device.memory_bytes_per_second;
   if (problem.m == 1 || problem.n == 1) return start + traffic / costs.cublas.vector_memory_share;
   const double in_turn = costs.cublas_tile.depth_latency * std::min(real(problem.k), costs.cublas_tile.unsplit_depth);
   return start + in_turn / device.clock_hz +

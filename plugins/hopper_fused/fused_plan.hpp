@@ -12,6 +12,7 @@
 #include "kernels/tf32x3/fused_arguments.hpp"
 #include "plugins/common/cost_model.hpp"
 #include "plugins/common/split_k_reduction.hpp"
+#include "plugins/common/tensor_layout.hpp"
 
 namespace gemmdock::plugin {
 
@@ -28,6 +29,7 @@ struct FusedPlan {
   int64_t units, blocks;
   double elements;  // Of a tile's sums, those that the epilogue looks at.
   double seconds;
+  bool stages_c = false;  // If the call then stores plainly.
 };
 
 class FusedPlanner {
@@ -125,8 +127,12 @@ class FusedPlanner {
     plan.blocks = plan.cluster_blocks > 1 ? plan.units : std::min(plan.units, workers());
     const bool reads_c = problem_.beta_is_zero == 0 && plan.partials == 1;
     const bool is_plain = !plan.b_is_wide && !reads_c && (problem_.m | problem_.ldc) % 2 == 0;
-    const double store = (is_plain ? costs.plain_store_cycles : costs.store_cycles) +
-                         (reads_c ? costs.beta_cycles : 0) + (plan.b_is_wide ? costs.transposing_cycles : 0);
+    plan.stages_c = kernel_.shape.stages_c && is_plain && plan.cluster_blocks * plan.partials == 1 &&
+                    problem_.m % 4 == 0 &&
+                    can_be_mapped(problem_, problem_.alignment_c, problem_.ldc, problem_.stride_c);
+    const double plain_store = plan.stages_c ? costs.staged_store_cycles : costs.plain_store_cycles;
+    const double store = (is_plain ? plain_store : costs.store_cycles) + (reads_c ? costs.beta_cycles : 0) +
+                         (plan.b_is_wide ? costs.transposing_cycles : 0);
     const double epilogue = costs.store_latency + plan.elements / real(plan.cluster_blocks) * store;
     const double waves = std::ceil(real(plan.units) / device_.multiprocessors);
     const double work = waves * (real(plan.slice_steps) * step_cycles(plan.b_is_wide, waves > 1) + epilogue);

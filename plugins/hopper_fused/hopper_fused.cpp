@@ -8,6 +8,7 @@
 #include "kernels/common/gemm_arguments.hpp"
 #include "kernels/tf32x3/fused_arguments.hpp"
 #include "plugins/common/cost_model.hpp"
+#include "plugins/common/fused_maps.hpp"
 #include "plugins/common/split_k_reduction.hpp"
 #include "plugins/hopper_fused/fused_plan.hpp"
 
@@ -32,27 +33,35 @@ struct HopperFused {
     const Problem& problem = call.problem;
     const FusedPlan plan = FusedPlanner(problem, call.device, kernel).best().value();
     const kernels::Gemm gemm = gemm_of(call);
-    kernels::tf32x3::FusedProblem fused{.gemm = gemm,
-                                        .b_is_wide = plan.b_is_wide ? 1U : 0U,
-                                        .units = static_cast<uint32_t>(plan.units),
-                                        .wide_tiles = kernels::divisor_of(plan.wide_tiles),
-                                        .narrow_tiles = kernels::divisor_of(plan.narrow_tiles),
-                                        .cluster_blocks = kernels::divisor_of(plan.cluster_blocks),
-                                        .partials = kernels::divisor_of(plan.partials),
-                                        .is_plain = 0,
-                                        .slice_depth = plan.slice_steps * kernels::tf32x3::kFusedDepth,
-                                        .recomputed = recomputed_counter(call)};
+    const int band = plan.stages_c ? 64 : 1;  // Memory takes long columns of C faster.
+    kernels::tf32x3::FusedProblem fused{
+        .gemm = gemm,
+        .b_is_wide = plan.b_is_wide ? 1U : 0U,
+        .units = static_cast<uint32_t>(plan.units),
+        .grid = kernels::tile_grid(plan.wide_tiles, plan.narrow_tiles, 1, 1, band),
+        .cluster_blocks = kernels::divisor_of(plan.cluster_blocks),
+        .partials = kernels::divisor_of(plan.partials),
+        .is_plain = 0,
+        .wide_is_mapped = 0,
+        .narrow_is_mapped = 0,
+        .c_is_mapped = 0,
+        .streams_c = output_bytes(problem) > static_cast<double>(call.device.l2_bytes) ? 1U : 0U,
+        .slice_depth = plan.slice_steps * kernels::tf32x3::kFusedDepth,
+        .recomputed = recomputed_counter(call)};
     auto* partials = reinterpret_cast<float*>(call.workspace);
     const int64_t column_stride = partial_column_stride(problem);
     if (plan.partials > 1) fused.gemm.c = {partials, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
     fused.is_plain = !plan.b_is_wide && kernels::tf32x3::stores_plainly(fused.gemm) ? 1 : 0;
+    fused.c_is_mapped = plan.stages_c ? fused.is_plain : 0;
+    const FusedMaps maps = map_operands(fused, kernel.shape, problem, recorder);
     recorder.launch({.kernel = kernel.name,
                      .grid = plan.blocks,
                      .block = kernel.shape.threads(),
                      .shared_bytes = static_cast<uint32_t>(kernel.shape.shared_bytes()),
                      .cluster = plan.cluster_blocks > 1 ? Dim3{plan.cluster_blocks} : Dim3{0, 0, 0},
                      .dependent = true},
-                    fused);
+                    fused, maps.wide, maps.narrow,
+                    fused.c_is_mapped != 0 ? map_c(gemm, kernel.shape, recorder) : gemmdock_tensor_map{});
     if (plan.partials == 1) return;
     // A lone block takes all the registers of its multiprocessor.
     const bool crowds =
@@ -63,6 +72,7 @@ struct HopperFused {
 };
 
 constexpr FusedKernel k128x128{"fused_128x128", kernels::tf32x3::kFused128x128, &FusedSteps::tile_128x128};
+constexpr FusedKernel kShallow{"fused_shallow", kernels::tf32x3::kFusedShallow, &FusedSteps::shallow};
 constexpr FusedKernel k128x64{"fused_128x64", kernels::tf32x3::kFused128x64, &FusedSteps::tile_128x64};
 constexpr FusedKernel k128x32{"fused_128x32", kernels::tf32x3::kFused128x32, &FusedSteps::tile_128x32};
 constexpr FusedKernel k64x64{"fused_64x64", kernels::tf32x3::kFused64x64, &FusedSteps::tile_64x64};
@@ -73,11 +83,13 @@ constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, con
                  {.parameters = parameters, .data = &kernel, .features = kConditionalFeatures});
 }
 
-constexpr std::array kVariants{fused_variant("128x128", k128x128, "tile 128x128x32, 4 stages"),
-                               fused_variant("128x64", k128x64, "tile 128x64x32, 6 stages"),
-                               fused_variant("128x32", k128x32, "tile 128x32x32, 8 stages"),
-                               fused_variant("64x64", k64x64, "tile 64x64x32, 4 stages"),
-                               fused_variant("64x32", k64x32, "tile 64x32x32, 6 stages")};
+constexpr std::array kVariants{
+    fused_variant("128x128", k128x128, "tile 128x128x32, 4 stages"),
+    fused_variant("128x64", k128x64, "tile 128x64x32, 6 stages"),
+    fused_variant("128x32", k128x32, "tile 128x32x32, 8 stages"),
+    fused_variant("64x64", k64x64, "tile 64x64x32, 4 stages"),
+    fused_variant("64x32", k64x32, "tile 64x32x32, 6 stages"),
+    fused_variant("shallow_128x128", kShallow, "tile 128x128x32, 3 stages, C through shared memory")};
 
 }  // namespace
 }  // namespace gemmdock::plugin

@@ -16,7 +16,8 @@ endfunction()
 
 add_emulated_kernels(emulator ${emulator}/emulator.cpp ${emulator}/trial.cpp)
 add_emulated_kernels(simt_kernels simt_kernels.cpp)
-add_emulated_kernels(split_kernels emulated_kernels.cpp)
+add_emulated_kernels(split_kernels emulated_kernels.cpp split_slices_test.cpp)
+target_link_libraries(split_kernels PRIVATE GTest::gtest)
 
 gemmdock_add_test(simt_test SOURCES emulator_test.cpp simt_test.cpp ${emulator}/run_plan.cpp
                   LIBRARIES emulator simt_kernels gemmdock_execute

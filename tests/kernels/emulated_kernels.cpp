@@ -46,6 +46,7 @@ std::function<void()> bind_split_kernel(const core::Plan& plan, const core::Step
       {"hopper_split_repair", binder<hopper_split_repair>},
       {"ampere_split_repair", binder<ampere_split_repair>},
       {"fused_128x128", binder<fused_128x128>},
+      {"fused_shallow", binder<fused_shallow>},
       {"fused_128x64", binder<fused_128x64>},
       {"fused_128x32", binder<fused_128x32>},
       {"fused_64x64", binder<fused_64x64>},

@@ -38,8 +38,20 @@ TEST_P(Fp16SplitOnCpu, JoinsSlicesAndPacksDeepLines) {
   // On Hopper a deeper line is packed by a cluster, whose static shared memory the emulator does not keep apart.
   const bool deep = GetParam().starts_with("ampere");
   const core::Plan plan = check({.m = 40, .n = 9, .k = deep ? 1100 : 500, .alpha = 2, .beta = -1}, small_gpu(4));
-  EXPECT_EQ(launches_of(plan, "split_join"), 1U);
+  EXPECT_GT(schedule_of(plan).split_k_slices, 1U);
   EXPECT_EQ(launches_of(plan, deep ? "split_pack_deep" : "split_pack"), 1U);
+}
+
+// Slow memory favours the slices' owners, who store less. A slow clock, the launch that adds many slices at once.
+TEST_P(Fp16SplitOnCpu, JoinsSlicesWithinItsLaunchOrInAnother) {
+  for (const bool joins_later : {false, true}) {
+    gemmdock_device device = small_gpu(joins_later ? 8 : 3);
+    device.fp16_tensor_flops /= 100;
+    if (!joins_later) device.memory_bytes_per_second /= 10;
+    const core::Plan plan = check({.m = 100, .n = 9, .k = 500, .alpha = 2, .beta = -1}, device);
+    EXPECT_GT(schedule_of(plan).split_k_slices, 2U);
+    EXPECT_EQ(launches_of(plan, "split_join"), joins_later ? 1U : 0U);
+  }
 }
 
 // Warps with one share and two, and with two and three: in registers, parked, and read again.
@@ -159,6 +171,41 @@ TEST_P(FusedOnCpu, StoresPlainTilesInPairs) {
   EXPECT_FALSE(is_plain({.m = 118, .n = 27, .k = 5, .slack = 1}, 1));
 }
 
+// TMA brings both operands, either or neither, in each layout. With no map, an aligned one is copied in vectors.
+TEST_P(SplitOnCpu, ReadsEachOperandWithOrWithoutAMap) {
+  for (const bool transpose_a : {false, true}) {
+    for (const bool transpose_b : {false, true}) {
+      const int64_t lines = transpose_a == transpose_b ? 44 : 45;
+      check({.m = 140, .n = lines, .k = 40, .transpose_a = transpose_a, .transpose_b = transpose_b});
+      check({.m = 139, .n = 44, .k = 40, .transpose_a = transpose_a, .transpose_b = transpose_b});
+    }
+    check(
+        {.m = 44, .n = 132, .k = 40, .transpose_a = transpose_a, .transpose_b = !transpose_a, .pointer_arrays = true});
+    check({.m = 43,
+           .n = 131,
+           .k = 39,
+           .transpose_a = transpose_a,
+           .transpose_b = !transpose_a,
+           .padding = 1,
+           .slack = 1});
+  }
+}
+
+TEST_P(ShallowFusedOnCpu, StagesCOnlyWhereTmaCanStoreIt) {
+  const auto is_staged = [&](const Case& spec) {
+    const core::Plan plan = check(spec, small_gpu(1, 0));
+    return argument_of<kernels::tf32x3::FusedProblem>(plan, plan.steps().front(), 0).c_is_mapped != 0;
+  };
+  EXPECT_TRUE(
+      is_staged({.m = 244, .n = 131, .k = 5, .padding = 4, .batch = 2, .batch_gap = 4, .alpha = -2, .row_bias = true}));
+  EXPECT_FALSE(is_staged({.m = 118, .n = 27, .k = 5}));
+  EXPECT_FALSE(is_staged({.m = 116, .n = 27, .k = 5, .beta = 1}));
+  EXPECT_FALSE(is_staged({.m = 116, .n = 27, .k = 5, .column_bias = true}));
+  EXPECT_FALSE(is_staged({.m = 116, .n = 27, .k = 5, .activation = GEMMDOCK_ACTIVATION_RELU}));
+  EXPECT_FALSE(is_staged({.m = 116, .n = 27, .k = 5, .batch = 2, .pointer_arrays = true}));
+  EXPECT_FALSE(is_staged({.m = 116, .n = 116, .k = 5, .transpose_b = true, .same_operand = true}));
+}
+
 // Random values leave the late lines to the product's spare warps, and integers make the pre-pass take them.
 TEST_P(HopperSplitOnCpu, PacksLateLinesInEitherKernel) {
   for (const Data data : {Data::kPositive, Data::kIntegers}) {
@@ -202,6 +249,7 @@ INSTANTIATE_TEST_SUITE_P(All, SplitOnCpu,
 INSTANTIATE_TEST_SUITE_P(All, Fp16SplitOnCpu, ::testing::Values("ampere_split/256x128", "hopper_split/pair"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, HopperSplitOnCpu, ::testing::Values("hopper_split/pair"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, AmpereSplitOnCpu, ::testing::Values("ampere_split/256x128"), name_of);
+INSTANTIATE_TEST_SUITE_P(All, ShallowFusedOnCpu, ::testing::Values("hopper_fused/shallow_128x128"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, FusedOnCpu, ::testing::Values("hopper_fused/128x64", "hopper_fused/64x32"), name_of);
 
 }  // namespace

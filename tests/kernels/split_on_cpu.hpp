@@ -124,5 +124,6 @@ class Fp16SplitOnCpu : public SplitOnCpu {};
 class AmpereSplitOnCpu : public SplitOnCpu {};
 class HopperSplitOnCpu : public SplitOnCpu {};
 class FusedOnCpu : public SplitOnCpu {};
+class ShallowFusedOnCpu : public SplitOnCpu {};
 
 }  // namespace gemmdock::shim

@@ -52,17 +52,19 @@ struct Walk {
   [[nodiscard]] bool joins_every_slab_once() const {
     std::map<uint32_t, Unit> slots;
     for (const Unit& unit : units) {
-      if (unit.sliced && !slots.emplace(unit.slot, unit).second) return false;
+      if (unit.sliced && !slots.emplace(term_slot(schedule, unit.first_slot, unit.term), unit).second) return false;
     }
     if (units.size() != schedule.whole_tiles + slots.size()) return false;
+    if (!slots.empty() && slots.rbegin()->first >= slots.size() * schedule.cluster_blocks) return false;
     for (uint32_t tile = 0; tile < schedule.split_k_tiles; ++tile) {
       const Unit first = at(schedule.whole_tiles + tile);
       uint32_t slab = 0;
-      for (uint32_t term = 0; term < term_count(schedule, tile); ++term) {
-        const auto slot = slots.extract(term_slot(schedule, first.slot, term));
+      for (uint32_t term = 0; term < term_count(schedule, first.first_slot); ++term) {
+        const auto slot = slots.extract(term_slot(schedule, first.first_slot, term));
         if (slot.empty()) return false;
         const Unit& unit = slot.mapped();
         if (unit.tile_row != first.tile_row || unit.tile_column != first.tile_column) return false;
+        if (unit.term != term || unit.first_slot != first.first_slot) return false;
         if (unit.first_slab != slab || unit.end_slab <= slab) return false;
         slab = unit.end_slab;
       }

@@ -47,6 +47,7 @@ inline void init_barrier(uint32_t barrier, uint32_t arrivals) {
 inline void fence_for_async_units() {}
 inline void arrive(uint32_t barrier) { barrier_at(barrier).count(1, 0); }
 inline void arrive_in_block(uint32_t barrier, uint32_t rank) { barrier_at(barrier, rank).count(1, 0); }
+inline void expect_bytes(uint32_t barrier, int32_t bytes) { barrier_at(barrier).count(0, bytes); }
 inline void arrive_expecting(uint32_t barrier, int32_t bytes) { barrier_at(barrier).count(1, bytes); }
 
 inline void arrive_after_copies(uint32_t barrier) {

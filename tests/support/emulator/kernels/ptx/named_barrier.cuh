@@ -24,6 +24,7 @@ void sync_threads() {
   arrive_at_named_barrier(Number, Threads);
 }
 
+inline void sync_two_warps(uint32_t number) { arrive_at_named_barrier(number, 64); }
 inline void sync_warpgroup(uint32_t number) { arrive_at_named_barrier(number, 128); }
 inline void wait_for_warpgroup(uint32_t number) { arrive_at_named_barrier(number, 256); }
 inline void signal_warpgroup(uint32_t number) { arrive_at_named_barrier(number, 256, false); }

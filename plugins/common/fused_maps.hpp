@@ -1,0 +1,46 @@
+// The tensor maps through which the fused TF32 product reads its operands, and may write C.
+#pragma once
+
+#include <gemmdock/plugin.hpp>
+
+#include "kernels/tf32x3/fused_arguments.hpp"
+#include "plugins/common/tensor_layout.hpp"
+
+namespace gemmdock::plugin {
+
+struct FusedMaps {
+  gemmdock_tensor_map wide, narrow;
+};
+
+// Notes in `fused` which operands have one.
+inline FusedMaps map_operands(kernels::tf32x3::FusedProblem& fused, const kernels::tf32x3::FusedShape& shape,
+                              const Problem& problem, Recorder& recorder) {
+  using kernels::tf32x3::kFusedDepth;
+  const auto map = [&](bool is_b, int tile_lines, uint32_t& is_mapped) {
+    is_mapped = can_be_mapped(problem, is_b) ? 1 : 0;
+    if (is_mapped == 0) return gemmdock_tensor_map{};
+    const kernels::Input& input = is_b ? fused.gemm.b : fused.gemm.a;
+    gemmdock_tensor_layout layout =
+        layout_of(input, is_b ? fused.gemm.n : fused.gemm.m, fused.gemm.k, fused.gemm.batch);
+    layout.box[0] = kFusedDepth;
+    layout.box[1] = input.depth_stride == 1 ? tile_lines : kFusedDepth;
+    layout.swizzle_bytes = kFusedDepth * sizeof(float);
+    return recorder.tensor_map(layout);
+  };
+  return {map(fused.b_is_wide != 0, shape.wide_lines, fused.wide_is_mapped),
+          map(fused.b_is_wide == 0, shape.narrow_lines, fused.narrow_is_mapped)};
+}
+
+// For a shape that stages_c.
+inline gemmdock_tensor_map map_c(const kernels::Gemm& gemm, const kernels::tf32x3::FusedShape& shape,
+                                 Recorder& recorder) {
+  constexpr uint32_t kBoxRows = 32;
+  const kernels::Input c{gemm.c.data, 1, gemm.c.column_stride, gemm.batch == 1 ? 0 : gemm.c.batch_stride, nullptr};
+  gemmdock_tensor_layout layout = layout_of(c, gemm.m, gemm.n, gemm.batch);
+  layout.box[0] = kBoxRows;
+  layout.box[1] = shape.narrow_lines;
+  layout.swizzle_bytes = kBoxRows * sizeof(float);
+  return recorder.tensor_map(layout);
+}
+
+}  // namespace gemmdock::plugin
