@@ -60,10 +60,12 @@ __device__ __forceinline__ void prefetch_first_steps(const FusedProblem& problem
   constexpr int kSteps = Wide >= 4 * Narrow ? 3 : 1;  // Where memory does not set the pace, more would delay the first.
   const BoxCopier<Narrow> narrow(maps.narrow, narrow_side(problem).input, unit, unit.narrow_line);
   const BoxCopier<Wide> wide(maps.wide, wide_side(problem).input, unit, unit.wide_line);
+  const auto end_depth = static_cast<int>(min(unit.depth + kSteps * kFusedDepth, unit.end_depth));
+  // A box that passes the operand's edge would take microseconds.
 #pragma unroll 1
-  for (int step = 0; step < kSteps; ++step) {
-    const int depth = static_cast<int>(unit.depth) + step * kFusedDepth;
-    narrow.prefetch(depth), wide.prefetch(depth);
+  for (auto depth = static_cast<int>(unit.depth); depth + kFusedDepth <= end_depth; depth += kFusedDepth) {
+    if (unit.narrow_line + Narrow <= narrow_side(problem).lines) narrow.prefetch(depth);
+    if (unit.wide_line + Wide <= wide_side(problem).lines) wide.prefetch(depth);
   }
 }
 

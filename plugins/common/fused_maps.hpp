@@ -17,11 +17,13 @@ inline FusedMaps map_operands(kernels::tf32x3::FusedProblem& fused, const kernel
                               const Problem& problem, Recorder& recorder) {
   using kernels::tf32x3::kFusedDepth;
   const auto map = [&](bool is_b, int tile_lines, uint32_t& is_mapped) {
-    is_mapped = can_be_mapped(problem, is_b) ? 1 : 0;
-    if (is_mapped == 0) return gemmdock_tensor_map{};
     const kernels::Input& input = is_b ? fused.gemm.b : fused.gemm.a;
     gemmdock_tensor_layout layout =
         layout_of(input, is_b ? fused.gemm.n : fused.gemm.m, fused.gemm.k, fused.gemm.batch);
+    // TMA is slow where many blocks read the same few runs, and those are shorter than its box.
+    const bool has_short_runs = layout.extents[0] < kFusedDepth && problem.k <= 4 * kFusedDepth;
+    is_mapped = can_be_mapped(problem, is_b) && !has_short_runs ? 1 : 0;
+    if (is_mapped == 0) return gemmdock_tensor_map{};
     layout.box[0] = kFusedDepth;
     layout.box[1] = input.depth_stride == 1 ? tile_lines : kFusedDepth;
     layout.swizzle_bytes = kFusedDepth * sizeof(float);

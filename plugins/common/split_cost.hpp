@@ -97,6 +97,7 @@ class PanelCost {
     constexpr int64_t kMostWaves = 6;
     for (int64_t waves = 1; waves <= kMostWaves; ++waves) {
       const int64_t slabs = ceil_div(depth_slabs_, std::min(most_slices, waves * workers_ / last_tiles()));
+      if (slabs == depth_slabs_) continue;
       SplitK equal{ceil_div(depth_slabs_, slabs), slabs};
       if (waves == 1) consider(equal, 0);
       equal.joins_later = true;

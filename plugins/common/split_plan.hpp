@@ -100,7 +100,9 @@ inline PanelPlan plan_panel(const Problem& problem, const Device& device, const 
   const double read_bytes = reads * 4 * real(extent.depth) *
                             real(extent.rows * plan.a.matrices + (on_diagonal ? 0 : extent.columns * plan.b.matrices));
   const PanelCost cost(problem, device, method, extent, tiles, read_bytes + real((a_lines + b_lines) * line_bytes));
-  offsets.stored_slices = take(cost.last_tiles() * method.cluster_blocks * kPatchesPerTile * int64_t{sizeof(uint32_t)});
+  // For a whole wave, so that a smaller panel never needs more.
+  offsets.stored_slices =
+      take(std::min(tiles, cost.workers()) * method.cluster_blocks * kPatchesPerTile * int64_t{sizeof(uint32_t)});
   const int64_t unit_bytes = method.cluster_blocks * kPatchesPerTile * kPatchElements * 4;
   const bool ignores_cap = essential && 2 * tiles <= cost.workers();
   const SplitK split_k =

@@ -55,7 +55,8 @@ struct Costs {
     double conflict_cycles, copy_latency, copy_cycles;  // In a step, for an unaligned operand. Cycles are for a line.
     double store_latency, staged_store_cycles, plain_store_cycles, store_cycles, transposing_cycles,
         beta_cycles;                             // Cycles are for a float.
-    double extra_writes;                         // Its stores fill sectors only in part.
+    double extra_writes, extra_updates;          // Unless they are staged, its stores fill lines only in part.
+    double straddling_writes;                    // More where two tiles share a sector of C.
     double cluster_latency, cluster_sum_cycles;  // For each block, and each float.
   } fused;
   FusedSteps fused_steps;

@@ -40,7 +40,7 @@ class FusedPlanner {
         kernel_(kernel),
         steps_(ceil_div(problem.k, kernels::tf32x3::kFusedDepth)),
         start_seconds_(launch_seconds(device, true) + costs_of(device).fused.start_latency / device.clock_hz),
-        memory_seconds_(memory_seconds(problem, device, 1, 1 + costs_of(device).fused.extra_writes)) {}
+        memory_seconds_(memory_seconds(problem, device)) {}
 
   // Nothing if k is too long for the split-K that the workspace allows.
   [[nodiscard]] std::optional<FusedPlan> best() const {
@@ -136,7 +136,12 @@ class FusedPlanner {
     const double epilogue = costs.store_latency + plan.elements / real(plan.cluster_blocks) * store;
     const double waves = std::ceil(real(plan.units) / device_.multiprocessors);
     const double work = waves * (real(plan.slice_steps) * step_cycles(plan.b_is_wide, waves > 1) + epilogue);
-    plan.seconds = start_seconds_ + overlapped(work / device_.clock_hz, memory_seconds_) +
+    const bool shares_sectors =
+        !c_starts_at_sectors(problem_) && (plan.b_is_wide ? plan.narrow_tiles : plan.wide_tiles) > 1;
+    const double extra_writes = (plan.stages_c ? 0 : (reads_c ? costs.extra_updates : costs.extra_writes)) +
+                                (shares_sectors ? costs.straddling_writes : 0);
+    plan.seconds = start_seconds_ +
+                   overlapped(work / device_.clock_hz, memory_seconds(problem_, device_, 1, 1 + extra_writes)) +
                    cluster_cycles(plan, plan.cluster_blocks) / device_.clock_hz +
                    (plan.partials > 1 ? reduction_seconds(problem_, device_, plan.partials) : 0);
     return plan;

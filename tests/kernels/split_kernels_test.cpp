@@ -42,13 +42,13 @@ TEST_P(Fp16SplitOnCpu, JoinsSlicesAndPacksDeepLines) {
   EXPECT_EQ(launches_of(plan, deep ? "split_pack_deep" : "split_pack"), 1U);
 }
 
-// Slow memory favours the slices' owners, who store less. A slow clock, the launch that adds many slices at once.
+// Slow memory favours the slices' owners, who store less, and many slices a launch that adds them all at once.
 TEST_P(Fp16SplitOnCpu, JoinsSlicesWithinItsLaunchOrInAnother) {
   for (const bool joins_later : {false, true}) {
     gemmdock_device device = small_gpu(joins_later ? 8 : 3);
     device.fp16_tensor_flops /= 100;
-    if (!joins_later) device.memory_bytes_per_second /= 10;
-    const core::Plan plan = check({.m = 100, .n = 9, .k = 500, .alpha = 2, .beta = -1}, device);
+    if (!joins_later) device.memory_bytes_per_second /= 100;
+    const core::Plan plan = check({.m = 100, .n = 9, .k = 500, .alpha = 2, .row_bias = true}, device);
     EXPECT_GT(schedule_of(plan).split_k_slices, 2U);
     EXPECT_EQ(launches_of(plan, "split_join"), joins_later ? 1U : 0U);
   }
