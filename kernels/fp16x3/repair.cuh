@@ -20,7 +20,7 @@ struct RepairStage {
 };
 static_assert(kRepairStages * sizeof(RepairStage) == kRepairSharedBytes);
 
-// The warpgroup that a thread repairs with. Its barrier's number lies past those of the second tier.
+// The warpgroup that a thread repairs with. Its barrier is free again before the second tier starts.
 struct RepairGroup {
   uint32_t number = __shfl_sync(~0U, threadIdx.x / kRepairThreads, 0);  // The shuffle makes it uniform.
   int thread = static_cast<int>(threadIdx.x % kRepairThreads);

@@ -31,11 +31,6 @@ __device__ __forceinline__ void copy_box(uint32_t target, const TensorMap& map, 
       : "memory");
 }
 
-__device__ __forceinline__ void prefetch_box(const TensorMap& map, int x, int y, int z) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(x), "r"(y), "r"(z)
-               : "memory");
-}
-
 // A copy the other way, with a policy for L2. What lies outside the tensor is left out.
 __device__ __forceinline__ void store_box(const TensorMap& map, int x, int y, int z, uint32_t source, uint64_t policy) {
   asm volatile(

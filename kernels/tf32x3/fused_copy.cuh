@@ -28,46 +28,22 @@ class BoxCopier {
         matrix_(input.batch_stride == 0 ? 0 : static_cast<int>(unit.batch)) {}
 
   __device__ __forceinline__ void copy(RawTile<Lines, RawLayout::kSwizzled>& tile, int depth, uint32_t barrier) const {
-    for_each_box(depth, [&](int index, int x, int y) {
-      ptx::copy_box(ptx::shared_address(&tile) + index * kSquareFloats * 4, *map_, x, y, matrix_, barrier);
-    });
-  }
-
-  __device__ __forceinline__ void prefetch(int depth) const {
-    for_each_box(depth, [&](int /*index*/, int x, int y) { ptx::prefetch_box(*map_, x, y, matrix_); });
-  }
-
- private:
-  template <class Visit>
-  __device__ __forceinline__ void for_each_box(int depth, Visit visit) const {
+    const uint32_t target = ptx::shared_address(&tile);
     if (depth_major_) {
-      visit(0, depth, line_);
+      ptx::copy_box(target, *map_, depth, line_, matrix_, barrier);
       return;
     }
 #pragma unroll
-    for (int i = 0; i < Lines / 32; ++i) visit(i, line_ + 32 * i, depth);
+    for (int i = 0; i < Lines / 32; ++i) {
+      ptx::copy_box(target + i * kSquareFloats * 4, *map_, line_ + 32 * i, depth, matrix_, barrier);
+    }
   }
 
+ private:
   const ptx::TensorMap* map_;
   bool depth_major_;
   int line_, matrix_;
 };
-
-// Asks L2 for a unit's first steps, which is safe while the launch ahead still runs: its writes pass through L2 too.
-template <int Wide, int Narrow>
-__device__ __forceinline__ void prefetch_first_steps(const FusedProblem& problem, TensorMaps maps,
-                                                     const FusedUnit& unit) {
-  constexpr int kSteps = Wide >= 4 * Narrow ? 3 : 1;  // Where memory does not set the pace, more would delay the first.
-  const BoxCopier<Narrow> narrow(maps.narrow, narrow_side(problem).input, unit, unit.narrow_line);
-  const BoxCopier<Wide> wide(maps.wide, wide_side(problem).input, unit, unit.wide_line);
-  const auto end_depth = static_cast<int>(min(unit.depth + kSteps * kFusedDepth, unit.end_depth));
-  // A box that passes the operand's edge would take microseconds.
-#pragma unroll 1
-  for (auto depth = static_cast<int>(unit.depth); depth + kFusedDepth <= end_depth; depth += kFusedDepth) {
-    if (unit.narrow_line + Narrow <= narrow_side(problem).lines) narrow.prefetch(depth);
-    if (unit.wide_line + Wide <= wide_side(problem).lines) wide.prefetch(depth);
-  }
-}
 
 // For one warp, where both operands are mapped.
 template <int Wide, int Narrow, int Stages>

@@ -1,7 +1,7 @@
 // FP32 from three TF32 products, with the split done on the way to the tensor cores. That runs at half the FP16 rate,
 // but needs no pre-pass, so it wins where reading the operands once, or launching once, is what counts.
 //
-// One warpgroup copies both tiles to shared memory, and another splits the narrow one in place. Each of the others
+// One warpgroup brings both tiles to shared memory, and another splits the narrow one in place. Each of the others
 // splits 64 lines of the wide tile into its registers, and multiplies.
 #pragma once
 
@@ -56,7 +56,7 @@ __device__ __forceinline__ void multiply_units(const FusedProblem& problem, Tens
   auto* stage_memory = reinterpret_cast<uint8_t*>(ptx::dynamic_shared_floats());
   auto* stages = reinterpret_cast<Stage*>(stage_memory + (-ptx::shared_address(stage_memory) & 1023));
   StageRings<Stages> rings(ptx::shared_address(stages + Stages) + (StagesC ? Wide * Narrow * 4 : 0));
-  const bool all_mapped = is_all_mapped(problem);
+  const bool all_mapped = (problem.wide_is_mapped & problem.narrow_is_mapped) != 0;
   if (threadIdx.x == 0) {
     rings.copied.init(all_mapped ? 1 : kCopyThreads, 32 * kMultiplyingWarps);
     ptx::fence_for_async_units();
@@ -83,9 +83,6 @@ __device__ __forceinline__ void multiply_units(const FusedProblem& problem, Tens
 template <int Wide, int Narrow, int Stages, int StageBytes, bool StagesC>
 __device__ __forceinline__ void fused_product(const FusedProblem& problem, TensorMaps maps) {
   if (is_called_off(problem.gemm)) return;
-  if (ptx::warp_number() == 4 && is_all_mapped(problem) && ptx::is_elected()) {
-    prefetch_first_steps<Wide, Narrow>(problem, maps, FusedUnit::at(problem, Wide, Narrow, blockIdx.x));
-  }
   multiply_units<Wide, Narrow, Stages, StageBytes, StagesC>(problem, maps, [&](auto work) {
     for (uint32_t index = blockIdx.x; index < problem.units; index += gridDim.x) {
       const FusedUnit unit = FusedUnit::at(problem, Wide, Narrow, index);

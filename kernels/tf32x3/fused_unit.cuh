@@ -43,10 +43,6 @@ struct TensorMaps {
   const ptx::TensorMap *wide, *narrow, *c = nullptr;
 };
 
-__device__ __forceinline__ bool is_all_mapped(const FusedProblem& problem) {
-  return (problem.wide_is_mapped & problem.narrow_is_mapped) != 0;
-}
-
 struct Side {
   const Input& input;
   int64_t lines;

@@ -25,8 +25,6 @@ inline bool is_elected() { return shim::thread_index.x % 32 == 0; }
 
 inline void prefetch_map(const TensorMap& /*map*/) {}
 
-inline void prefetch_box(const TensorMap& /*map*/, int /*x*/, int /*y*/, int /*z*/) {}
-
 // Calls visit(shared, global) for each float, with null for `global` outside the tensor. Returns the box's bytes.
 template <class Visit>
 int32_t for_each_in_box(uint32_t first, const gemmdock_tensor_layout& layout, int x, int y, int z, Visit visit) {
