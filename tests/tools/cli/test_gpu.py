@@ -65,9 +65,11 @@ def test_work_on_another_stream_is_flagged(measure, build):
 def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
     plugins = "ampere_split"
     if any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
-        plugins += ",hopper_split/pair,hopper_split/single,hopper_fused"
+        plugins += ",hopper_split/pair,hopper_split/single,hopper_fused,hopper_fused/shallow_128x128"
     shapes = [
         "700x600x2300,beta=1",
+        "1500x1280x900,NT",  # Its tiles' slices meet within the launch.
+        "1300x2001x72,bias=row",
         "644x520x200x3,TN,beta=-1,bias=column,activation=relu",
         "901x901x400,NT,same_operand=true,beta=1,bias=row",
         "512x512x300,TN,same_operand=true,offset_b=4",

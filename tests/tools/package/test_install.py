@@ -62,6 +62,7 @@ def test_a_moved_prefix_works(prefix, build, expect_main_job):
     assert expect_main_job(prefix / "bin/gemmdock", prefix) == built_plugins(build)
     assert (prefix / "share/gemmdock/configs/shapes.csv").is_file()
     assert (prefix / "share/doc/gemmdock/LICENSE").is_file()
+    assert [file.name for file in (prefix / "lib").iterdir() if not (build / "lib" / file.name).exists()] == []
 
 
 def test_no_built_file_looks_for_libraries_in_the_working_folder(build, run):
