@@ -37,7 +37,7 @@ constexpr int kCaptureModeThreadLocal = 1, kCaptureModeRelaxed = 2;
 constexpr int kMemoryTypeHost = 1, kMemoryTypeDevice = 2, kMemoryTypeUnified = 4;
 constexpr int kLaunchCluster = 4, kLaunchProgrammaticSerialization = 6;
 constexpr int kTensorFloat16 = 6, kTensorFloat32 = 7;
-constexpr int kTensorNotInterleaved = 0, kTensorPromote128Bytes = 2, kTensorFillZero = 0;
+constexpr int kTensorNotInterleaved = 0, kTensorPromote128Bytes = 2, kTensorPromote256Bytes = 3, kTensorFillZero = 0;
 
 enum class DeviceAttribute : int {
   kClockKilohertz = 13,

@@ -56,10 +56,11 @@ class PatchStore {
         streams_(streams),
         needs_rows_(gemm.is_symmetric != 0 || !has_moderate_scales(scales, epilogue_.alpha())) {}
 
-  // Whether C gets the product and at most a bias of rows.
+  // Whether C gets the product, at most a bias of rows, and a ReLU only where it is stored by vectors.
   [[nodiscard]] __device__ __forceinline__ bool is_plain() const {
+    const Activation function = gemm_.c.activation;
     return !needs_rows_ && !epilogue_.reads_c() && !epilogue_.biases_columns() &&
-           gemm_.c.activation == Activation::kNone;
+           (function == Activation::kNone || (function != Activation::kGelu && has_groups()));
   }
 
   template <bool Adds>
@@ -68,7 +69,8 @@ class PatchStore {
     if (ptx::placed_last(!has_groups())) {
       store_by_floats<Adds>(sums, finish, corner(), gemm_.c.column_stride, rows_, columns_, policy());
     } else {
-      store_by_vectors<Activation::kNone, Adds>(sums, finish, corner(), gemm_.c.column_stride, columns_, policy());
+      store_by_vectors<Adds>(sums, finish, gemm_.c.activation, corner(), gemm_.c.column_stride, rows_, columns_,
+                             policy());
     }
   }
 
@@ -77,8 +79,7 @@ class PatchStore {
     const bool is_fast = flagged == nullptr && !needs_rows_;
     // Where memory sets the pace, it serves loads and stores faster than additions.
     const bool adds = is_fast && epilogue_.only_adds() && (gemm_.k > kMostStreamingDepth || !has_vectors()) &&
-                      can_be_added(sums, factors_of(scales_, epilogue_.alpha()));
-    const Activation function = gemm_.c.activation;
+                      can_be_added(sums, factors_of(scales_, epilogue_.alpha()), rows_, columns_);
     if (is_fast && is_plain()) {
       store_plainly<false>(sums);
     } else if (adds) {
@@ -87,18 +88,14 @@ class PatchStore {
     } else if (!is_fast || !has_vectors()) {
       prefetch_half(gemm_, place_, 1);
       store_by_rows(sums, scales_, gemm_, place_, flagged);
-    } else if (epilogue_.reads_c() || epilogue_.biases_columns() || function == Activation::kGelu || !has_groups()) {
-      update_by_vectors(sums, scales_, gemm_, epilogue_, place_, columns_, policy());
-    } else if (const Finish finish(scales_, epilogue_, place_.row, rows_); function == Activation::kRelu) {
-      store_by_vectors<Activation::kRelu>(sums, finish, corner(), gemm_.c.column_stride, columns_, policy());
     } else {
-      store_by_vectors<Activation::kReluNanToZero>(sums, finish, corner(), gemm_.c.column_stride, columns_, policy());
+      update_by_vectors(sums, scales_, gemm_, epilogue_, place_, rows_, columns_, policy());
     }
   }
 
  private:
   [[nodiscard]] __device__ __forceinline__ bool has_vectors() const {
-    return epilogue_.has_aligned_columns() && rows_ == kPatchRows;
+    return epilogue_.has_aligned_columns() && rows_ % 4 == 0;
   }
   [[nodiscard]] __device__ __forceinline__ bool has_groups() const {
     return has_vectors() && columns_ % kColumnGroup == 0;

@@ -32,16 +32,25 @@ __device__ __forceinline__ PatchScales factors_of(PatchScales scales, float alph
   return scales;
 }
 
-// Whether L2 can add the patch to C. Takes factors_of() the scales.
-__device__ __forceinline__ bool can_be_added(const PatchSums& sums, const PatchScales& factors) {
+// Whether L2 can add the patch's first `rows` and `columns` to C. Takes factors_of() the scales.
+__device__ __forceinline__ bool can_be_added(PatchSums& sums, const PatchScales& factors, int rows, int columns) {
+  constexpr float kOutside = 0x1p127F;
   const auto least = [](float value) { return __uint_as_float(__reduce_min_sync(~0U, __float_as_uint(fabsf(value)))); };
-  float halves[2] = {fabsf(sums[0][0]), fabsf(sums[1][0])};
+  const auto lane = static_cast<int>(ptx::lane_number());
+  const int own_rows = rows - first_own_row(), own_columns = columns - first_own_column();
+  float of_row[4] = {kOutside, kOutside, kOutside, kOutside};
 #pragma unroll
-  for (int i = 0; i < 128; ++i) halves[i % 2] = fminf(halves[i % 2], fabsf(sums[i % 2][i / 2]));
-  float column = factors.columns[0].root;
+  for (int i = 0; i < 128; ++i) {
+    if (column_offset(i / 4) < own_columns) of_row[i % 4] = fminf(of_row[i % 4], fabsf(sum_at(sums, i % 4, i / 4)));
+  }
+  float sum = kOutside;
+  float column = kOutside;
 #pragma unroll
-  for (const LineScale& other : factors.columns) column = fminf(column, other.root);
-  return least(fminf(halves[0], halves[1])) * least(column) * least(factors.row.root) >= kLeastAddend;
+  for (int i = 0; i < 4; ++i) {
+    if (i < own_rows) sum = fminf(sum, of_row[i]);
+    if (32 * i + lane < columns) column = fminf(column, factors.columns[i].root);
+  }
+  return least(sum) * least(column) * least(lane < rows ? factors.row.root : kOutside) >= kLeastAddend;
 }
 
 template <bool Adds, class Value>
@@ -79,21 +88,32 @@ __device__ __forceinline__ int holding_lane() { return first_stored_row() + firs
 
 constexpr int kColumnGroup = 4;
 
-// For aligned columns of all 32 rows, in whole groups. The test between groups also keeps the compiler from doing all
-// the arithmetic first.
-template <Activation Function, bool Adds = false>
-__device__ __forceinline__ void store_by_vectors(PatchSums& sums, const Finish& finish, float* target, int64_t stride,
-                                                 int columns, uint64_t policy) {
+// For aligned columns whose rows come in fours, in whole groups. The test between groups also keeps the compiler from
+// doing all the arithmetic first. `function` is not GELU.
+template <bool Adds>
+__device__ __forceinline__ void store_by_vectors(PatchSums& sums, const Finish& finish, Activation function,
+                                                 float* target, int64_t stride, int rows, int columns,
+                                                 uint64_t policy) {
   target += first_own_column() * stride + first_own_row();
-  columns -= first_own_column();
+  columns = first_own_row() < rows ? columns - first_own_column() : 0;
 #pragma unroll
-  for (int i = 0; i < 32; ++i) {
-    if (i % kColumnGroup == 0 && column_offset(i) >= columns) return;
-    float four[4];
-    finish.column(sums, i, four);
-    activate_all<Function>(four);
-    put<Adds>(target, float4{four[0], four[1], four[2], four[3]}, policy);
-    target = ptx::afresh(target + (i % 8 == 7 ? 25 * stride : stride));
+  for (int first = 0; first < 32; first += kColumnGroup) {
+    if (column_offset(first) >= columns) return;
+    float values[kColumnGroup][4];
+#pragma unroll
+    for (int i = 0; i < kColumnGroup; ++i) finish.column(sums, first + i, values[i]);
+    if (!Adds && function != Activation::kNone) {
+#pragma unroll
+      for (int i = 0; i < 4 * kColumnGroup; ++i) {
+        float& value = values[i / 4][i % 4];
+        value = function == Activation::kRelu && isnan(value) ? value : fmaxf(value, 0.0F);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kColumnGroup; ++i) {
+      put<Adds>(target, float4{values[i][0], values[i][1], values[i][2], values[i][3]}, policy);
+      target = ptx::afresh(target + ((first + i) % 8 == 7 ? 25 * stride : stride));
+    }
   }
 }
 
@@ -130,16 +150,16 @@ __device__ __forceinline__ void prefetch_half(const Gemm& gemm, const PatchPlace
   __syncwarp();
 }
 
-// Every other epilogue, for aligned columns of all 32 rows. The loads for the next 32 columns go out ahead of the
-// stores.
+// Every other epilogue, for aligned columns whose rows come in fours. The loads for the next 32 columns go out ahead of
+// the stores.
 __device__ __forceinline__ void update_by_vectors(PatchSums& sums, PatchScales scales, const Gemm& gemm,
-                                                  const Epilogue& epilogue, const PatchPlace& place, int columns,
-                                                  uint64_t policy) {
+                                                  const Epilogue& epilogue, const PatchPlace& place, int rows,
+                                                  int columns, uint64_t policy) {
   const int64_t stride = gemm.c.column_stride;
   const int64_t row = place.row + first_stored_row();
   float* corner = epilogue.address(row, place.column + first_stored_column());
   int done = 0;
-  const auto own_columns = [&] { return columns - done - first_stored_column(); };
+  const auto own_columns = [&] { return first_stored_row() < rows ? columns - done - first_stored_column() : 0; };
   const bool biases_columns = epilogue.biases_columns();
   scales = factors_of(scales, epilogue.alpha());
   float row_factors[4];
@@ -147,7 +167,7 @@ __device__ __forceinline__ void update_by_vectors(PatchSums& sums, PatchScales s
 #pragma unroll
   for (int r = 0; r < 4; ++r) {
     row_factors[r] = __shfl_sync(~0U, scales.row.root, first_stored_row() + r);
-    row_biases[r] = biases_columns ? -0.0F : epilogue.row_bias(row + r);
+    row_biases[r] = biases_columns || first_stored_row() >= rows ? -0.0F : epilogue.row_bias(row + r);
   }
   float4 old[8] = {};
   float column_bias = 0;  // Lane i holds that of column i.

@@ -28,6 +28,8 @@ struct Method {
 
 struct Extent {
   int64_t rows, columns, depth, batch;
+
+  bool operator==(const Extent&) const = default;
 };
 
 // How the tiles of the last wave are cut along k. See kernels::fp16x3::Schedule.

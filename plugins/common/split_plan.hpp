@@ -32,6 +32,7 @@ struct PanelPlan {
 
 struct Plan {
   Extent panel;
+  PanelPlan whole_panel;
   uint64_t workspace_bytes;
   double seconds;
 };
@@ -170,7 +171,7 @@ inline std::optional<Plan> make_plan(const Problem& problem, const Device& devic
       if (static_cast<uint64_t>(plan.offsets.end) <= limit) {
         const int64_t panels = ceil_div(problem.m, panel.rows) * ceil_div(problem.n, panel.columns) *
                                ceil_div(problem.k, panel.depth) * ceil_div(problem.batch, panel.batch);
-        return Plan{panel, static_cast<uint64_t>(plan.offsets.end), real(panels) * plan.seconds};
+        return Plan{panel, plan, static_cast<uint64_t>(plan.offsets.end), real(panels) * plan.seconds};
       }
     }
     const int64_t rows = panel.rows > kernels::fp16x3::kTileRows ? panel.rows : 0;

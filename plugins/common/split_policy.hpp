@@ -112,7 +112,9 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   const kernels::Gemm gemm = gemm_of_panel(call, origin.depth, origin.depth + extent.depth);
   if (gemm.is_symmetric != 0 && origin.rows + extent.rows <= origin.columns) return;
   const bool on_diagonal = gemm.is_symmetric != 0 && origin.rows == origin.columns && extent.rows == extent.columns;
-  PanelPlan plan = plan_panel(problem, call.device, method, extent, whole.workspace_bytes, false, on_diagonal);
+  PanelPlan plan = extent == whole.panel && !on_diagonal
+                       ? whole.whole_panel
+                       : plan_panel(problem, call.device, method, extent, whole.workspace_bytes, false, on_diagonal);
   // A triangle pads B as it does A, so a batch that shares its operand can need longer lists than were planned for.
   if (static_cast<uint64_t>(plan.offsets.end) > whole.workspace_bytes) {
     plan = plan_panel(problem, call.device, method, extent, whole.workspace_bytes, false);

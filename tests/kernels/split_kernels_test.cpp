@@ -133,6 +133,19 @@ TEST_P(Fp16SplitOnCpu, UpdatesAlignedPatchesByVectors) {
   check({.m = 32, .n = 75, .k = 5, .batch = 2, .beta = 1, .column_bias = true, .activation = GEMMDOCK_ACTIVATION_RELU});
 }
 
+// The last patch has 12 rows, or 13, and 11 columns.
+TEST_P(Fp16SplitOnCpu, FinishesEdgePatchesInEveryFastStore) {
+  for (const int64_t m : {44, 45}) {
+    check({.m = m, .n = 139, .k = 130, .padding = 4, .alpha = -1, .beta = 1, .data = Data::kPositive}, small_gpu(1),
+          16 * kUnit);
+    check({.m = m, .n = 139, .k = 5, .padding = 4, .beta = 2, .row_bias = true});
+  }
+  for (const auto activation : {GEMMDOCK_ACTIVATION_RELU, GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO}) {
+    check({.m = 44, .n = 136, .k = 5, .padding = 4, .row_bias = true, .activation = activation});
+    check({.m = 44, .n = 8, .k = 5, .activation = activation, .data = Data::kNan});
+  }
+}
+
 // L2 would flush a subnormal C, so it adds only terms that are too large for that to matter.
 TEST_P(Fp16SplitOnCpu, AddsToCOnlyWhatCannotBeFlushed) {
   constexpr int64_t kDepth = 130, kColumns = 256;

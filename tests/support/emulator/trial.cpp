@@ -18,6 +18,7 @@ bool is_untouched(float value) { return std::bit_cast<uint32_t>(value) == std::b
 
 double activate(gemmdock_activation activation, double value) {
   if (activation == GEMMDOCK_ACTIVATION_RELU) return std::max(value, 0.0);
+  if (activation == GEMMDOCK_ACTIVATION_RELU_NAN_TO_ZERO) return std::fmax(value, 0.0);
   if (activation == GEMMDOCK_ACTIVATION_NONE) return value;
   return 0.5 * value * (1 + std::tanh(std::sqrt(2 / M_PI) * (value + 0.044715 * value * value * value)));
 }
@@ -155,7 +156,9 @@ std::string Trial::fault(double tolerance) const {
   auto truth = expected_.begin();
   for_each_element([&](int64_t matrix, int64_t row, int64_t column) {
     const float value = c_.at(matrix, row, column);
-    if (first_fault.empty() && !(std::abs(value - *truth) <= tolerance * std::max(1.0, std::abs(*truth)))) {
+    const bool is_right = std::isnan(*truth) ? std::isnan(value) && !is_untouched(value)
+                                             : std::abs(value - *truth) <= tolerance * std::max(1.0, std::abs(*truth));
+    if (first_fault.empty() && !is_right) {
       first_fault = fmt::format("C({}, {}) of matrix {} is {}, not {}", row, column, matrix, value, *truth);
     }
     ++truth;

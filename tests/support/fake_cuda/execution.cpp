@@ -189,8 +189,10 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
                                 CUtensorMapFloatOOBfill fill) {
   return serve(__func__, [&](State& fake) {
     *map = {{reinterpret_cast<uintptr_t>(address), type, swizzle}};
-    return fake.check(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_128B &&
-                      fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return fake.check(
+        interleave == CU_TENSOR_MAP_INTERLEAVE_NONE &&
+        (promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_128B || promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_256B) &&
+        fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   });
 }
 

@@ -70,6 +70,7 @@ def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
         "700x600x2300,beta=1",
         "1500x1280x900,NT",  # Its tiles' slices meet within the launch.
         "1300x2001x72,bias=row",
+        "652x520x200,bias=row,activation=relu",
         "644x520x200x3,TN,beta=-1,bias=column,activation=relu",
         "901x901x400,NT,same_operand=true,beta=1,bias=row",
         "512x512x300,TN,same_operand=true,offset_b=4",
