@@ -33,13 +33,4 @@ constexpr double work_factor(const Problem& problem) {
   return (is_complex(problem) ? 4 : 1) * (is_whole ? 1 : 0.5);
 }
 
-// The least traffic of a product, for the baselines' estimates.
-constexpr double operand_bytes(const Problem& problem) {
-  const auto [m, n, k, batch] =
-      std::array{double(problem.m), double(problem.n), double(problem.k), double(problem.batch)};
-  // The other routines touch a triangle, or one matrix in two roles.
-  const double share = (problem.routine == GEMMDOCK_ROUTINE_GEMM ? 1 : 0.5) * (is_complex(problem) ? 2 : 1);
-  return share * sizeof(float) * batch * (m * k + k * n + (problem.beta_is_zero != 0 ? 1 : 2) * m * n);
-}
-
 }  // namespace gemmdock::plugin

@@ -1,5 +1,6 @@
 // OpenBLAS as a plugin: the CPU's baseline, and its fallback.
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <gemmdock/plugin.hpp>
 #include <memory>
@@ -72,6 +73,15 @@ int32_t multiply(gemmdock_callback_context* context) {
     run_one(library.routines[problem.type][problem.routine], problem, operands, item);
   if (threads != usual_threads) library.set_threads(usual_threads);
   return 0;
+}
+
+// The least traffic of a product.
+constexpr double operand_bytes(const Problem& problem) {
+  const auto [m, n, k, batch] =
+      std::array{double(problem.m), double(problem.n), double(problem.k), double(problem.batch)};
+  // The other routines touch a triangle, or one matrix in two roles.
+  const double share = (problem.routine == GEMMDOCK_ROUTINE_GEMM ? 1 : 0.5) * (is_complex(problem) ? 2 : 1);
+  return share * sizeof(float) * batch * (m * k + k * n + (problem.beta_is_zero != 0 ? 1 : 2) * m * n);
 }
 
 struct OpenBlas {

@@ -204,6 +204,18 @@ TEST_P(SplitOnCpu, ReadsEachOperandWithOrWithoutAMap) {
   }
 }
 
+TEST_P(SplitOnCpu, TakesMatricesThatInterleave) {
+  check({.m = 140, .n = 44, .k = 40, .padding = 4, .batch = 2, .interleaved = true});
+  check({.m = 36,
+         .n = 44,
+         .k = 40,
+         .transpose_a = true,
+         .transpose_b = true,
+         .batch = 3,
+         .interleaved = true,
+         .beta = 1});
+}
+
 TEST_P(ShallowFusedOnCpu, StagesCOnlyWhereTmaCanStoreIt) {
   const auto is_staged = [&](const Case& spec) {
     const core::Plan plan = check(spec, small_gpu(1, 0));
@@ -211,6 +223,7 @@ TEST_P(ShallowFusedOnCpu, StagesCOnlyWhereTmaCanStoreIt) {
   };
   EXPECT_TRUE(
       is_staged({.m = 244, .n = 131, .k = 5, .padding = 4, .batch = 2, .batch_gap = 4, .alpha = -2, .row_bias = true}));
+  EXPECT_TRUE(is_staged({.m = 116, .n = 27, .k = 8, .batch = 2, .interleaved = true}));
   EXPECT_FALSE(is_staged({.m = 118, .n = 27, .k = 5}));
   EXPECT_FALSE(is_staged({.m = 116, .n = 27, .k = 5, .beta = 1}));
   EXPECT_FALSE(is_staged({.m = 116, .n = 27, .k = 5, .column_bias = true}));

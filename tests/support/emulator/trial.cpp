@@ -32,8 +32,8 @@ std::string to_string(const Case& spec) {
 }
 
 Matrices::Matrices(int64_t rows, int64_t columns, const Case& spec, Data data, uint32_t seed)
-    : leading(rows + spec.padding),
-      stride(leading * columns + spec.batch_gap),
+    : leading((rows + spec.padding) * (spec.interleaved ? spec.batch : 1)),
+      stride(spec.interleaved ? rows + spec.padding : leading * columns + spec.batch_gap),
       rows_(rows),
       columns_(columns),
       batch_(spec.batch),
@@ -56,7 +56,8 @@ void Matrices::for_each_near_column(Visit visit) const {
   for (int64_t matrix = 0; matrix < batch_; ++matrix) {
     for (int64_t column = 0; column < columns_; ++column) {
       float* first = &at(matrix, 0, column);
-      const int64_t to_next = column + 1 < columns_ ? leading : stride - column * leading;
+      const int64_t to_next_in_order = column + 1 < columns_ ? leading : stride - column * leading;
+      const int64_t to_next = stride < leading ? stride : to_next_in_order;
       const bool last = matrix + 1 == batch_ && column + 1 == columns_;
       const int64_t length = std::min(rows_ + kMargin, last ? memory_.end() - first : to_next);
       for (int64_t row = 0; row < length; ++row) visit(first[row], row < rows_);

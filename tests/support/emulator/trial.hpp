@@ -24,6 +24,7 @@ struct Case {
   int slack = 0;        // Floats after each operand's last element. It shifts the alignment of the first.
   int64_t batch = 1;
   int64_t batch_gap = 0;                      // Added to each stride.
+  bool interleaved = false;                   // The matrices lie within one leading dimension, as attention's heads do.
   bool backward_a = false, shared_b = false;  // A negative stride, and a stride of zero.
   bool same_operand = false;                  // B is A's memory.
   float alpha = 1, beta = 0;

@@ -80,6 +80,22 @@ def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
     assert {row["status"] for row in rows if not row["vendor"]} == {"ok"}
 
 
+def test_tma_takes_batches_whose_matrices_interleave(measure, report):
+    """Attention's heads and sliding windows have a stride below the leading dimension."""
+    if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
+        pytest.skip("needs a Hopper GPU")
+    shapes = [
+        "256x256x64x12,TN,lda=768,stride_a=64,ldb=768,stride_b=64",
+        "256x128x64x12,ldc=3072,stride_c=256",
+        "64x256x256x12,lda=768,stride_a=64,ldc=768,stride_c=64",
+        "132x96x200x8,stride_a=4",
+    ]
+    arguments = [f"--shape={shape}" for shape in shapes]
+    plugins = "--plugin=hopper_fused,hopper_fused/shallow_128x128,hopper_split"
+    rows = measure(*arguments, "--data=normal,decaying", plugins, "--validate=whole", **GPU)
+    assert [row["status"] for row in rows if not row["vendor"]] == ["ok"] * 24
+
+
 def test_lines_packed_beside_the_product_are_right(measure, report):
     """Each family meets the workspace that the one before it left."""
     if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
