@@ -11,6 +11,16 @@ namespace gemmdock::plugin {
 constexpr bool a_is_depth_major(const Problem& problem) { return problem.transpose_a != 0; }
 constexpr bool b_is_depth_major(const Problem& problem) { return problem.transpose_b == 0; }
 
+struct StoredExtent {
+  int64_t rows, columns;
+};
+
+constexpr StoredExtent stored_extent(const Problem& problem, bool is_b) {
+  const int64_t lines = is_b ? problem.n : problem.m;
+  const bool depth_major = is_b ? b_is_depth_major(problem) : a_is_depth_major(problem);
+  return depth_major ? StoredExtent{problem.k, lines} : StoredExtent{lines, problem.k};
+}
+
 constexpr kernels::Input input_of(const float* data, bool depth_major, int64_t leading, int64_t batch_stride,
                                   const float* const* matrices = nullptr) {
   return {data, depth_major ? leading : 1, depth_major ? 1 : leading, batch_stride, matrices};

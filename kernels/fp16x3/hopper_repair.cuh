@@ -37,22 +37,22 @@ __device__ __forceinline__ void hopper_repair(const Panel& panel, const Repair& 
   ptx::fence_for_async_units();  // TMA will write where the repairs kept their stages.
   __syncthreads();
 
-  tf32x3::multiply_units<kSecondTierLines, kSecondTierLines, kSecondTier.stages, kSecondTierStageBytes, false>(
-      repair.second_tier, maps, [&](auto work) {
-        // The shuffles give each role counts of its own. Shared ones would not stay in uniform registers, and spill.
-        const uint32_t end = __shfl_sync(~0U, tiles, 0);
+  tf32x3::multiply_units<tf32x3::Feed::kEither, kSecondTierLines, kSecondTierLines, kSecondTier.stages,
+                         kSecondTierStageBytes, false>(repair.second_tier, maps, [&](auto work) {
+    // The shuffles give each role counts of its own. Shared ones would not stay in uniform registers, and spill.
+    const uint32_t end = __shfl_sync(~0U, tiles, 0);
 #pragma unroll 1
-        for (uint32_t index = __shfl_sync(~0U, blockIdx.x, 0); index < end; index += gridDim.x) {
-          const DeferredWork tile = deferred_work(panel, repair, progress.skips_first_tier != 0, index);
-          if (tile.patches == 0) continue;
-          uint32_t idle_warps = 0;
+    for (uint32_t index = __shfl_sync(~0U, blockIdx.x, 0); index < end; index += gridDim.x) {
+      const DeferredWork tile = deferred_work(panel, repair, progress.skips_first_tier != 0, index);
+      if (tile.patches == 0) continue;
+      uint32_t idle_warps = 0;
 #pragma unroll
-          for (int patch = 0; patch < kPatchesPerDeferredTile; ++patch)
-            idle_warps |= (~tile.patches >> patch & 1) * 3 << 2 * patch;
-          work(tf32x3::FusedUnit{static_cast<uint32_t>(tile.batch), 0, tile.row, tile.column, panel.first_depth,
-                                 panel.gemm.k, idle_warps});
-        }
-      });
+      for (int patch = 0; patch < kPatchesPerDeferredTile; ++patch)
+        idle_warps |= (~tile.patches >> patch & 1) * 3 << 2 * patch;
+      work(tf32x3::FusedUnit{static_cast<uint32_t>(tile.batch), 0, tile.row, tile.column, panel.first_depth,
+                             panel.gemm.k, idle_warps});
+    }
+  });
 }
 
 }  // namespace gemmdock::kernels::fp16x3

@@ -10,6 +10,18 @@ __device__ __forceinline__ void sync_threads() {
   asm volatile("bar.sync %0, %1;" ::"n"(Number), "n"(Threads) : "memory");
 }
 
+// The same, which also says whether all of them voted yes.
+template <int Number, int Threads>
+__device__ __forceinline__ bool all_threads(bool vote) {
+  uint32_t all = 0;
+  asm volatile(
+      "{.reg .pred own, all; setp.ne.u32 own, %1, 0; bar.red.and.pred all, %2, %3, own; selp.u32 %0, 1, 0, all;}"
+      : "=r"(all)
+      : "r"(static_cast<uint32_t>(vote)), "n"(Number), "n"(Threads)
+      : "memory");
+  return all != 0;
+}
+
 __device__ __forceinline__ void sync_warpgroup(uint32_t number) {
   asm volatile("bar.sync %0, 128;" ::"r"(number) : "memory");
 }

@@ -13,6 +13,13 @@ namespace gemmdock::kernels::tf32x3 {
 
 constexpr int kFusedDepth = 32;
 
+// Whether TMA brings both tiles, threads copy one or both, or FusedProblem says which.
+enum class Feed : uint8_t { kTma, kThreads, kEither };
+
+// Only the largest tile waits for the tensor cores, and only TMA leaves it the registers for steps in FP16.
+template <Feed Fed, int Narrow>
+constexpr bool kTriesFp16 = Fed == Feed::kTma&& Narrow == 128;
+
 struct FusedShape {
   int wide_lines, narrow_lines;
   int stages;
@@ -23,8 +30,10 @@ struct FusedShape {
   // The wide tile as it lies, padded; and the narrow tile's two parts.
   [[nodiscard]] constexpr int stage_bytes() const { return (wide_lines * 36 + narrow_lines * 2 * kFusedDepth) * 4; }
   [[nodiscard]] constexpr int staged_c_bytes() const { return stages_c ? wide_lines * narrow_lines * 4 : 0; }
-  // With the barriers, the narrow tile's warnings, and room to align.
-  [[nodiscard]] constexpr int shared_bytes() const { return stages * (stage_bytes() + 48) + staged_c_bytes() + 1024; }
+  // With the barriers, the words that go with them, and room to align.
+  [[nodiscard]] constexpr int shared_bytes() const {
+    return stages * (stage_bytes() + 48) + staged_c_bytes() + 32 + 1024;
+  }
 };
 
 constexpr FusedShape kFused128x128{128, 128, 4, 1};
@@ -40,7 +49,7 @@ constexpr FusedShape kFused64x32{64, 32, 6, 2};
 struct FusedProblem {
   Gemm gemm;
   uint32_t b_is_wide;
-  uint32_t units;
+  uint32_t first_tile, units;
   TileGrid grid;                              // Its rows are the wide lines.
   Divisor cluster_blocks, partials;           // At most one of the two is over 1.
   uint32_t is_plain;                          // stores_plainly(), and A is wide.
@@ -50,6 +59,16 @@ struct FusedProblem {
   int64_t slice_depth;                        // A multiple of kFusedDepth.
   unsigned long long* recomputed;             // May be null.
 };
+
+// A copy of an operand that TMA can read. A run is what lies together in memory: a column of the stored matrix.
+struct AlignedCopy {
+  Input from;
+  float* to;
+  uint32_t length, pitch;  // Of a run, in floats.
+  Divisor run_vectors, matrix_runs;
+  uint32_t vectors;
+};
+constexpr int kAligningThreads = 256;
 
 // Whether C gets just the product and a bias of rows, and can take them in pairs.
 inline bool stores_plainly(const Gemm& gemm) {

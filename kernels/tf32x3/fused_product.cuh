@@ -1,5 +1,6 @@
-// FP32 from three TF32 products, with the split done on the way to the tensor cores. That runs at half the FP16 rate,
-// but needs no pre-pass, so it wins where reading the operands once, or launching once, is what counts.
+// FP32 from three TF32 products, or FP16 ones where a step's values allow, with the split done on the way to the tensor
+// cores. That is slower than from packed operands, but needs no pre-pass, so it wins where reading the operands once,
+// or launching once, is what counts.
 //
 // One warpgroup brings both tiles to shared memory, and another splits the narrow one in place. Each of the others
 // splits 64 lines of the wide tile into its registers, and multiplies.
@@ -21,24 +22,34 @@
 
 namespace gemmdock::kernels::tf32x3 {
 
-// The two warpgroups that fill the stages. With no registers spent on cp.async, the splitting one has enough that its
-// stores need not wait for each other.
-template <bool AllMapped, int Wide, int Narrow, int Stages, class ForEachUnit>
+// For a thread of each role. With none spent on cp.async, a splitting thread has enough that its stores need not wait
+// for each other.
+struct Registers {
+  int multiplying, splitting, copying;
+};
+
+template <bool AllMapped, bool TriesFp16, int Wide>
+constexpr Registers kRegisters = TriesFp16     ? Registers{208, 72, 24}
+                                 : Wide == 128 ? (AllMapped ? Registers{192, 88, 40} : Registers{192, 64, 64})
+                                               : (AllMapped ? Registers{136, 64, 40} : Registers{136, 48, 56});
+
+// The two warpgroups that fill the stages.
+template <bool AllMapped, bool TriesFp16, int Wide, int Narrow, int Stages, class ForEachUnit>
 __device__ __forceinline__ void fill_stages(const FusedProblem& problem, TensorMaps maps, uint32_t warp,
                                             FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings,
                                             ForEachUnit for_each_unit) {
-  constexpr int kRegisters = Wide == 128 ? 128 : 104;
-  constexpr int kCopyingRegisters = AllMapped ? 40 : (Wide == 128 ? 64 : 56);
+  constexpr Registers kOwn = kRegisters<AllMapped, TriesFp16, Wide>;
   if (ptx::placed_last(warp < 4)) {
-    ptx::release_registers<kRegisters - kCopyingRegisters>();
-    for_each_unit([&](const FusedUnit& unit) { split_unit(problem, unit, stages, rings); });
+    ptx::release_registers<kOwn.splitting>();
+    Fp16Splitter fp16;
+    for_each_unit([&](const FusedUnit& unit) { split_unit<TriesFp16>(problem, unit, warp, stages, rings, fp16); });
   } else if constexpr (AllMapped) {
-    ptx::release_registers<kCopyingRegisters>();
+    ptx::release_registers<kOwn.copying>();
     for_each_unit([&](const FusedUnit& unit) {
       if (warp == 4) copy_boxes(problem, maps, unit, stages, rings);
     });
   } else {
-    ptx::release_registers<kCopyingRegisters>();
+    ptx::release_registers<kOwn.copying>();
     for_each_unit([&](const FusedUnit& unit) { copy_unit(problem, maps, unit, stages, rings); });
     ptx::commit_copies();
     ptx::wait_for_copies<0>();  // A thread must not end before the arrivals that it owes.
@@ -46,7 +57,7 @@ __device__ __forceinline__ void fill_stages(const FusedProblem& problem, TensorM
 }
 
 // for_each_unit(work) calls work(unit) for this block's units, alike in all of its threads.
-template <int Wide, int Narrow, int Stages, int StageBytes, bool StagesC, class ForEachUnit>
+template <Feed Fed, int Wide, int Narrow, int Stages, int StageBytes, bool StagesC, class ForEachUnit>
 __device__ __forceinline__ void multiply_units(const FusedProblem& problem, TensorMaps maps,
                                                ForEachUnit for_each_unit) {
   using Stage = FusedStage<Wide, Narrow>;
@@ -56,7 +67,8 @@ __device__ __forceinline__ void multiply_units(const FusedProblem& problem, Tens
   auto* stage_memory = reinterpret_cast<uint8_t*>(ptx::dynamic_shared_floats());
   auto* stages = reinterpret_cast<Stage*>(stage_memory + (-ptx::shared_address(stage_memory) & 1023));
   StageRings<Stages> rings(ptx::shared_address(stages + Stages) + (StagesC ? Wide * Narrow * 4 : 0));
-  const bool all_mapped = (problem.wide_is_mapped & problem.narrow_is_mapped) != 0;
+  const bool all_mapped =
+      Fed == Feed::kEither ? (problem.wide_is_mapped & problem.narrow_is_mapped) != 0 : Fed == Feed::kTma;
   if (threadIdx.x == 0) {
     rings.copied.init(all_mapped ? 1 : kCopyThreads, 32 * kMultiplyingWarps);
     ptx::fence_for_async_units();
@@ -67,23 +79,24 @@ __device__ __forceinline__ void multiply_units(const FusedProblem& problem, Tens
   __syncthreads();
 
   const uint32_t warp = ptx::warp_number();
-  if (ptx::placed_last(warp >= kMultiplyingWarps && !all_mapped)) {
-    fill_stages<false>(problem, maps, warp - kMultiplyingWarps, stages, rings, for_each_unit);
+  if (Fed == Feed::kEither && ptx::placed_last(warp >= kMultiplyingWarps && !all_mapped)) {
+    fill_stages<false, false>(problem, maps, warp - kMultiplyingWarps, stages, rings, for_each_unit);
   } else if (ptx::placed_last(warp < kMultiplyingWarps)) {
-    ptx::claim_registers<Wide == 128 ? 192 : 136>();
+    ptx::claim_registers<kRegisters<true, kTriesFp16<Fed, Narrow>, Wide>.multiplying>();
     if (warp >= 4) Turns<Wide>::pass(warp);
-    for_each_unit([&](const FusedUnit& unit) { multiply_unit<StagesC>(problem, maps, unit, stages, rings); });
+    for_each_unit([&](const FusedUnit& unit) { multiply_unit<Fed, StagesC>(problem, maps, unit, stages, rings); });
     if constexpr (StagesC) ptx::wait_until_boxes_are_read();
     if (ptx::warp_number() < 4) Turns<Wide>::take(0);  // Leaves no barrier half full.
   } else {
-    fill_stages<true>(problem, maps, warp - kMultiplyingWarps, stages, rings, for_each_unit);
+    fill_stages<Fed != Feed::kThreads, kTriesFp16<Fed, Narrow>>(problem, maps, warp - kMultiplyingWarps, stages, rings,
+                                                                for_each_unit);
   }
 }
 
-template <int Wide, int Narrow, int Stages, int StageBytes, bool StagesC>
+template <Feed Fed, int Wide, int Narrow, int Stages, int StageBytes, bool StagesC>
 __device__ __forceinline__ void fused_product(const FusedProblem& problem, TensorMaps maps) {
   if (is_called_off(problem.gemm)) return;
-  multiply_units<Wide, Narrow, Stages, StageBytes, StagesC>(problem, maps, [&](auto work) {
+  multiply_units<Fed, Wide, Narrow, Stages, StageBytes, StagesC>(problem, maps, [&](auto work) {
     for (uint32_t index = blockIdx.x; index < problem.units; index += gridDim.x) {
       const FusedUnit unit = FusedUnit::at(problem, Wide, Narrow, index);
       if (index == blockIdx.x) ptx::wait_for_prior_grids();

@@ -11,12 +11,20 @@
 
 namespace gemmdock::kernels::tf32x3 {
 
+// The parts lie as wgmma reads them, in eight swizzled vectors for each line.
+template <int Lines>
+union NarrowTile {
+  RawTile<Lines, RawLayout::kSwizzled> raw;
+  float4 tf32[2][Lines * 8];  // High, and low.
+  struct {
+    float4 values[Lines * 8];  // Kept, in case they do not fit.
+    uint4 parts[Lines * 8];    // A line has four vectors of high parts, and four of low ones.
+  } fp16;
+};
+
 template <int Wide, int Narrow>
 struct FusedStage {
-  union {
-    RawTile<Narrow, RawLayout::kSwizzled> raw;
-    float4 parts[2][Narrow][kFusedDepth / 4];  // High and low, as wgmma reads them.
-  } narrow;
+  NarrowTile<Narrow> narrow;
   union {
     RawTile<Wide, RawLayout::kSwizzled> swizzled;  // If it is mapped, or its window has vectors.
     RawTile<Wide, RawLayout::kShifted> shifted;
@@ -31,18 +39,26 @@ __device__ __forceinline__ Window window_on(const Side& side, const FusedUnit& u
 template <int Stages>
 struct StageRings {
   Ring<Stages> copied, split;
-  uint32_t warnings;  // For each stage, a float from each splitting warp: kSafeSquares if it met so much, or else 0.
+  uint32_t words;  // For each stage, a StepNote from each splitting warp. Then 32 bytes for those warps.
 
   __device__ __forceinline__ explicit StageRings(uint32_t barriers)
-      : copied(barriers), split(barriers + Ring<Stages>::kBytes), warnings(barriers + 2 * Ring<Stages>::kBytes) {}
-  [[nodiscard]] __device__ __forceinline__ uint32_t warning(uint32_t warp) const {
-    return warnings + 16 * split.slot() + 4 * warp;
+      : copied(barriers), split(barriers + Ring<Stages>::kBytes), words(barriers + 2 * Ring<Stages>::kBytes) {}
+  [[nodiscard]] __device__ __forceinline__ uint32_t note(uint32_t warp) const {
+    return words + 16 * split.slot() + 4 * warp;
   }
+  [[nodiscard]] __device__ __forceinline__ uint32_t exchange() const { return words + 16 * Stages; }
   __device__ __forceinline__ void advance() { copied.advance(), split.advance(); }
 };
 
 // A multiply may take its eight values of k in any order, if both sides agree. Lane 4g + t takes this one and that
 // with bit 2 flipped: 0, 2, 5, 7 and 4, 6, 1, 3, which suits every layout of the wide tile.
 __device__ __forceinline__ uint32_t depth_of_lane(uint32_t lane) { return lane % 4 * 2 + lane % 4 / 2; }
+
+// Which of a line's vectors has the TF32 parts of those, for the eight values of k in `group`. Where threads share a
+// line, they lie where the values did.
+template <int Narrow>
+__device__ __forceinline__ constexpr uint32_t tf32_vector(uint32_t group, uint32_t flipped) {
+  return Narrow == kCopyThreads ? group + 4 * flipped : 2 * group + flipped;
+}
 
 }  // namespace gemmdock::kernels::tf32x3

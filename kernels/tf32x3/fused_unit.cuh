@@ -24,7 +24,7 @@ struct FusedUnit {
       return digit;
     };
     unit.rank = take_digit(problem.cluster_blocks);
-    const TileOrigin origin = tile_at<1, 1>(index, problem.grid);
+    const TileOrigin origin = tile_at<1, 1>(problem.first_tile + index, problem.grid);
     unit.wide_line = origin.row * wide_lines, unit.narrow_line = origin.column * narrow_lines;
     index = static_cast<uint32_t>(origin.batch);
     unit.partial = take_digit(problem.partials);

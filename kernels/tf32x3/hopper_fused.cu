@@ -1,18 +1,21 @@
-// The kernels of hopper_fused: FP32 from three TF32 products, in one launch, or two when k is cut into slices.
+// The kernels of hopper_fused. Each tile has one for operands that TMA brings, and one for the others.
 #include "kernels/simt/split_k_reduction.cuh"
+#include "kernels/tf32x3/align.cuh"
 #include "kernels/tf32x3/fused_product.cuh"
 
 namespace gemmdock::kernels::tf32x3 {
 
-#define GEMMDOCK_FUSED(name, shape)                                                                                \
-  constexpr int name##_threads = (shape).threads();                                                                \
-  constexpr int name##_stage_bytes = (shape).stage_bytes();                                                        \
-  extern "C" __global__ __launch_bounds__(name##_threads, (shape).blocks_per_multiprocessor) void name(            \
-      const __grid_constant__ FusedProblem problem, const __grid_constant__ ptx::TensorMap wide,                   \
-      const __grid_constant__ ptx::TensorMap narrow, const __grid_constant__ ptx::TensorMap c) {                   \
-    fused_product<(shape).wide_lines, (shape).narrow_lines, (shape).stages, name##_stage_bytes, (shape).stages_c>( \
-        problem, {&wide, &narrow, &c});                                                                            \
+#define GEMMDOCK_FED(name, shape, feed)                                                                 \
+  constexpr int name##_threads = (shape).threads();                                                     \
+  constexpr int name##_stage_bytes = (shape).stage_bytes();                                             \
+  extern "C" __global__ __launch_bounds__(name##_threads, (shape).blocks_per_multiprocessor) void name( \
+      const __grid_constant__ FusedProblem problem, const __grid_constant__ ptx::TensorMap wide,        \
+      const __grid_constant__ ptx::TensorMap narrow, const __grid_constant__ ptx::TensorMap c) {        \
+    fused_product<feed, (shape).wide_lines, (shape).narrow_lines, (shape).stages, name##_stage_bytes,   \
+                  (shape).stages_c>(problem, {&wide, &narrow, &c});                                     \
   }
+#define GEMMDOCK_FUSED(name, shape) \
+  GEMMDOCK_FED(name##_tma, shape, Feed::kTma) GEMMDOCK_FED(name, shape, Feed::kThreads)
 GEMMDOCK_FUSED(fused_128x128, kFused128x128)
 GEMMDOCK_FUSED(fused_shallow, kFusedShallow)
 GEMMDOCK_FUSED(fused_128x64, kFused128x64)

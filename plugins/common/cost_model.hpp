@@ -73,11 +73,14 @@ constexpr bool c_starts_at_sectors(const Problem& problem) {
   return problem.alignment_c >= 32 && problem.ldc % 8 == 0 && problem.stride_c % 8 == 0;
 }
 
+// A stride of zero means one matrix for the whole batch, unless arrays of pointers replace the strides.
+constexpr int64_t distinct_matrices(const Problem& problem, int64_t batch_stride, int64_t batch) {
+  return (problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0 && batch_stride == 0 ? 1 : batch;
+}
+
 // The least that must cross the memory bus: each operand once, and C twice when it is read.
 constexpr double input_bytes(const Problem& problem) {
-  // A stride of zero means one matrix for the whole batch, unless arrays of pointers replace the strides.
-  const bool strided = (problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0;
-  const auto matrices = [&](int64_t stride) { return strided && stride == 0 ? 1 : real(problem.batch); };
+  const auto matrices = [&](int64_t stride) { return real(distinct_matrices(problem, stride, problem.batch)); };
   return sizeof(float) * real(problem.k) *
          (real(problem.m) * matrices(problem.stride_a) + real(problem.n) * matrices(problem.stride_b));
 }

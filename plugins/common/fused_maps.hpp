@@ -1,8 +1,9 @@
-// The tensor maps through which the fused TF32 product reads its operands, and may write C.
+// The tensor maps through which the fused product reads its operands, and may write C.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
 
+#include "kernels/common/gemm_arguments.hpp"
 #include "kernels/tf32x3/fused_arguments.hpp"
 #include "plugins/common/tensor_layout.hpp"
 
@@ -12,18 +13,23 @@ struct FusedMaps {
   gemmdock_tensor_map wide, narrow;
 };
 
+// TMA is slow where many blocks read the same few runs, and those are shorter than its box.
+constexpr bool is_mapped(const Problem& problem, bool is_b) {
+  using kernels::tf32x3::kFusedDepth;
+  const bool has_short_runs = stored_extent(problem, is_b).rows < kFusedDepth && problem.k <= 4 * kFusedDepth;
+  return can_be_mapped(problem, is_b) && !has_short_runs;
+}
+
 // Notes in `fused` which operands have one.
 inline FusedMaps map_operands(kernels::tf32x3::FusedProblem& fused, const kernels::tf32x3::FusedShape& shape,
                               const Problem& problem, Recorder& recorder) {
   using kernels::tf32x3::kFusedDepth;
-  const auto map = [&](bool is_b, int tile_lines, uint32_t& is_mapped) {
+  const auto map = [&](bool is_b, int tile_lines, uint32_t& has_map) {
+    has_map = is_mapped(problem, is_b) ? 1 : 0;
+    if (has_map == 0) return gemmdock_tensor_map{};
     const kernels::Input& input = is_b ? fused.gemm.b : fused.gemm.a;
     gemmdock_tensor_layout layout =
         layout_of(input, is_b ? fused.gemm.n : fused.gemm.m, fused.gemm.k, fused.gemm.batch);
-    // TMA is slow where many blocks read the same few runs, and those are shorter than its box.
-    const bool has_short_runs = layout.extents[0] < kFusedDepth && problem.k <= 4 * kFusedDepth;
-    is_mapped = can_be_mapped(problem, is_b) && !has_short_runs ? 1 : 0;
-    if (is_mapped == 0) return gemmdock_tensor_map{};
     layout.box[0] = kFusedDepth;
     layout.box[1] = input.depth_stride == 1 ? tile_lines : kFusedDepth;
     layout.swizzle_bytes = kFusedDepth * sizeof(float);

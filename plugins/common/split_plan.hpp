@@ -37,11 +37,6 @@ struct Plan {
   double seconds;
 };
 
-// An operand that the whole batch shares is packed once.
-constexpr int64_t distinct_matrices(const Problem& problem, int64_t batch_stride, int64_t batch) {
-  return (problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0 && batch_stride == 0 ? 1 : batch;
-}
-
 // Plans a panel. Its split-K stays within `workspace_cap`, unless that is `essential` and it has too few tiles
 // for half of the GPU: split-K is also the third level of sums that a long k needs. It may still exceed the cap.
 // A panel `on_diagonal` of a symmetric product packs one operand, and has tiles for one triangle.

@@ -1,4 +1,4 @@
-// Chooses which operand is wide and the split-K, by a model of the fused kernel's time.
+// Chooses which operand is wide, whether to align the operands first, and the split-K, by a model of the kernels' time.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
@@ -11,24 +11,34 @@
 #include "kernels/common/gemm_arguments.hpp"
 #include "kernels/tf32x3/fused_arguments.hpp"
 #include "plugins/common/cost_model.hpp"
+#include "plugins/common/fused_maps.hpp"
 #include "plugins/common/split_k_reduction.hpp"
-#include "plugins/common/tensor_layout.hpp"
+#include "plugins/hopper_fused/aligned_operands.hpp"
 
 namespace gemmdock::plugin {
 
 struct FusedKernel {
-  const char* name;
+  const char *name, *tma_name;
   kernels::tf32x3::FusedShape shape;
   double FusedSteps::*step_cycles;
+  double FusedSteps::*fp16_step_cycles = nullptr;  // If its kernel for TMA tries FP16.
+};
+
+// Some of the tiles, and their slices of k, by where those are added: in a cluster, or by a reduction.
+struct FusedLaunch {
+  int64_t tiles = 0, slice_steps = 0;
+  int64_t cluster_blocks = 1, partials = 1;
+
+  [[nodiscard]] int64_t units() const { return tiles * cluster_blocks * partials; }
 };
 
 struct FusedPlan {
-  bool b_is_wide;
-  int64_t wide_tiles, narrow_tiles, slice_steps;
-  int64_t cluster_blocks, partials;  // The slices of k, by where they are added: in a cluster, or by a reduction.
-  int64_t units, blocks;
+  bool b_is_wide, aligns;
+  int64_t wide_tiles, narrow_tiles;
   double elements;  // Of a tile's sums, those that the epilogue looks at.
-  double seconds;
+  FusedLaunch first;
+  FusedLaunch last{};  // Of any tiles that would leave much of a last wave idle, which are cut finer.
+  double seconds = 0;
   bool stages_c = false;  // If the call then stores plainly.
 };
 
@@ -38,6 +48,7 @@ class FusedPlanner {
       : problem_(problem),
         device_(device),
         kernel_(kernel),
+        aligned_(AlignedOperands::of(problem, most_workspace())),
         steps_(ceil_div(problem.k, kernels::tf32x3::kFusedDepth)),
         start_seconds_(launch_seconds(device, true) + costs_of(device).fused.start_latency / device.clock_hz),
         memory_seconds_(memory_seconds(problem, device)) {}
@@ -45,73 +56,106 @@ class FusedPlanner {
   // Nothing if k is too long for the split-K that the workspace allows.
   [[nodiscard]] std::optional<FusedPlan> best() const {
     Cheapest<FusedPlan> plans;
-    const auto consider = [&](const FusedPlan& plan) {
-      if (is_accurate(plan)) plans.consider(plan, {plan.cluster_blocks, plan.partials, plan.b_is_wide});
-    };
-    const double least = start_seconds_ + memory_seconds_;
-    for (const bool b_is_wide : {false, true}) {
-      const FusedPlan whole = whole_plan(b_is_wide);
-      consider(whole);
-      for (const int64_t blocks : {2, 3, 4, 5, 6, 8}) {
-        if (blocks > steps_ || plans.beats(least + cluster_cycles(whole, blocks) / device_.clock_hz)) break;
-        if (whole.units <= resident_clusters(device_, blocks, kernel_.shape.blocks_per_multiprocessor))
-          consider(split_k(whole, blocks, true));
-      }
-      if (plans.beats(least + reduction_seconds(problem_, device_, 2))) continue;
-      // Adding more partial sums than there are multiprocessors takes longer than they save.
-      const int64_t most_partials = std::min<int64_t>(
-          {static_cast<int64_t>(real(most_workspace()) / partial_bytes(problem_)), device_.multiprocessors, steps_});
-      int64_t last_partials = 1;
-      for (const int64_t halves : {1, 2, 4, 6, 8}) {  // Of a wave.
-        const int64_t partials = std::min(workers() * halves / 2 / whole.units, most_partials);
-        if (partials > last_partials) consider(split_k(whole, last_partials = partials, false));
-      }
+    for (const bool aligns : {false, true}) {
+      if (aligns && !aligned_) break;
+      for (const bool b_is_wide : {false, true}) consider_slices(whole_plan(b_is_wide, aligns), plans);
     }
     return plans.best;
   }
 
- private:
+  [[nodiscard]] const AlignedOperands* copies_of(const FusedPlan& plan) const {
+    return plan.aligns && aligned_ ? &*aligned_ : nullptr;
+  }
+  // The problem that the product's launches see.
+  [[nodiscard]] const Problem& operands_of(const FusedPlan& plan) const {
+    return copies_of(plan) != nullptr ? copies_of(plan)->problem() : problem_;
+  }
+  // The copies come first in the workspace, and then the partial sums.
+  [[nodiscard]] int64_t copied_bytes(const FusedPlan& plan) const {
+    return copies_of(plan) != nullptr ? copies_of(plan)->bytes() : 0;
+  }
   [[nodiscard]] int64_t workers() const {
     return int64_t{device_.multiprocessors} * kernel_.shape.blocks_per_multiprocessor;
   }
 
+ private:
   [[nodiscard]] int64_t most_workspace() const {
     return static_cast<int64_t>(std::min(device_.workspace_cap, uint64_t{64} << 20));
   }
 
-  // Where C is small, cuBLAS uses split-K, which also shortens its sums. To be as accurate, so must this kernel.
-  [[nodiscard]] bool is_accurate(const FusedPlan& plan) const {
-    constexpr int64_t kLongestHarmlessSum = 256;
-    return plan.slice_steps <= kLongestHarmlessSum || 3 * plan.units >= device_.multiprocessors;
+  void consider_slices(const FusedPlan& whole, Cheapest<FusedPlan>& plans) const {
+    const double least = start_seconds_ + memory_seconds_ + align_seconds(whole);
+    if (plans.beats(least)) return;
+    const auto consider = [&](const FusedLaunch& first, const FusedLaunch& last = {}) {
+      if (!is_accurate(first)) return;
+      const int64_t cluster_blocks = last.tiles > 0 ? last.cluster_blocks : first.cluster_blocks;
+      plans.consider(finished(whole, first, last),
+                     {cluster_blocks, first.partials, (whole.b_is_wide ? 1 : 0) + (whole.aligns ? 2 : 0)});
+    };
+    consider(whole.first);
+    const int64_t tiles = whole.first.tiles;
+    const int64_t per_multiprocessor = kernel_.shape.blocks_per_multiprocessor;
+    // Whole waves, or else one wave of halves.
+    const FusedLaunch full = tiles >= workers() ? FusedLaunch{tiles - tiles % workers(), steps_}
+                                                : sliced(workers() / 2, 2, &FusedLaunch::cluster_blocks);
+    for (const int64_t blocks : {2, 3, 4, 5, 6, 8}) {
+      if (blocks > steps_ || plans.beats(least + cluster_cycles(whole, blocks) / device_.clock_hz)) break;
+      const int64_t resident = resident_clusters(device_, blocks, per_multiprocessor);
+      if (tiles <= resident) {
+        consider(sliced(tiles, blocks, &FusedLaunch::cluster_blocks));
+      } else if (per_multiprocessor == 1 && full.tiles > 0 && tiles > full.tiles && tiles <= full.tiles + resident) {
+        consider(full, sliced(tiles - full.tiles, blocks, &FusedLaunch::cluster_blocks));
+      }
+    }
+    if (plans.beats(least + reduction_seconds(problem_, device_, 2))) return;
+    // Adding more partial sums than there are multiprocessors takes longer than they save.
+    const auto fitting = static_cast<int64_t>(real(most_workspace() - copied_bytes(whole)) / partial_bytes(problem_));
+    const int64_t most_partials = std::min<int64_t>({fitting, device_.multiprocessors, steps_});
+    int64_t last_partials = 1;
+    for (const int64_t halves : {1, 2, 4, 6, 8}) {  // Of a wave.
+      const int64_t partials = std::min(workers() * halves / 2 / tiles, most_partials);
+      if (partials > last_partials) consider(sliced(tiles, last_partials = partials, &FusedLaunch::partials));
+    }
   }
 
-  [[nodiscard]] FusedPlan whole_plan(bool b_is_wide) const {
+  // Where C is small, cuBLAS uses split-K, which also shortens its sums. To be as accurate, so must this kernel.
+  [[nodiscard]] bool is_accurate(const FusedLaunch& launch) const {
+    constexpr int64_t kLongestHarmlessSum = 256;
+    return launch.slice_steps <= kLongestHarmlessSum || 3 * launch.units() >= device_.multiprocessors;
+  }
+
+  [[nodiscard]] FusedPlan whole_plan(bool b_is_wide, bool aligns) const {
     const int64_t wide_tiles = ceil_div(b_is_wide ? problem_.n : problem_.m, kernel_.shape.wide_lines);
     const int64_t narrow_lines = b_is_wide ? problem_.m : problem_.n;
     const int64_t narrow_tiles = ceil_div(narrow_lines, kernel_.shape.narrow_lines);
     const int64_t elements = kernel_.shape.wide_lines * round_up(ceil_div(narrow_lines, narrow_tiles), 32);
-    return finished({b_is_wide, wide_tiles, narrow_tiles, steps_, 1, 1, wide_tiles * narrow_tiles * problem_.batch, 0,
-                     real(elements), 0});
+    return {b_is_wide,    aligns,         wide_tiles,
+            narrow_tiles, real(elements), {wide_tiles * narrow_tiles * problem_.batch, steps_}};
   }
 
-  [[nodiscard]] FusedPlan split_k(FusedPlan plan, int64_t wanted_slices, bool in_cluster) const {
-    plan.slice_steps = ceil_div(steps_, wanted_slices);
-    const int64_t slices = ceil_div(steps_, plan.slice_steps);
-    (in_cluster ? plan.cluster_blocks : plan.partials) = slices;
-    plan.units *= slices;
-    return finished(plan);
+  [[nodiscard]] FusedLaunch sliced(int64_t tiles, int64_t wanted_slices, int64_t FusedLaunch::*slices) const {
+    FusedLaunch launch{tiles, ceil_div(steps_, wanted_slices)};
+    launch.*slices = ceil_div(steps_, launch.slice_steps);
+    return launch;
+  }
+
+  [[nodiscard]] bool runs_in_fp16(const FusedPlan& plan) const {
+    return kernel_.fp16_step_cycles != nullptr && is_mapped(operands_of(plan), false) &&
+           is_mapped(operands_of(plan), true);
   }
 
   // An unaligned wide operand meets conflicts in the banks. An unaligned narrow one is copied a float at a time, and
   // then the copying warpgroup may set the pace.
-  [[nodiscard]] double step_cycles(bool b_is_wide, bool is_busy) const {
+  [[nodiscard]] double step_cycles(const FusedPlan& plan, bool is_busy) const {
+    if (runs_in_fp16(plan)) return costs_of(device_).fused_steps.*kernel_.fp16_step_cycles;
     const auto& costs = costs_of(device_).fused;
     const kernels::tf32x3::FusedShape& shape = kernel_.shape;
-    const bool a_aligned = has_aligned_columns(problem_.alignment_a, problem_.lda, problem_.stride_a);
-    const bool b_aligned = has_aligned_columns(problem_.alignment_b, problem_.ldb, problem_.stride_b);
-    const double conflicts = (b_is_wide ? b_aligned : a_aligned) ? 0 : costs.conflict_cycles * shape.wide_lines;
+    const Problem& operands = operands_of(plan);
+    const bool a_aligned = has_aligned_columns(operands.alignment_a, operands.lda, operands.stride_a);
+    const bool b_aligned = has_aligned_columns(operands.alignment_b, operands.ldb, operands.stride_b);
+    const double conflicts = (plan.b_is_wide ? b_aligned : a_aligned) ? 0 : costs.conflict_cycles * shape.wide_lines;
     const double copies =
-        (b_is_wide ? a_aligned : b_aligned) ? 0 : costs.copy_latency + costs.copy_cycles * shape.narrow_lines;
+        (plan.b_is_wide ? a_aligned : b_aligned) ? 0 : costs.copy_latency + costs.copy_cycles * shape.narrow_lines;
     const bool is_paired = shape.blocks_per_multiprocessor > 1 && is_busy;
     return conflicts + std::max(costs_of(device_).fused_steps.*kernel_.step_cycles, copies) /
                            (is_paired ? costs.gain_of_two_blocks : 1);
@@ -122,34 +166,47 @@ class FusedPlanner {
     return blocks > 1 ? costs.cluster_latency * real(blocks) + costs.cluster_sum_cycles * plan.elements : 0;
   }
 
-  [[nodiscard]] FusedPlan finished(FusedPlan plan) const {
+  [[nodiscard]] double align_seconds(const FusedPlan& plan) const {
+    if (!plan.aligns) return 0;
     const auto& costs = costs_of(device_).fused;
-    plan.blocks = plan.cluster_blocks > 1 ? plan.units : std::min(plan.units, workers());
-    const bool reads_c = problem_.beta_is_zero == 0 && plan.partials == 1;
+    return launch_seconds(device_, true) + costs.align_latency / device_.clock_hz +
+           costs.align_passes * real(copied_bytes(plan)) / device_.memory_bytes_per_second;
+  }
+
+  [[nodiscard]] FusedPlan finished(FusedPlan plan, const FusedLaunch& first, const FusedLaunch& last) const {
+    const auto& costs = costs_of(device_).fused;
+    plan.first = first, plan.last = last;
+    const bool reads_c = problem_.beta_is_zero == 0 && first.partials == 1;
     const bool is_plain = !plan.b_is_wide && !reads_c && (problem_.m | problem_.ldc) % 2 == 0;
-    plan.stages_c = kernel_.shape.stages_c && is_plain && plan.cluster_blocks * plan.partials == 1 &&
-                    problem_.m % 4 == 0 &&
+    plan.stages_c = kernel_.shape.stages_c && is_plain && first.units() == first.tiles && problem_.m % 4 == 0 &&
                     can_be_mapped(problem_, problem_.alignment_c, problem_.ldc, problem_.stride_c);
-    const double plain_store = plan.stages_c ? costs.staged_store_cycles : costs.plain_store_cycles;
-    const double store = (is_plain ? plain_store : costs.store_cycles) + (reads_c ? costs.beta_cycles : 0) +
-                         (plan.b_is_wide ? costs.transposing_cycles : 0);
-    const double epilogue = costs.store_latency + plan.elements / real(plan.cluster_blocks) * store;
-    const double waves = std::ceil(real(plan.units) / device_.multiprocessors);
-    const double work = waves * (real(plan.slice_steps) * step_cycles(plan.b_is_wide, waves > 1) + epilogue);
+    const auto work_cycles = [&](const FusedLaunch& launch, bool stages_c) {
+      const double plain_store = stages_c ? costs.staged_store_cycles : costs.plain_store_cycles;
+      const double store = (is_plain ? plain_store : costs.store_cycles) + (reads_c ? costs.beta_cycles : 0) +
+                           (plan.b_is_wide ? costs.transposing_cycles : 0);
+      const double epilogue = costs.store_latency + plan.elements / real(launch.cluster_blocks) * store;
+      const double waves = std::ceil(real(launch.units()) / device_.multiprocessors);
+      return waves * (real(launch.slice_steps) * step_cycles(plan, waves > 1) + epilogue);
+    };
     const bool shares_sectors =
         !c_starts_at_sectors(problem_) && (plan.b_is_wide ? plan.narrow_tiles : plan.wide_tiles) > 1;
     const double extra_writes = (plan.stages_c ? 0 : (reads_c ? costs.extra_updates : costs.extra_writes)) +
                                 (shares_sectors ? costs.straddling_writes : 0);
-    plan.seconds = start_seconds_ +
-                   overlapped(work / device_.clock_hz, memory_seconds(problem_, device_, 1, 1 + extra_writes)) +
-                   cluster_cycles(plan, plan.cluster_blocks) / device_.clock_hz +
-                   (plan.partials > 1 ? reduction_seconds(problem_, device_, plan.partials) : 0);
+    double added_cycles = cluster_cycles(plan, first.cluster_blocks) + (runs_in_fp16(plan) ? costs.scaling_latency : 0);
+    if (last.tiles > 0) {
+      added_cycles += costs.last_wave_latency + work_cycles(last, false) + cluster_cycles(plan, last.cluster_blocks);
+    }
+    plan.seconds = start_seconds_ + align_seconds(plan) + added_cycles / device_.clock_hz +
+                   overlapped(work_cycles(first, plan.stages_c) / device_.clock_hz,
+                              memory_seconds(problem_, device_, 1, 1 + extra_writes)) +
+                   (first.partials > 1 ? reduction_seconds(problem_, device_, first.partials) : 0);
     return plan;
   }
 
   const Problem& problem_;
   const Device& device_;
   const FusedKernel& kernel_;
+  std::optional<AlignedOperands> aligned_;
   int64_t steps_;
   double start_seconds_, memory_seconds_;
 };

@@ -1,4 +1,4 @@
-// 3×TF32 on Hopper's tensor cores, with no pre-pass: for medium, deep, skinny and batched shapes.
+// FP32 on Hopper's tensor cores, split inside the kernel: for medium, deep, skinny and batched shapes.
 #include <gemmdock/plugin.hpp>
 
 #include <array>
@@ -22,61 +22,72 @@ struct HopperFused {
     if (tile_count(problem.m, problem.n, problem.batch, 32, 32) > kCountLimit || real(problem.k) > kCountLimit) {
       return decline("too large for this kernel's 32-bit counts");
     }
-    const std::optional<FusedPlan> plan = FusedPlanner(problem, device, data_of<FusedKernel>(variant)).best();
+    const FusedPlanner planner(problem, device, data_of<FusedKernel>(variant));
+    const std::optional<FusedPlan> plan = planner.best();
     if (!plan) return decline("k is too long to sum accurately within the workspace cap");
+    const int64_t partials = plan->first.partials > 1 ? plan->first.partials : 0;
     return accept(plan->seconds,
-                  plan->partials > 1 ? plan->partials * static_cast<uint64_t>(partial_bytes(problem)) : 0);
+                  static_cast<uint64_t>(real(planner.copied_bytes(*plan)) + real(partials) * partial_bytes(problem)));
   }
 
   static void record(const Call& call, Recorder& recorder) {
     const auto& kernel = data_of<FusedKernel>(call.variant);
     const Problem& problem = call.problem;
-    const FusedPlan plan = FusedPlanner(problem, call.device, kernel).best().value();
-    const kernels::Gemm gemm = gemm_of(call);
+    const FusedPlanner planner(problem, call.device, kernel);
+    const FusedPlan plan = planner.best().value();
+    kernels::Gemm gemm = gemm_of(call);
+    if (const AlignedOperands* copies = planner.copies_of(plan)) {
+      copies->record(gemm, reinterpret_cast<float*>(call.workspace), recorder);
+    }
     const int band = plan.stages_c ? 64 : 1;  // Memory takes long columns of C faster.
-    kernels::tf32x3::FusedProblem fused{
-        .gemm = gemm,
-        .b_is_wide = plan.b_is_wide ? 1U : 0U,
-        .units = static_cast<uint32_t>(plan.units),
-        .grid = kernels::tile_grid(plan.wide_tiles, plan.narrow_tiles, 1, 1, band),
-        .cluster_blocks = kernels::divisor_of(plan.cluster_blocks),
-        .partials = kernels::divisor_of(plan.partials),
-        .is_plain = 0,
-        .wide_is_mapped = 0,
-        .narrow_is_mapped = 0,
-        .c_is_mapped = 0,
-        .streams_c = output_bytes(problem) > static_cast<double>(call.device.l2_bytes) ? 1U : 0U,
-        .slice_depth = plan.slice_steps * kernels::tf32x3::kFusedDepth,
-        .recomputed = recomputed_counter(call)};
-    auto* partials = reinterpret_cast<float*>(call.workspace);
+    kernels::tf32x3::FusedProblem fused{};
+    fused.gemm = gemm;
+    fused.b_is_wide = plan.b_is_wide ? 1 : 0;
+    fused.grid = kernels::tile_grid(plan.wide_tiles, plan.narrow_tiles, 1, 1, band);
+    fused.partials = kernels::divisor_of(plan.first.partials);
+    fused.streams_c = output_bytes(problem) > static_cast<double>(call.device.l2_bytes) ? 1 : 0;
+    fused.recomputed = recomputed_counter(call);
+    auto* partials = reinterpret_cast<float*>(call.workspace + planner.copied_bytes(plan));
     const int64_t column_stride = partial_column_stride(problem);
-    if (plan.partials > 1) fused.gemm.c = {partials, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
+    if (plan.first.partials > 1)
+      fused.gemm.c = {partials, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
     fused.is_plain = !plan.b_is_wide && kernels::tf32x3::stores_plainly(fused.gemm) ? 1 : 0;
     fused.c_is_mapped = plan.stages_c ? fused.is_plain : 0;
-    const FusedMaps maps = map_operands(fused, kernel.shape, problem, recorder);
-    recorder.launch({.kernel = kernel.name,
-                     .grid = plan.blocks,
-                     .block = kernel.shape.threads(),
-                     .shared_bytes = static_cast<uint32_t>(kernel.shape.shared_bytes()),
-                     .cluster = plan.cluster_blocks > 1 ? Dim3{plan.cluster_blocks} : Dim3{0, 0, 0},
-                     .dependent = true},
-                    fused, maps.wide, maps.narrow,
-                    fused.c_is_mapped != 0 ? map_c(gemm, kernel.shape, recorder) : gemmdock_tensor_map{});
-    if (plan.partials == 1) return;
+    const FusedMaps maps = map_operands(fused, kernel.shape, planner.operands_of(plan), recorder);
+    for (const FusedLaunch& launch : {plan.first, plan.last}) {
+      if (launch.tiles == 0) break;
+      fused.units = static_cast<uint32_t>(launch.units());
+      fused.cluster_blocks = kernels::divisor_of(launch.cluster_blocks);
+      fused.slice_depth = launch.slice_steps * kernels::tf32x3::kFusedDepth;
+      if (launch.cluster_blocks > 1) fused.c_is_mapped = 0;
+      recorder.launch({.kernel = (fused.wide_is_mapped & fused.narrow_is_mapped) != 0 ? kernel.tma_name : kernel.name,
+                       .grid = std::min(launch.units(), planner.workers()),
+                       .block = kernel.shape.threads(),
+                       .shared_bytes = static_cast<uint32_t>(kernel.shape.shared_bytes()),
+                       .cluster = launch.cluster_blocks > 1 ? Dim3{launch.cluster_blocks} : Dim3{0, 0, 0},
+                       .dependent = true},
+                      fused, maps.wide, maps.narrow,
+                      fused.c_is_mapped != 0 ? map_c(gemm, kernel.shape, recorder) : gemmdock_tensor_map{});
+      fused.first_tile = static_cast<uint32_t>(launch.tiles);
+    }
+    if (plan.first.partials == 1) return;
     // A lone block takes all the registers of its multiprocessor.
-    const bool crowds =
-        kernel.shape.blocks_per_multiprocessor == 1 && 4 * plan.blocks > 3 * int64_t{call.device.multiprocessors};
-    record_reduction(gemm, {partials, column_stride, static_cast<int32_t>(plan.partials), 0}, recorder,
+    const bool crowds = kernel.shape.blocks_per_multiprocessor == 1 && 4 * plan.first.units() > 3 * planner.workers();
+    record_reduction(gemm, {partials, column_stride, static_cast<int32_t>(plan.first.partials), 0}, recorder,
                      crowds ? &call.device : nullptr);
   }
 };
 
-constexpr FusedKernel k128x128{"fused_128x128", kernels::tf32x3::kFused128x128, &FusedSteps::tile_128x128};
-constexpr FusedKernel kShallow{"fused_shallow", kernels::tf32x3::kFusedShallow, &FusedSteps::shallow};
-constexpr FusedKernel k128x64{"fused_128x64", kernels::tf32x3::kFused128x64, &FusedSteps::tile_128x64};
-constexpr FusedKernel k128x32{"fused_128x32", kernels::tf32x3::kFused128x32, &FusedSteps::tile_128x32};
-constexpr FusedKernel k64x64{"fused_64x64", kernels::tf32x3::kFused64x64, &FusedSteps::tile_64x64};
-constexpr FusedKernel k64x32{"fused_64x32", kernels::tf32x3::kFused64x32, &FusedSteps::tile_64x32};
+constexpr FusedKernel k128x128{"fused_128x128", "fused_128x128_tma", kernels::tf32x3::kFused128x128,
+                               &FusedSteps::tile_128x128, &FusedSteps::fp16_128x128};
+constexpr FusedKernel kShallow{"fused_shallow", "fused_shallow_tma", kernels::tf32x3::kFusedShallow,
+                               &FusedSteps::shallow, &FusedSteps::fp16_shallow};
+constexpr FusedKernel k128x64{"fused_128x64", "fused_128x64_tma", kernels::tf32x3::kFused128x64,
+                              &FusedSteps::tile_128x64};
+constexpr FusedKernel k128x32{"fused_128x32", "fused_128x32_tma", kernels::tf32x3::kFused128x32,
+                              &FusedSteps::tile_128x32};
+constexpr FusedKernel k64x64{"fused_64x64", "fused_64x64_tma", kernels::tf32x3::kFused64x64, &FusedSteps::tile_64x64};
+constexpr FusedKernel k64x32{"fused_64x32", "fused_64x32_tma", kernels::tf32x3::kFused64x32, &FusedSteps::tile_64x32};
 
 constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, const char* parameters) {
   return variant(name, GEMMDOCK_CLASS_FP32,

@@ -40,7 +40,9 @@ TEST_F(GpuResults, ScalarsOnTheDeviceAreTestedForZeroThere) {
 }
 
 TEST_F(GpuResults, ArraysOfPointers) {
-  for (const auto& [m, n, k] : kShapes) {
+  std::vector shapes(kShapes.begin(), kShapes.end());
+  shapes.push_back({261, 259, 901});  // Worth copying for TMA.
+  for (const auto& [m, n, k] : shapes) {
     for (const float alpha : {0.0F, 2.0F}) {
       const DeviceProduct product({.m = m, .n = n, .k = k, .batch = 3, .alpha = alpha, .beta = 1, .offset = 1});
       gemmdock_call call = product.call;

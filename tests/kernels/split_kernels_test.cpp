@@ -186,21 +186,19 @@ TEST_P(FusedOnCpu, StoresPlainTilesInPairs) {
 
 // TMA brings both operands, either or neither, in each layout. With no map, an aligned one is copied in vectors.
 TEST_P(SplitOnCpu, ReadsEachOperandWithOrWithoutAMap) {
+  gemmdock_device device = small_gpu(1);
+  if (GetParam().starts_with("hopper_fused")) device.workspace_cap = 0;  // Or it might align them first.
   for (const bool transpose_a : {false, true}) {
     for (const bool transpose_b : {false, true}) {
       const int64_t lines = transpose_a == transpose_b ? 44 : 45;
-      check({.m = 140, .n = lines, .k = 40, .transpose_a = transpose_a, .transpose_b = transpose_b});
-      check({.m = 139, .n = 44, .k = 40, .transpose_a = transpose_a, .transpose_b = transpose_b});
+      check({.m = 140, .n = lines, .k = 40, .transpose_a = transpose_a, .transpose_b = transpose_b}, device);
+      check({.m = 139, .n = 44, .k = 40, .transpose_a = transpose_a, .transpose_b = transpose_b}, device);
     }
+    check({.m = 44, .n = 132, .k = 40, .transpose_a = transpose_a, .transpose_b = !transpose_a, .pointer_arrays = true},
+          device);
     check(
-        {.m = 44, .n = 132, .k = 40, .transpose_a = transpose_a, .transpose_b = !transpose_a, .pointer_arrays = true});
-    check({.m = 43,
-           .n = 131,
-           .k = 39,
-           .transpose_a = transpose_a,
-           .transpose_b = !transpose_a,
-           .padding = 1,
-           .slack = 1});
+        {.m = 43, .n = 131, .k = 39, .transpose_a = transpose_a, .transpose_b = !transpose_a, .padding = 1, .slack = 1},
+        device);
   }
 }
 
@@ -262,6 +260,44 @@ TEST_P(FusedOnCpu, AddsSlicesInAClusterOrASecondLaunch) {
   EXPECT_EQ(outcome.recomputed, 32U * 32);
 }
 
+TEST_P(FusedOnCpu, AlignsOperandsThatAreUsedOftenEnough) {
+  gemmdock_device device = small_gpu(1);
+  device.clock_hz /= 100;
+  const auto copies = [&](const Case& spec) { return launches_of(check(spec, device), "fused_align"); };
+  EXPECT_EQ(copies({.m = 201, .n = 70, .k = 333, .slack = 1, .beta = 2}), 1U);
+  EXPECT_EQ(copies({.m = 131,
+                    .n = 67,
+                    .k = 161,
+                    .transpose_a = true,
+                    .transpose_b = true,
+                    .batch = 3,
+                    .backward_a = true,
+                    .shared_b = true}),
+            1U);
+  EXPECT_EQ(copies({.m = 131,
+                    .n = 131,
+                    .k = 161,
+                    .transpose_b = true,
+                    .batch = 2,
+                    .same_operand = true,
+                    .pointer_arrays = true}),
+            1U);
+  EXPECT_EQ(copies({.m = 200, .n = 70, .k = 332}), 0U);
+  device.workspace_cap = 64 << 10;
+  EXPECT_EQ(copies({.m = 201, .n = 70, .k = 333, .slack = 1}), 0U);
+}
+
+// After a wave of whole tiles, and after one of halves.
+TEST_P(Fp16StepsOnCpu, CutsALastWaveFinerInALaunchOfItsOwn) {
+  for (const auto& [workers, batch] : {std::pair{2, 3}, {4, 3}}) {
+    const Case spec{.m = 20, .n = 12, .k = 1500, .batch = batch, .beta = 2, .row_bias = true};
+    const core::Plan plan = check(spec, small_gpu(workers, 0));
+    ASSERT_EQ(plan.steps().size(), 2U);
+    EXPECT_EQ(std::max(plan.steps()[0].cluster[0], 1U), workers == 2 ? 1U : 2U);
+    EXPECT_EQ(plan.steps()[1].cluster[0], static_cast<uint32_t>(workers));
+  }
+}
+
 std::string name_of(const ::testing::TestParamInfo<std::string>& test) {
   std::string name = test.param;
   std::ranges::replace(name, '/', '_');
@@ -275,6 +311,7 @@ INSTANTIATE_TEST_SUITE_P(All, SplitOnCpu,
 INSTANTIATE_TEST_SUITE_P(All, Fp16SplitOnCpu, ::testing::Values("ampere_split/256x128", "hopper_split/pair"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, HopperSplitOnCpu, ::testing::Values("hopper_split/pair"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, AmpereSplitOnCpu, ::testing::Values("ampere_split/256x128"), name_of);
+INSTANTIATE_TEST_SUITE_P(All, Fp16StepsOnCpu, ::testing::Values("hopper_fused/128x128"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, ShallowFusedOnCpu, ::testing::Values("hopper_fused/shallow_128x128"), name_of);
 INSTANTIATE_TEST_SUITE_P(All, FusedOnCpu, ::testing::Values("hopper_fused/128x64", "hopper_fused/64x32"), name_of);
 

@@ -124,6 +124,7 @@ class Fp16SplitOnCpu : public SplitOnCpu {};
 class AmpereSplitOnCpu : public SplitOnCpu {};
 class HopperSplitOnCpu : public SplitOnCpu {};
 class FusedOnCpu : public SplitOnCpu {};
+class Fp16StepsOnCpu : public SplitOnCpu {};
 class ShallowFusedOnCpu : public SplitOnCpu {};
 
 }  // namespace gemmdock::shim

@@ -37,6 +37,8 @@ class KernelFault : public std::runtime_error {
 // Throws KernelFault. Not reentrant.
 void run(const Launch& launch, Order order, const std::function<void()>& kernel);
 
+inline int tf32_multiplies = 0;  // By the first thread of each block.
+
 // For the kernel that is running.
 inline Index thread_index, block_index, block_size, grid_size;
 void sync_warp();

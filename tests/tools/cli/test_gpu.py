@@ -80,6 +80,24 @@ def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
     assert {row["status"] for row in rows if not row["vendor"]} == {"ok"}
 
 
+def test_fused_plans_of_several_launches_are_right(measure, report):
+    """A last wave that is cut finer, and operands that are aligned first."""
+    if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
+        pytest.skip("needs a Hopper GPU")
+    shapes = [
+        "1536x1536x1100,TN,bias=row",
+        "1536x1536x1100,NT,same_operand=true,beta=1",
+        "1023x1025x2051,NT",
+        "701x699x1003,TT,beta=-1,bias=column,activation=relu",
+        "260x260x901x5,TN,stride_b=0",
+    ]
+    data = "--data=normal,outliers,spread8,small_among_large,decaying,non_finite"
+    run = (*(f"--shape={shape}" for shape in shapes), data, "--plugin=hopper_fused/128x128", "--details")
+    rows = [row for row in measure(*run, "--validate=whole", **GPU) if not row["vendor"]]
+    assert [row["status"] for row in rows] == ["ok"] * 30
+    assert any("fused_align" in kernel["name"] for row in rows for kernel in row["kernels"])
+
+
 def test_tma_takes_batches_whose_matrices_interleave(measure, report):
     """Attention's heads and sliding windows have a stride below the leading dimension."""
     if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):

@@ -88,6 +88,15 @@ void scattered_zeros(const Line& line) {
   if (line.of_a) line.values[line.own.below(0, line.depth())] = 0x1p40F;
 }
 
+// The terms that count lie at the bottom of FP16's range, if the largest values are scaled to its top.
+void small_among_large(const Line& line) {
+  uniform(line);
+  line.map([&](float x, int64_t p) {
+    const float value = x + std::copysign(1.0F, x);
+    return p % 4 >= 2 ? 0x1p-26F * value : (p % 2 == 0) == line.of_a ? value : 0.0F;
+  });
+}
+
 void sparse(const Line& line) {
   line.map_normal([&](float x, int64_t p) { return line.own.below(p, 16) == 0 ? x : 0.0F; });
 }
@@ -292,6 +301,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"opposed_scales", kOrdinary, "A D times inverse(D) B, for a diagonal D that spans 2^47", opposed_scales},
     {"huge_zeros", kOrdinary, "values of 1e30 in A that meet only zeros in B", huge_zeros},
     {"scattered_zeros", kOrdinary, "each row of A holds one 2^40, and one value in 300 of B is zero", scattered_zeros},
+    {"small_among_large", kOrdinary, "values near 1 meet only zeros, among values of 2^-26", small_among_large},
     {"sparse", kOrdinary, "one value in 16 is not zero", sparse},
     {"identity", kOrdinary, "B is the identity", identity},
     {"one_hot", kOrdinary, "each row of A holds a single 1", one_hot},

@@ -15,8 +15,8 @@ template <int Registers>
 void release_registers() {}
 template <int Registers>
 void claim_registers() {}
-template <int Count>
-void pin(float (&/*values*/)[Count]) {}
+template <class Value, int Count>
+void pin(Value (&/*values*/)[Count]) {}
 
 template <int Count, class Issue>
 void start_multiplies(float (&/*sums*/)[Count], Issue issue) {
@@ -24,7 +24,7 @@ void start_multiplies(float (&/*sums*/)[Count], Issue issue) {
 }
 
 // A warp's lanes leave together, so one of them can speak for all.
-template <int Count>
+template <int Later = 0, int Count>
 void finish_multiplies(float (&/*sums*/)[Count]) {
   shim::sync_warp();
 }
@@ -56,26 +56,41 @@ void multiply_rows(float (&sums)[Count], const std::array<std::array<float, Dept
   }
 }
 
-inline void multiply_fp16(float (&sums)[64], uint64_t a, uint64_t b, bool accumulate) {
+inline std::array<float, 16> floats_of(const std::array<uint16_t, 16>& halves) {
   static const auto floats_of_halves = [] {
     std::array<float, 65536> table{};
     for (uint32_t bits = 0; bits < table.size(); ++bits) table[bits] = from_half(bits);
     return table;
   }();
-  const auto line_of = [window = shared_bytes_at(0)](uint64_t descriptor, uint32_t line) {
-    const auto halves = read_line<uint16_t>(window, descriptor, line);
-    std::array<float, 16> values{};
-    for (size_t p = 0; p < values.size(); ++p) values[p] = floats_of_halves[halves[p]];
-    return values;
+  std::array<float, 16> values{};
+  for (size_t p = 0; p < values.size(); ++p) values[p] = floats_of_halves[halves[p]];
+  return values;
+}
+
+inline auto fp16_lines_of(uint64_t descriptor) {
+  return [descriptor, window = shared_bytes_at(0)](uint32_t line) {
+    return floats_of(read_line<uint16_t>(window, descriptor, line));
   };
+}
+
+inline void multiply_fp16(float (&sums)[64], uint64_t a, uint64_t b, bool accumulate) {
   const uint32_t row = threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4;
-  multiply_rows(
-      sums, std::array{line_of(a, row), line_of(a, row + 8)}, [&](uint32_t line) { return line_of(b, line); },
-      accumulate);
+  multiply_rows(sums, std::array{fp16_lines_of(a)(row), fp16_lines_of(a)(row + 8)}, fp16_lines_of(b), accumulate);
+}
+
+template <int Count>
+void multiply_fp16(float (&sums)[Count], const uint32_t (&a)[4], uint64_t b, bool accumulate) {
+  const auto lanes = from_all_lanes(std::array{a[0], a[1], a[2], a[3]});
+  std::array<std::array<uint16_t, 16>, 2> rows{};
+  for (uint32_t i = 0; i < 32; ++i) {
+    rows[i / 16][i % 16] = lanes[threadIdx.x % 32 / 4 * 4 + i / 2 % 4][i / 16 + i % 16 / 8 * 2] >> i % 2 * 16;
+  }
+  multiply_rows(sums, std::array{floats_of(rows[0]), floats_of(rows[1])}, fp16_lines_of(b), accumulate);
 }
 
 template <int Count>
 void multiply_tf32(float (&sums)[Count], const float (&a)[4], uint64_t b, bool accumulate) {
+  if (threadIdx.x == 0) ++shim::tf32_multiplies;
   const auto cut = [](float value) { return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1FFFU); };
   const auto lanes = from_all_lanes(std::array{a[0], a[1], a[2], a[3]});
   std::array<std::array<float, 8>, 2> rows{};

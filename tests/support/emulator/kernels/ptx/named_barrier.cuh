@@ -1,6 +1,7 @@
 // Stands in for the header of the same name.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -22,6 +23,17 @@ inline void arrive_at_named_barrier(uint32_t number, uint32_t threads, bool wait
 template <int Number, int Threads>
 void sync_threads() {
   arrive_at_named_barrier(Number, Threads);
+}
+
+template <int Number, int Threads>
+bool all_threads(bool vote) {
+  static std::array<std::array<bool, Threads>, 8> of_block;
+  auto& votes = of_block[shim::cluster_rank()];
+  votes[shim::thread_index.x % Threads] = vote;
+  sync_threads<Number, Threads>();
+  const bool all = std::ranges::count(votes, true) == Threads;
+  sync_threads<Number, Threads>();
+  return all;
 }
 
 inline void sync_two_warps(uint32_t number) { arrive_at_named_barrier(number, 64); }

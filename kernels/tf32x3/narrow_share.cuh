@@ -1,0 +1,94 @@
+// A splitting thread's share of the narrow tile, which it replaces with its parts.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/ptx/hints.cuh"
+#include "kernels/ptx/named_barrier.cuh"
+#include "kernels/tf32x3/fp16_scales.cuh"
+#include "kernels/tf32x3/fused_stage.cuh"
+#include "kernels/tf32x3/tf32_split.cuh"
+
+namespace gemmdock::kernels::tf32x3 {
+
+constexpr int kSplittingBarrier = 1;
+
+// Groups of eight consecutive values of k. Both kinds of parts go in the order of depth_of_lane().
+template <int Narrow, bool DepthMajor>
+class NarrowShare {
+ public:
+  static constexpr int kGroups = Narrow * kFusedDepth / 8 / kCopyThreads;
+
+  // Returns once the parts may overwrite what was read.
+  __device__ __forceinline__ explicit NarrowShare(NarrowTile<Narrow>& tile) : tile_(tile) {
+    const uint32_t thread = threadIdx.x % kCopyThreads;
+    const auto four_at = [&](uint32_t index) { return reinterpret_cast<const float4&>(tile.raw.values[index]); };
+    const uint32_t line = kTakesSquare ? thread / 32 * 32 + thread % 8 * 4 : thread % Narrow;
+    const uint32_t group = kTakesSquare ? (thread / 2 + thread / 8) % 4 : thread / Narrow * kGroups;
+    first_vector_ = ptx::afresh(8 * line + (tf32_vector<Narrow>(group, 0) ^ line % 8));
+    const uint32_t first =
+        DepthMajor ? 4 * first_vector_ : ptx::afresh(tile.raw.template place<false>(line, 8 * group));
+    if constexpr (DepthMajor) {
+#pragma unroll
+      for (int i = 0; i < 2 * kGroups; ++i) {
+        const float4 four = four_at(first ^ 4 * i);
+        float* const own = &values_[i / 2][i % 2 * 4];
+        own[0] = four.x, own[1] = four.y, own[2] = four.z, own[3] = four.w;
+      }
+    } else if constexpr (kTakesSquare) {
+#pragma unroll
+      for (uint32_t i = 0; i < 8; ++i) {
+        const float4 four = four_at(first ^ tile.raw.template place<false>(0, i));
+        values_[0][i] = four.x, values_[1][i] = four.y, values_[2][i] = four.z, values_[3][i] = four.w;
+      }
+      __syncwarp();
+    } else {
+#pragma unroll
+      for (int i = 0; i < 8 * kGroups; ++i) values_[i / 8][i % 8] = tile.raw.values[(first ^ i % 8 * 4) + i * 32];
+      ptx::sync_threads<kSplittingBarrier, kCopyThreads>();
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ StepNote store_tf32() const {
+    float2 squares{};
+#pragma unroll
+    for (int i = 0; i < 2 * kGroups; ++i) {
+      const auto value = [&](int depth) { return values_[i / 2][depth ^ i % 2 * 4]; };
+      const float4 four{value(0), value(2), value(5), value(7)};
+      const Tf32Parts x = split_tf32(four.x), y = split_tf32(four.y), z = split_tf32(four.z), w = split_tf32(four.w);
+      tile_.tf32[0][vector(i / 2, i % 2)] = {x.high, y.high, z.high, w.high};
+      tile_.tf32[1][vector(i / 2, i % 2)] = {x.low, y.low, z.low, w.low};
+      squares.x = fmaf(four.x, four.x, fmaf(four.y, four.y, squares.x));
+      squares.y = fmaf(four.z, four.z, fmaf(four.w, four.w, squares.y));
+    }
+    return StepNote::for_tf32(__any_sync(~0U, !(squares.x + squares.y < kSafeSquares)));
+  }
+
+  // Adds the group to `range`.
+  __device__ __forceinline__ void store_fp16(uint32_t group, float scale, TileRange& range) const {
+    static_assert(Narrow == kCopyThreads);
+    const auto& values = values_[group];
+    range.add({values[0], values[1], values[2], values[3]});
+    range.add({values[4], values[5], values[6], values[7]});
+    const auto split = [&](int depth) { return split_fp16(values[depth], values[depth ^ 4], scale); };
+    const Fp16Parts x = split(0), y = split(2), z = split(5), w = split(7);
+    tile_.fp16.parts[vector(group, 0)] = {x.high, y.high, z.high, w.high};
+    tile_.fp16.parts[vector(group, 1)] = {x.low, y.low, z.low, w.low};
+  }
+
+ private:
+  // Where lines are adjacent and there is a square for each warp, a thread takes 4 lines x 8 depths of it, in vectors.
+  // Eight neighbouring lanes meet no conflict in the banks if they differ in their lines, and their pairs in their
+  // depths. Elsewhere a thread takes part of one line.
+  static constexpr bool kTakesSquare = !DepthMajor && Narrow == kCopyThreads;
+
+  [[nodiscard]] __device__ __forceinline__ uint32_t vector(uint32_t group, uint32_t half) const {
+    return first_vector_ ^ (kTakesSquare ? 9 * group ^ tf32_vector<Narrow>(0, half) : tf32_vector<Narrow>(group, half));
+  }
+
+  NarrowTile<Narrow>& tile_;
+  float values_[kGroups][8];
+  uint32_t first_vector_;
+};
+
+}  // namespace gemmdock::kernels::tf32x3

@@ -1,0 +1,91 @@
+// Which steps of hopper_fused run in FP16, and that those lose nothing by it.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "tests/kernels/split_on_cpu.hpp"
+
+namespace gemmdock::shim {
+namespace {
+
+constexpr int64_t kLines = 32, kStep = 32;
+
+int tf32_steps() {
+  constexpr int kMultipliesPerStep = 12;
+  return std::exchange(tf32_multiplies, 0) / kMultipliesPerStep;
+}
+
+TEST_P(Fp16StepsOnCpu, TakeOrdinaryDataAndLeaveWideRangesToTf32) {
+  tf32_steps();
+  for (const char* family : {"normal", "relu", "sparse", "banded", "small_among_large", "rounding_constant"}) {
+    EXPECT_LE(multiply(*verify::find_family(family), 3 * kStep).worst_units, 12) << family;
+    EXPECT_EQ(tf32_steps(), 0) << family;
+  }
+  for (const char* family : {"spread40", "subnormal_results", "all_nan"}) {
+    EXPECT_LE(multiply(*verify::find_family(family), 3 * kStep).worst_units, 32) << family;
+    EXPECT_EQ(tf32_steps(), 3) << family;
+  }
+}
+
+// Each element of C is one product, so a lost value shows.
+TEST_P(Fp16StepsOnCpu, LeaveOnlyTheStepWithAMisfitInEitherOperand) {
+  for (const float misfit : {0x1.5a5a5ap-45F, 0x1p-149F, 0x1p70F, HUGE_VALF, std::nanf("")}) {
+    for (const bool in_a : {false, true}) {
+      std::vector<float> a = a_of("normal", kLines, 3 * kStep);
+      std::vector<float> b(a.size());
+      for (int64_t column = 0; column < kLines; ++column) b[column * 3 * kStep + 3 * column] = 1.3F;
+      (in_a ? a[42 * kLines + 7] : b[14 * 3 * kStep + 42]) = misfit;
+      tf32_steps();
+      EXPECT_LE(multiply(a, b, 3 * kStep).worst_units, 8) << misfit;
+      EXPECT_EQ(tf32_steps(), 1) << misfit;
+    }
+  }
+}
+
+// The largest value meets zero, and runs over the top of a binade, where a scaled one could round to Inf.
+TEST_P(Fp16StepsOnCpu, HaveNoGapAtEitherEndOfTheRange) {
+  int in_tf32 = 0;
+  tf32_steps();
+  for (int below = 26; below < 34; ++below) {
+    std::vector<float> a(kLines * 2 * kStep);
+    std::vector<float> b(a.size());
+    std::fill_n(a.begin(), kLines * kStep, 1.0F);
+    a[kLines * kStep] = 8 - std::ldexp(1.0F, 20 - below);
+    for (int64_t row = 0; row < kLines; ++row) {
+      a[kLines * (kStep + 1) + row] = std::ldexp(1 + 0x1.5a5a5ap-6F * static_cast<float>(row), 2 - below);
+      b[row * 2 * kStep + kStep + 1] = 0x1.7ffefep0F;
+    }
+    EXPECT_LE(multiply(a, b, 2 * kStep).worst_units, 12) << below;
+    in_tf32 += tf32_steps();
+  }
+  EXPECT_GT(in_tf32, 0);
+  EXPECT_LT(in_tf32, 8);
+}
+
+TEST_P(Fp16StepsOnCpu, HoldAtTheLimitsOfTheirScales) {
+  for (const int exponent : {-74, -71, -70, -44, 53, 55, 56, 60}) {
+    std::vector<float> a = a_of("positive", kLines, kStep);
+    for (float& value : a) value = std::ldexp(1 + value, exponent);
+    EXPECT_LE(multiply(a, std::vector(a), kStep).worst_units, 12) << exponent;
+  }
+}
+
+// The sums under each scale count, and new scales are no reason for TF32 until they come too often.
+TEST_P(Fp16StepsOnCpu, FollowAChangeOfScaleButPauseWhereItKeepsChanging) {
+  constexpr int64_t kSteps = 14;
+  for (const int64_t period : {10, 1}) {
+    std::vector<float> a = a_of("normal", kLines, kSteps * kStep);
+    std::vector<float> b = a_of("normal", kSteps * kStep, kLines);
+    const auto shift = [&](int64_t depth) { return (depth / kStep + period - 1) / period % 2 == 0 ? 0 : 35; };
+    for (int64_t i = 0; i < std::ssize(a); ++i) {
+      a[i] = std::ldexp(a[i], shift(i / kLines)), b[i] = std::ldexp(b[i], -shift(i % (kSteps * kStep)));
+    }
+    tf32_steps();
+    EXPECT_LE(multiply(a, b, kSteps * kStep).worst_units, 4);
+    EXPECT_EQ(tf32_steps(), period == 10 ? 0 : kSteps - 3);  // All but the first two, and one after the pause.
+  }
+}
+
+}  // namespace
+}  // namespace gemmdock::shim
