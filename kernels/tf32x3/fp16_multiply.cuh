@@ -31,19 +31,20 @@ struct WideHalves {
 
 // Runs the next step, and those after it that have its scales. The cross terms are so small that the tensor cores may
 // add them all. The high parts' products go to the FP32 units at each step, in two halves to spare registers.
-template <int Wide, int Narrow, int Stages, class LoadNext>
+template <Feed Fed, int Wide, int Narrow, int Stages, class LoadNext>
 __device__ __forceinline__ void multiply_fp16_steps(float (&sums)[Narrow / 2], float (&cross)[Narrow / 2],
                                                     WideValues& next, uint32_t& steps, int warp,
                                                     const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings,
                                                     LoadNext load_next) {
-  constexpr int kHalfBytes = sizeof(stages->narrow.fp16.parts) / 2, kLowPart = 64;
+  constexpr int kHalfBytes = sizeof(stages->narrow.fp16[0]) / 2, kLowPart = 64;
   const StepNote note{__reduce_or_sync(~0U, next.note.word)};  // Into a uniform register.
   float partial[Narrow / 4] = {};
   bool has_cross = false;
 #pragma unroll 1
   do {
     const WideHalves wide(next, note.wide_scale());
-    const ptx::SharedOperand<1024> narrow(ptx::shared_address(stages[rings.split.slot()].narrow.fp16.parts));
+    const ptx::SharedOperand<1024> narrow(
+        ptx::shared_address(stages[rings.split.slot()].narrow.fp16[Fed == Feed::kPacked ? 0 : 1]));
     const auto start_half = [&](int half) {
       ptx::start_multiplies(partial, [&] {
 #pragma unroll

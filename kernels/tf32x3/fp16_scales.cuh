@@ -13,6 +13,7 @@
 namespace gemmdock::kernels::tf32x3 {
 
 constexpr float kFp16LowScale = 2048;
+constexpr int kNoShift = INT8_MAX;
 
 // The magnitudes in part of a tile, as bit patterns, which puts Inf and NaN above all else.
 struct TileRange {
@@ -28,6 +29,10 @@ struct TileRange {
     };
     add_two(bits(four.x), bits(four.y));
     add_two(bits(four.z), bits(four.w));
+  }
+
+  __device__ __forceinline__ void add(const float (&eight)[8]) {
+    add(float4{eight[0], eight[1], eight[2], eight[3]}), add(float4{eight[4], eight[5], eight[6], eight[7]});
   }
 
   [[nodiscard]] __device__ __forceinline__ uint32_t largest_in_warp() const {
@@ -85,5 +90,31 @@ __device__ __forceinline__ Fp16Parts split_fp16(float first, float second, float
   };
   return {pack(first * scale, second * scale), pack(low(first), low(second))};
 }
+
+// Eight consecutive values of k, in the order of depth_of_lane().
+struct Fp16Vectors {
+  uint4 high, low;
+
+  __device__ __forceinline__ static Fp16Vectors of(const float (&values)[8], float scale) {
+    const auto split = [&](int depth) { return split_fp16(values[depth], values[depth ^ 4], scale); };
+    const Fp16Parts x = split(0), y = split(2), z = split(5), w = split(7);
+    return {{x.high, y.high, z.high, w.high}, {x.low, y.low, z.low, w.low}};
+  }
+
+  // The values that they stand for, which FP32 holds exactly.
+  __device__ __forceinline__ void join(float (&values)[8], float unscale) const {
+    const auto unpack = [](uint32_t bits) {
+      __half2 halves;
+      memcpy(static_cast<void*>(&halves), &bits, sizeof(bits));
+      return __half22float2(halves);
+    };
+    const auto join_two = [&](int depth, uint32_t high_bits, uint32_t low_bits) {
+      const float2 highs = unpack(high_bits), lows = unpack(low_bits);
+      values[depth] = fmaf(lows.x, 1 / kFp16LowScale, highs.x) * unscale;
+      values[depth ^ 4] = fmaf(lows.y, 1 / kFp16LowScale, highs.y) * unscale;
+    };
+    join_two(0, high.x, low.x), join_two(2, high.y, low.y), join_two(5, high.z, low.z), join_two(7, high.w, low.w);
+  }
+};
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -14,16 +14,19 @@ namespace gemmdock::kernels::tf32x3 {
 
 // A block guesses its scales from a sample, and keeps them for as long as its tiles fit. A misfit costs what some eight
 // steps gain, so one that follows another sooner pauses the attempts, for longer each time.
+template <bool Packed>
 class Fp16Splitter {
  public:
-  // Returns false if the step must run in TF32. All threads of the warpgroup get the same answer.
+  // Returns false if the step must run in TF32. All threads of the warpgroup get the same answer. A packed narrow tile
+  // needs no split, and no scale from here.
   template <bool DepthMajor, int Lines>
   __device__ __forceinline__ bool split(FusedStage<Lines, Lines>& stage, uint32_t exchange) {
     if (pause_ > 0) return --pause_, false;
     const uint32_t doubt = doubt_;
     uint32_t attempts = doubt == 0 || wide_shift_ == kNoShift ? 2 : 1;
     if (wide_shift_ == kNoShift) {
-      wide_shift_ = guess_shift(stage.wide.swizzled), narrow_shift_ = guess_shift(stage.narrow.raw);
+      wide_shift_ = guess_shift(stage.wide.swizzled);
+      if constexpr (!Packed) narrow_shift_ = guess_shift(stage.narrow.raw);
     }
 #pragma unroll 1
     for (;;) {
@@ -42,13 +45,12 @@ class Fp16Splitter {
     return false;
   }
 
-  [[nodiscard]] __device__ __forceinline__ StepNote note() const {
-    return StepNote::for_fp16(wide_shift_, narrow_shift_);
+  [[nodiscard]] __device__ __forceinline__ StepNote note(int packed_shift) const {
+    return StepNote::for_fp16(wide_shift_, Packed ? packed_shift : narrow_shift_);
   }
 
  private:
   static constexpr uint32_t kFirstPause = 8, kLongestPause = 64;
-  static constexpr int kNoShift = 128;
 
   template <class Tile>
   __device__ __forceinline__ static float4 four_at(const Tile& tile, uint32_t index) {
@@ -73,14 +75,14 @@ class Fp16Splitter {
     for (uint32_t group = 0; group < Share::kGroups; ++group) {
       const uint32_t own = 2 * group * kCopyThreads + threadIdx.x % kCopyThreads;
       const float4 first = four_at(stage.wide.swizzled, own), second = four_at(stage.wide.swizzled, own + kCopyThreads);
-      share.store_fp16(group, power_of_two(narrow_shift_), narrow);
+      if constexpr (!Packed) share.store_fp16(group, power_of_two(narrow_shift_), narrow);
       wide.add(first), wide.add(second);
     }
   }
 
   // A barrier too. The warp's vote tells the compiler that it agrees, which keeps the loop in uniform registers.
   [[nodiscard]] __device__ __forceinline__ bool all_fit(const TileRange& wide, const TileRange& narrow) const {
-    const bool fits = wide.fits(wide_shift_) && narrow.fits(narrow_shift_);
+    const bool fits = wide.fits(wide_shift_) && (Packed || narrow.fits(narrow_shift_));
     return __any_sync(~0U, ptx::all_threads<kSplittingBarrier, kCopyThreads>(fits));
   }
 

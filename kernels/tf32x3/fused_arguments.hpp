@@ -13,12 +13,17 @@ namespace gemmdock::kernels::tf32x3 {
 
 constexpr int kFusedDepth = 32;
 
-// Whether TMA brings both tiles, threads copy one or both, or FusedProblem says which.
-enum class Feed : uint8_t { kTma, kThreads, kEither };
+// How the tiles reach shared memory.
+enum class Feed : uint8_t {
+  kTma,
+  kPacked,   // By TMA too, and the narrow ones from a PackedNarrow.
+  kThreads,  // One or both by cp.async.
+  kEither    // By TMA or threads, as the FusedProblem says.
+};
 
 // Only the largest tile waits for the tensor cores, and only TMA leaves it the registers for steps in FP16.
 template <Feed Fed, int Narrow>
-constexpr bool kTriesFp16 = Fed == Feed::kTma&& Narrow == 128;
+constexpr bool kTriesFp16 = (Fed == Feed::kTma || Fed == Feed::kPacked) && Narrow == 128;
 
 struct FusedShape {
   int wide_lines, narrow_lines;
@@ -43,16 +48,27 @@ constexpr FusedShape kFused128x32{128, 32, 8, 1};
 constexpr FusedShape kFused64x64{64, 64, 4, 2};
 constexpr FusedShape kFused64x32{64, 32, 6, 2};
 
+// The narrow operand, split ahead where it meets so many wide tiles that this is less work. Each line's 32 values of a
+// step give way to their FP16 parts, unless their tile has no scale.
+struct PackedNarrow {
+  static constexpr int kTileLines = 128, kThreads = kTileLines * kFusedDepth / 8;
+
+  Input lines;     // Along k.
+  int8_t* shifts;  // Of the scales, as [matrix][tile][step]. Null if the operand is not packed.
+  Divisor matrix_tiles, tile_steps;
+};
+
 // A unit is one tile and one split-K slice. Slices are added either within a cluster, whose blocks then take one unit
 // each, or by a second kernel. For that, gemm.c is a batch of partials: partial p of matrix b is its matrix b *
 // partials + p.
 struct FusedProblem {
   Gemm gemm;
+  PackedNarrow packed;
   uint32_t b_is_wide;
   uint32_t first_tile, units;
   TileGrid grid;                              // Its rows are the wide lines.
   Divisor cluster_blocks, partials;           // At most one of the two is over 1.
-  uint32_t is_plain;                          // stores_plainly(), and A is wide.
+  uint32_t is_plain;                          // stores_plainly().
   uint32_t wide_is_mapped, narrow_is_mapped;  // Whether TMA brings it, through a tensor map.
   uint32_t c_is_mapped;                       // Likewise for a plain store, where the shape stages_c.
   uint32_t streams_c;                         // 1 if TMA should then have C leave L2 before the operands do.

@@ -46,11 +46,12 @@ class BoxCopier {
 };
 
 // For one warp, where both operands are mapped.
-template <int Wide, int Narrow, int Stages>
+template <bool Packed, int Wide, int Narrow, int Stages>
 __device__ __forceinline__ void copy_boxes(const FusedProblem& problem, TensorMaps maps, const FusedUnit& unit,
                                            FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
   const BoxCopier<Wide> wide(maps.wide, wide_side(problem).input, unit, unit.wide_line);
-  const BoxCopier<Narrow> narrow(maps.narrow, narrow_side(problem).input, unit, unit.narrow_line);
+  const BoxCopier<Narrow> narrow(maps.narrow, Packed ? problem.packed.lines : narrow_side(problem).input, unit,
+                                 unit.narrow_line);
 #pragma unroll 1
   for (auto depth = static_cast<int>(unit.depth); depth < unit.end_depth; depth += kFusedDepth, rings.advance()) {
     rings.copied.wait_until_emptied();

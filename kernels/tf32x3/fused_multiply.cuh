@@ -63,7 +63,8 @@ template <Feed Fed, int Wide, int Narrow, int Stages>
 __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], const FusedProblem& problem,
                                                    const FusedUnit& unit, int warp,
                                                    const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
-  const WidePlace<Wide> place(problem, unit, warp, Fed == Feed::kTma || problem.wide_is_mapped != 0);
+  const WidePlace<Wide> place(problem, unit, warp,
+                              Fed == Feed::kTma || Fed == Feed::kPacked || problem.wide_is_mapped != 0);
   WideValues next;
   float partial[Narrow / 2];
   const auto load_next = [&] {
@@ -77,7 +78,7 @@ __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], co
   do {
     if constexpr (kTriesFp16<Fed, Narrow>) {
       if (__any_sync(~0U, next.note.is_fp16())) {
-        multiply_fp16_steps(sums, partial, next, steps, warp, stages, rings, load_next);
+        multiply_fp16_steps<Fed>(sums, partial, next, steps, warp, stages, rings, load_next);
         continue;
       }
     }

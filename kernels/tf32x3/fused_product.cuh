@@ -34,19 +34,21 @@ constexpr Registers kRegisters = TriesFp16     ? Registers{208, 72, 24}
                                                : (AllMapped ? Registers{136, 64, 40} : Registers{136, 48, 56});
 
 // The two warpgroups that fill the stages.
-template <bool AllMapped, bool TriesFp16, int Wide, int Narrow, int Stages, class ForEachUnit>
+template <Feed Fed, bool AllMapped, int Wide, int Narrow, int Stages, class ForEachUnit>
 __device__ __forceinline__ void fill_stages(const FusedProblem& problem, TensorMaps maps, uint32_t warp,
                                             FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings,
                                             ForEachUnit for_each_unit) {
-  constexpr Registers kOwn = kRegisters<AllMapped, TriesFp16, Wide>;
+  constexpr Registers kOwn = kRegisters<AllMapped, kTriesFp16<Fed, Narrow>, Wide>;
+  constexpr bool kPacked = Fed == Feed::kPacked;
   if (ptx::placed_last(warp < 4)) {
     ptx::release_registers<kOwn.splitting>();
-    Fp16Splitter fp16;
-    for_each_unit([&](const FusedUnit& unit) { split_unit<TriesFp16>(problem, unit, warp, stages, rings, fp16); });
+    Fp16Splitter<kPacked> fp16;
+    for_each_unit(
+        [&](const FusedUnit& unit) { split_unit<kTriesFp16<Fed, Narrow>>(problem, unit, warp, stages, rings, fp16); });
   } else if constexpr (AllMapped) {
     ptx::release_registers<kOwn.copying>();
     for_each_unit([&](const FusedUnit& unit) {
-      if (warp == 4) copy_boxes(problem, maps, unit, stages, rings);
+      if (warp == 4) copy_boxes<kPacked>(problem, maps, unit, stages, rings);
     });
   } else {
     ptx::release_registers<kOwn.copying>();
@@ -68,7 +70,7 @@ __device__ __forceinline__ void multiply_units(const FusedProblem& problem, Tens
   auto* stages = reinterpret_cast<Stage*>(stage_memory + (-ptx::shared_address(stage_memory) & 1023));
   StageRings<Stages> rings(ptx::shared_address(stages + Stages) + (StagesC ? Wide * Narrow * 4 : 0));
   const bool all_mapped =
-      Fed == Feed::kEither ? (problem.wide_is_mapped & problem.narrow_is_mapped) != 0 : Fed == Feed::kTma;
+      Fed == Feed::kEither ? (problem.wide_is_mapped & problem.narrow_is_mapped) != 0 : Fed != Feed::kThreads;
   if (threadIdx.x == 0) {
     rings.copied.init(all_mapped ? 1 : kCopyThreads, 32 * kMultiplyingWarps);
     ptx::fence_for_async_units();
@@ -80,7 +82,7 @@ __device__ __forceinline__ void multiply_units(const FusedProblem& problem, Tens
 
   const uint32_t warp = ptx::warp_number();
   if (Fed == Feed::kEither && ptx::placed_last(warp >= kMultiplyingWarps && !all_mapped)) {
-    fill_stages<false, false>(problem, maps, warp - kMultiplyingWarps, stages, rings, for_each_unit);
+    fill_stages<Fed, false>(problem, maps, warp - kMultiplyingWarps, stages, rings, for_each_unit);
   } else if (ptx::placed_last(warp < kMultiplyingWarps)) {
     ptx::claim_registers<kRegisters<true, kTriesFp16<Fed, Narrow>, Wide>.multiplying>();
     if (warp >= 4) Turns<Wide>::pass(warp);
@@ -88,8 +90,7 @@ __device__ __forceinline__ void multiply_units(const FusedProblem& problem, Tens
     if constexpr (StagesC) ptx::wait_until_boxes_are_read();
     if (ptx::warp_number() < 4) Turns<Wide>::take(0);  // Leaves no barrier half full.
   } else {
-    fill_stages<Fed != Feed::kThreads, kTriesFp16<Fed, Narrow>>(problem, maps, warp - kMultiplyingWarps, stages, rings,
-                                                                for_each_unit);
+    fill_stages<Fed, Fed != Feed::kThreads>(problem, maps, warp - kMultiplyingWarps, stages, rings, for_each_unit);
   }
 }
 

@@ -16,10 +16,9 @@ template <int Lines>
 union NarrowTile {
   RawTile<Lines, RawLayout::kSwizzled> raw;
   float4 tf32[2][Lines * 8];  // High, and low.
-  struct {
-    float4 values[Lines * 8];  // Kept, in case they do not fit.
-    uint4 parts[Lines * 8];    // A line has four vectors of high parts, and four of low ones.
-  } fp16;
+  // A line has four vectors of high parts, and four of low ones. Packed ones arrive in the first half. Those that are
+  // split here go to the second, and so spare the values in case they do not fit.
+  uint4 fp16[2][Lines * 8];
 };
 
 template <int Wide, int Narrow>

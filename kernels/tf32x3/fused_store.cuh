@@ -81,31 +81,38 @@ __device__ __forceinline__ void prefetch_for_store(const FusedProblem& problem, 
   __syncwarp();
 }
 
-// The loop over the pieces is rolled to keep the code small. In a cluster, the blocks take the pieces in turn, from
-// what all have published.
-template <int Count>
-__device__ __forceinline__ void store_pieces(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
-                                             int warp, const float4* published) {
-  const int64_t wide_line = unit.wide_line + 16 * warp;
-  const uint32_t lane = ptx::lane_number();
-  const int64_t own_wide = wide_line + lane / 4;
-  const int64_t wide_left = wide_side(problem).lines - own_wide;
-  const uint32_t wanted_by_wide = (wide_left > 0 ? 0x3333 : 0) | (wide_left > 8 ? 0xCCCC : 0);
-  const int64_t batch = int64_t{unit.batch} * problem.partials.value + unit.partial;
-  const int64_t end_narrow = min(unit.narrow_line + 2 * Count, narrow_side(problem).lines);
-
+// Calls store(piece, index). The loop is rolled to keep the code small. In a cluster, the blocks take the pieces in
+// turn, from what all have published.
+template <int Count, class Store>
+__device__ __forceinline__ void for_each_piece(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
+                                               int warp, const float4* published, Store store) {
+  const auto lines = static_cast<uint32_t>(min(narrow_side(problem).lines - unit.narrow_line, int64_t{2 * Count}));
 #pragma unroll 1
-  for (int64_t narrow_line = unit.narrow_line; narrow_line < end_narrow; narrow_line += 32) {
+  for (uint32_t index = 0; 32 * index < lines; ++index) {
     float piece[16];
 #pragma unroll
     for (int i = 0; i < 16; ++i) piece[i] = sums[i];
 #pragma unroll
     for (int i = 16; i < Count; ++i) sums[i - 16] = sums[i];
     if (problem.cluster_blocks.value > 1) {
-      const auto index = static_cast<uint32_t>(narrow_line - unit.narrow_line) / 32;
       if ((warp + index) % problem.cluster_blocks.value != unit.rank) continue;
       add_published_piece(piece, published + index * 4 * 32, problem.cluster_blocks.value);
     }
+    store(piece, index);
+  }
+}
+
+template <int Count>
+__device__ __forceinline__ void store_pieces(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
+                                             int warp, const float4* published) {
+  const uint32_t lane = ptx::lane_number();
+  const int64_t own_wide = unit.wide_line + 16 * warp + lane / 4;
+  const int64_t wide_left = wide_side(problem).lines - own_wide;
+  const uint32_t wanted_by_wide = (wide_left > 0 ? 0x3333 : 0) | (wide_left > 8 ? 0xCCCC : 0);
+  const int64_t batch = int64_t{unit.batch} * problem.partials.value + unit.partial;
+  const int64_t end_narrow = narrow_side(problem).lines;
+  for_each_piece(sums, problem, unit, warp, published, [&](float(&piece)[16], uint32_t index) {
+    const int64_t narrow_line = unit.narrow_line + 32 * index;
     const int64_t own_narrow = narrow_line + lane % 4 * 2;
     uint32_t wanted = wanted_by_wide;
     if (narrow_line + 32 > end_narrow) {
@@ -114,7 +121,7 @@ __device__ __forceinline__ void store_pieces(float (&sums)[Count], const FusedPr
       for (int i = 0; i < 8; ++i) wanted &= i / 2 * 8 + i % 2 < left ? ~0U : ~(5U << (i / 2 * 4 + i % 2));
     }
     store_piece(problem, batch, own_wide, own_narrow, piece, wanted);
-  }
+  });
 }
 
 template <int Count>
@@ -125,6 +132,8 @@ __device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProb
   const uint32_t blocks = problem.cluster_blocks.value;
   if (ptx::placed_last(problem.is_plain == 0)) {
     store_pieces(sums, problem, unit, warp, published);
+  } else if (ptx::placed_last(problem.b_is_wide != 0)) {
+    for_each_piece(sums, problem, unit, warp, published, TransposedPlainStore(problem, unit, wide_line));
   } else if (const PlainStore store(problem, unit, wide_line, 2 * Count); ptx::placed_last(blocks > 1)) {
 #pragma unroll 1
     for (uint32_t index = (unit.rank + (blocks - 1) * warp) % blocks; store.has_piece(index); index += blocks) {

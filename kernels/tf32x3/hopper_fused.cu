@@ -1,7 +1,8 @@
-// The kernels of hopper_fused. Each tile has one for operands that TMA brings, and one for the others.
+// The kernels of hopper_fused: one for each tile and Feed.
 #include "kernels/simt/split_k_reduction.cuh"
 #include "kernels/tf32x3/align.cuh"
 #include "kernels/tf32x3/fused_product.cuh"
+#include "kernels/tf32x3/pack_narrow.cuh"
 
 namespace gemmdock::kernels::tf32x3 {
 
@@ -22,5 +23,7 @@ GEMMDOCK_FUSED(fused_128x64, kFused128x64)
 GEMMDOCK_FUSED(fused_128x32, kFused128x32)
 GEMMDOCK_FUSED(fused_64x64, kFused64x64)
 GEMMDOCK_FUSED(fused_64x32, kFused64x32)
+GEMMDOCK_FED(fused_128x128_packed, kFused128x128, Feed::kPacked)
+GEMMDOCK_FED(fused_shallow_packed, kFusedShallow, Feed::kPacked)
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -67,13 +67,22 @@ class NarrowShare {
   // Adds the group to `range`.
   __device__ __forceinline__ void store_fp16(uint32_t group, float scale, TileRange& range) const {
     static_assert(Narrow == kCopyThreads);
-    const auto& values = values_[group];
-    range.add({values[0], values[1], values[2], values[3]});
-    range.add({values[4], values[5], values[6], values[7]});
-    const auto split = [&](int depth) { return split_fp16(values[depth], values[depth ^ 4], scale); };
-    const Fp16Parts x = split(0), y = split(2), z = split(5), w = split(7);
-    tile_.fp16.parts[vector(group, 0)] = {x.high, y.high, z.high, w.high};
-    tile_.fp16.parts[vector(group, 1)] = {x.low, y.low, z.low, w.low};
+    range.add(values_[group]);
+    const Fp16Vectors parts = Fp16Vectors::of(values_[group], scale);
+    tile_.fp16[1][vector(group, 0)] = parts.high;
+    tile_.fp16[1][vector(group, 1)] = parts.low;
+  }
+
+  // If the tile held FP16 parts rather than values.
+  __device__ __forceinline__ void join_fp16(float unscale) {
+    static_assert(Narrow == kCopyThreads && DepthMajor);
+    Fp16Vectors parts[kGroups];
+#pragma unroll
+    for (uint32_t group = 0; group < kGroups; ++group) {
+      parts[group] = {tile_.fp16[0][vector(group, 0)], tile_.fp16[0][vector(group, 1)]};
+    }
+#pragma unroll
+    for (uint32_t group = 0; group < kGroups; ++group) parts[group].join(values_[group], unscale);
   }
 
  private:

@@ -1,4 +1,5 @@
-// The fused kernel's quick store. Code that runs once a tile takes some five cycles an instruction, so it has few.
+// The fused kernel's quick stores, where FusedProblem::is_plain. Code that runs once a tile takes some five cycles an
+// instruction, so they have few.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace gemmdock::kernels::tf32x3 {
 
-// Where FusedProblem::is_plain. A piece is 16 rows x 32 columns, of which lane 4g + t has, at index 4j + 2s + c, row
+// Where A is wide. A piece is 16 rows x 32 columns, of which lane 4g + t has, at index 4j + 2s + c, row
 // 8s + g of column 8j + 2t + c.
 class PlainStore {
  public:
@@ -57,6 +58,57 @@ class PlainStore {
   int columns_, own_columns_;
   float alpha_;
   float2 biases_{-0.0F, -0.0F};
+};
+
+// Where B is wide, so that a piece has 16 columns x 32 rows.
+class TransposedPlainStore {
+ public:
+  __device__ __forceinline__ TransposedPlainStore(const FusedProblem& problem, const FusedUnit& unit,
+                                                  int64_t first_column) {
+    const Gemm& gemm = problem.gemm;
+    const uint32_t lane = ptx::lane_number();
+    const int64_t column = first_column + lane / 8 * 2;
+    const int64_t row = unit.narrow_line + lane % 8 * 2;
+    own_rows_ = static_cast<int>(min(gemm.m - row, int64_t{INT32_MAX}));
+    own_columns_ = static_cast<int>(min(gemm.n - column, int64_t{16}));
+    stride_ = gemm.c.column_stride;
+    alpha_ = gemm.c.alpha;
+    corner_ = gemm.c.data + (unit.batch * problem.partials.value + unit.partial) * gemm.c.batch_stride +
+              column * stride_ + row;
+    if (gemm.c.bias.data != nullptr) biases_ = gemm.c.bias.data + unit.batch * gemm.c.bias.batch_stride + row;
+  }
+
+  // Neighbouring columns change hands, for the same reason.
+  __device__ __forceinline__ void operator()(const float* piece, uint32_t index) const {
+    const bool is_odd = (ptx::lane_number() & 4) != 0;
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const int row = static_cast<int>(32 * index) + 16 * half;
+      const int columns = row < own_rows_ ? own_columns_ : 0;
+      const float2 bias =
+          biases_ != nullptr && columns > 0 ? float2{biases_[row], biases_[row + 1]} : float2{-0.0F, -0.0F};
+      const auto write = [&](int column, float x, float y) {
+        const float2 pair{fmaf(x, alpha_, bias.x), fmaf(y, alpha_, bias.y)};
+        if (column < columns) Epilogue::write(corner_ + column * stride_ + row, pair);
+      };
+#pragma unroll
+      for (int s = 0; s < 2; ++s) {
+        const float* const upper = piece + 8 * half + 2 * s;
+        const float* const lower = upper + 4;
+        const float x = __shfl_xor_sync(~0U, is_odd ? upper[0] : lower[0], 4);
+        const float y = __shfl_xor_sync(~0U, is_odd ? upper[1] : lower[1], 4);
+        write(8 * s, is_odd ? x : upper[0], is_odd ? y : upper[1]);
+        write(8 * s + 1, is_odd ? lower[0] : x, is_odd ? lower[1] : y);
+      }
+    }
+  }
+
+ private:
+  float* corner_;
+  const float* biases_ = nullptr;
+  int64_t stride_;
+  int own_rows_, own_columns_;
+  float alpha_;
 };
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -25,11 +25,12 @@ inline FusedMaps map_operands(kernels::tf32x3::FusedProblem& fused, const kernel
                               const Problem& problem, Recorder& recorder) {
   using kernels::tf32x3::kFusedDepth;
   const auto map = [&](bool is_b, int tile_lines, uint32_t& has_map) {
-    has_map = is_mapped(problem, is_b) ? 1 : 0;
+    const bool is_packed = fused.packed.shifts != nullptr && is_b != (fused.b_is_wide != 0);
+    has_map = is_packed || is_mapped(problem, is_b) ? 1 : 0;
     if (has_map == 0) return gemmdock_tensor_map{};
-    const kernels::Input& input = is_b ? fused.gemm.b : fused.gemm.a;
-    gemmdock_tensor_layout layout =
-        layout_of(input, is_b ? fused.gemm.n : fused.gemm.m, fused.gemm.k, fused.gemm.batch);
+    const kernels::Input& input = is_packed ? fused.packed.lines : (is_b ? fused.gemm.b : fused.gemm.a);
+    gemmdock_tensor_layout layout = layout_of(input, is_b ? problem.n : problem.m,
+                                              is_packed ? round_up(problem.k, kFusedDepth) : problem.k, problem.batch);
     layout.box[0] = kFusedDepth;
     layout.box[1] = input.depth_stride == 1 ? tile_lines : kFusedDepth;
     layout.swizzle_bytes = kFusedDepth * sizeof(float);

@@ -16,7 +16,7 @@ struct LadderShares {
 // Cycles for one tile and 32 values of k, in a block that is alone on its multiprocessor.
 struct FusedSteps {
   double tile_128x128, tile_128x64, tile_128x32, tile_64x64, tile_64x32, shallow;
-  double fp16_128x128, fp16_shallow;
+  double fp16_128x128, fp16_shallow, packed_128x128, packed_shallow;
 };
 
 struct Costs {
@@ -60,8 +60,7 @@ struct Costs {
     double straddling_writes;                    // More where two tiles share a sector of C.
     double cluster_latency, cluster_sum_cycles;  // For each block, and each float.
     double last_wave_latency;                    // Of its own launch.
-    double align_latency, align_passes;          // Over the copies, at the memory's rate.
-    double scaling_latency;                      // For the first step in FP16.
+    double prepare_latency, prepare_passes;      // Over what is aligned or packed, at the memory's rate.
   } fused;
   FusedSteps fused_steps;
   struct {

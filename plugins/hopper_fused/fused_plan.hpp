@@ -1,4 +1,4 @@
-// Chooses which operand is wide, whether to align the operands first, and the split-K, by a model of the kernels' time.
+// Chooses which operand is wide, what is prepared in the workspace, and the split-K, by a model of the kernels' time.
 #pragma once
 
 #include <gemmdock/plugin.hpp>
@@ -14,15 +14,23 @@
 #include "plugins/common/fused_maps.hpp"
 #include "plugins/common/split_k_reduction.hpp"
 #include "plugins/hopper_fused/aligned_operands.hpp"
+#include "plugins/hopper_fused/packed_narrow.hpp"
 
 namespace gemmdock::plugin {
 
-struct FusedKernel {
-  const char *name, *tma_name;
-  kernels::tf32x3::FusedShape shape;
-  double FusedSteps::*step_cycles;
-  double FusedSteps::*fp16_step_cycles = nullptr;  // If its kernel for TMA tries FP16.
+// A tile's kernel for one Feed.
+struct FedKernel {
+  const char* name = nullptr;
+  double FusedSteps::*step_cycles = nullptr;
 };
+
+struct FusedKernel {
+  kernels::tf32x3::FusedShape shape;
+  FedKernel by_threads, by_tma, packed{};
+};
+
+// What a launch before the product writes.
+enum class Prepared : uint8_t { kNothing, kAlignedOperands, kPackedNarrow };
 
 // Some of the tiles, and their slices of k, by where those are added: in a cluster, or by a reduction.
 struct FusedLaunch {
@@ -33,7 +41,8 @@ struct FusedLaunch {
 };
 
 struct FusedPlan {
-  bool b_is_wide, aligns;
+  bool b_is_wide;
+  Prepared prepared;
   int64_t wide_tiles, narrow_tiles;
   double elements;  // Of a tile's sums, those that the epilogue looks at.
   FusedLaunch first;
@@ -56,23 +65,31 @@ class FusedPlanner {
   // Nothing if k is too long for the split-K that the workspace allows.
   [[nodiscard]] std::optional<FusedPlan> best() const {
     Cheapest<FusedPlan> plans;
-    for (const bool aligns : {false, true}) {
-      if (aligns && !aligned_) break;
-      for (const bool b_is_wide : {false, true}) consider_slices(whole_plan(b_is_wide, aligns), plans);
+    for (const Prepared prepared : {Prepared::kNothing, Prepared::kAlignedOperands, Prepared::kPackedNarrow}) {
+      for (const bool b_is_wide : {false, true}) {
+        if (can_prepare(prepared, b_is_wide)) consider_slices(whole_plan(b_is_wide, prepared), plans);
+      }
     }
     return plans.best;
   }
 
   [[nodiscard]] const AlignedOperands* copies_of(const FusedPlan& plan) const {
-    return plan.aligns && aligned_ ? &*aligned_ : nullptr;
+    return plan.prepared == Prepared::kAlignedOperands && aligned_ ? &*aligned_ : nullptr;
   }
   // The problem that the product's launches see.
   [[nodiscard]] const Problem& operands_of(const FusedPlan& plan) const {
     return copies_of(plan) != nullptr ? copies_of(plan)->problem() : problem_;
   }
-  // The copies come first in the workspace, and then the partial sums.
-  [[nodiscard]] int64_t copied_bytes(const FusedPlan& plan) const {
+  // They come first in the workspace, and then the partial sums.
+  [[nodiscard]] int64_t prepared_bytes(const FusedPlan& plan) const {
+    if (plan.prepared == Prepared::kPackedNarrow)
+      return static_cast<int64_t>(NarrowPacking(problem_, plan.b_is_wide).bytes());
     return copies_of(plan) != nullptr ? copies_of(plan)->bytes() : 0;
+  }
+  [[nodiscard]] const FedKernel& kernel_of(const FusedPlan& plan) const {
+    if (plan.prepared == Prepared::kPackedNarrow) return kernel_.packed;
+    return is_mapped(operands_of(plan), false) && is_mapped(operands_of(plan), true) ? kernel_.by_tma
+                                                                                     : kernel_.by_threads;
   }
   [[nodiscard]] int64_t workers() const {
     return int64_t{device_.multiprocessors} * kernel_.shape.blocks_per_multiprocessor;
@@ -83,14 +100,20 @@ class FusedPlanner {
     return static_cast<int64_t>(std::min(device_.workspace_cap, uint64_t{64} << 20));
   }
 
+  [[nodiscard]] bool can_prepare(Prepared prepared, bool b_is_wide) const {
+    if (prepared != Prepared::kPackedNarrow) return prepared == Prepared::kNothing || aligned_;
+    return kernel_.packed.name != nullptr && is_mapped(problem_, b_is_wide) &&
+           NarrowPacking(problem_, b_is_wide).bytes() <= real(most_workspace());
+  }
+
   void consider_slices(const FusedPlan& whole, Cheapest<FusedPlan>& plans) const {
-    const double least = start_seconds_ + memory_seconds_ + align_seconds(whole);
+    const double least = start_seconds_ + memory_seconds_ + prepare_seconds(whole);
     if (plans.beats(least)) return;
     const auto consider = [&](const FusedLaunch& first, const FusedLaunch& last = {}) {
       if (!is_accurate(first)) return;
       const int64_t cluster_blocks = last.tiles > 0 ? last.cluster_blocks : first.cluster_blocks;
-      plans.consider(finished(whole, first, last),
-                     {cluster_blocks, first.partials, (whole.b_is_wide ? 1 : 0) + (whole.aligns ? 2 : 0)});
+      plans.consider(finished(whole, first, last), {cluster_blocks, first.partials,
+                                                    (whole.b_is_wide ? 1 : 0) + 2 * static_cast<int>(whole.prepared)});
     };
     consider(whole.first);
     const int64_t tiles = whole.first.tiles;
@@ -109,7 +132,7 @@ class FusedPlanner {
     }
     if (plans.beats(least + reduction_seconds(problem_, device_, 2))) return;
     // Adding more partial sums than there are multiprocessors takes longer than they save.
-    const auto fitting = static_cast<int64_t>(real(most_workspace() - copied_bytes(whole)) / partial_bytes(problem_));
+    const auto fitting = static_cast<int64_t>(real(most_workspace() - prepared_bytes(whole)) / partial_bytes(problem_));
     const int64_t most_partials = std::min<int64_t>({fitting, device_.multiprocessors, steps_});
     int64_t last_partials = 1;
     for (const int64_t halves : {1, 2, 4, 6, 8}) {  // Of a wave.
@@ -124,12 +147,12 @@ class FusedPlanner {
     return launch.slice_steps <= kLongestHarmlessSum || 3 * launch.units() >= device_.multiprocessors;
   }
 
-  [[nodiscard]] FusedPlan whole_plan(bool b_is_wide, bool aligns) const {
+  [[nodiscard]] FusedPlan whole_plan(bool b_is_wide, Prepared prepared) const {
     const int64_t wide_tiles = ceil_div(b_is_wide ? problem_.n : problem_.m, kernel_.shape.wide_lines);
     const int64_t narrow_lines = b_is_wide ? problem_.m : problem_.n;
     const int64_t narrow_tiles = ceil_div(narrow_lines, kernel_.shape.narrow_lines);
     const int64_t elements = kernel_.shape.wide_lines * round_up(ceil_div(narrow_lines, narrow_tiles), 32);
-    return {b_is_wide,    aligns,         wide_tiles,
+    return {b_is_wide,    prepared,       wide_tiles,
             narrow_tiles, real(elements), {wide_tiles * narrow_tiles * problem_.batch, steps_}};
   }
 
@@ -139,25 +162,20 @@ class FusedPlanner {
     return launch;
   }
 
-  [[nodiscard]] bool runs_in_fp16(const FusedPlan& plan) const {
-    return kernel_.fp16_step_cycles != nullptr && is_mapped(operands_of(plan), false) &&
-           is_mapped(operands_of(plan), true);
-  }
-
-  // An unaligned wide operand meets conflicts in the banks. An unaligned narrow one is copied a float at a time, and
-  // then the copying warpgroup may set the pace.
+  // Where threads copy, an unaligned wide operand meets conflicts in the banks. An unaligned narrow one is copied a
+  // float at a time, and then they may set the pace.
   [[nodiscard]] double step_cycles(const FusedPlan& plan, bool is_busy) const {
-    if (runs_in_fp16(plan)) return costs_of(device_).fused_steps.*kernel_.fp16_step_cycles;
     const auto& costs = costs_of(device_).fused;
     const kernels::tf32x3::FusedShape& shape = kernel_.shape;
-    const Problem& operands = operands_of(plan);
-    const bool a_aligned = has_aligned_columns(operands.alignment_a, operands.lda, operands.stride_a);
-    const bool b_aligned = has_aligned_columns(operands.alignment_b, operands.ldb, operands.stride_b);
+    const FedKernel& kernel = kernel_of(plan);
+    const bool by_tma = &kernel != &kernel_.by_threads;
+    const bool a_aligned = by_tma || has_aligned_columns(problem_.alignment_a, problem_.lda, problem_.stride_a);
+    const bool b_aligned = by_tma || has_aligned_columns(problem_.alignment_b, problem_.ldb, problem_.stride_b);
     const double conflicts = (plan.b_is_wide ? b_aligned : a_aligned) ? 0 : costs.conflict_cycles * shape.wide_lines;
     const double copies =
         (plan.b_is_wide ? a_aligned : b_aligned) ? 0 : costs.copy_latency + costs.copy_cycles * shape.narrow_lines;
     const bool is_paired = shape.blocks_per_multiprocessor > 1 && is_busy;
-    return conflicts + std::max(costs_of(device_).fused_steps.*kernel_.step_cycles, copies) /
+    return conflicts + std::max(costs_of(device_).fused_steps.*kernel.step_cycles, copies) /
                            (is_paired ? costs.gain_of_two_blocks : 1);
   }
 
@@ -166,24 +184,25 @@ class FusedPlanner {
     return blocks > 1 ? costs.cluster_latency * real(blocks) + costs.cluster_sum_cycles * plan.elements : 0;
   }
 
-  [[nodiscard]] double align_seconds(const FusedPlan& plan) const {
-    if (!plan.aligns) return 0;
+  [[nodiscard]] double prepare_seconds(const FusedPlan& plan) const {
+    if (plan.prepared == Prepared::kNothing) return 0;
     const auto& costs = costs_of(device_).fused;
-    return launch_seconds(device_, true) + costs.align_latency / device_.clock_hz +
-           costs.align_passes * real(copied_bytes(plan)) / device_.memory_bytes_per_second;
+    return launch_seconds(device_, true) + costs.prepare_latency / device_.clock_hz +
+           costs.prepare_passes * real(prepared_bytes(plan)) / device_.memory_bytes_per_second;
   }
 
   [[nodiscard]] FusedPlan finished(FusedPlan plan, const FusedLaunch& first, const FusedLaunch& last) const {
     const auto& costs = costs_of(device_).fused;
     plan.first = first, plan.last = last;
     const bool reads_c = problem_.beta_is_zero == 0 && first.partials == 1;
-    const bool is_plain = !plan.b_is_wide && !reads_c && (problem_.m | problem_.ldc) % 2 == 0;
-    plan.stages_c = kernel_.shape.stages_c && is_plain && first.units() == first.tiles && problem_.m % 4 == 0 &&
+    const bool is_plain = !reads_c && (problem_.m | problem_.ldc) % 2 == 0;
+    plan.stages_c = kernel_.shape.stages_c && is_plain && !plan.b_is_wide && first.units() == first.tiles &&
+                    problem_.m % 4 == 0 &&
                     can_be_mapped(problem_, problem_.alignment_c, problem_.ldc, problem_.stride_c);
     const auto work_cycles = [&](const FusedLaunch& launch, bool stages_c) {
       const double plain_store = stages_c ? costs.staged_store_cycles : costs.plain_store_cycles;
       const double store = (is_plain ? plain_store : costs.store_cycles) + (reads_c ? costs.beta_cycles : 0) +
-                           (plan.b_is_wide ? costs.transposing_cycles : 0);
+                           (plan.b_is_wide && !is_plain ? costs.transposing_cycles : 0);
       const double epilogue = costs.store_latency + plan.elements / real(launch.cluster_blocks) * store;
       const double waves = std::ceil(real(launch.units()) / device_.multiprocessors);
       return waves * (real(launch.slice_steps) * step_cycles(plan, waves > 1) + epilogue);
@@ -192,11 +211,11 @@ class FusedPlanner {
         !c_starts_at_sectors(problem_) && (plan.b_is_wide ? plan.narrow_tiles : plan.wide_tiles) > 1;
     const double extra_writes = (plan.stages_c ? 0 : (reads_c ? costs.extra_updates : costs.extra_writes)) +
                                 (shares_sectors ? costs.straddling_writes : 0);
-    double added_cycles = cluster_cycles(plan, first.cluster_blocks) + (runs_in_fp16(plan) ? costs.scaling_latency : 0);
+    double added_cycles = cluster_cycles(plan, first.cluster_blocks);
     if (last.tiles > 0) {
       added_cycles += costs.last_wave_latency + work_cycles(last, false) + cluster_cycles(plan, last.cluster_blocks);
     }
-    plan.seconds = start_seconds_ + align_seconds(plan) + added_cycles / device_.clock_hz +
+    plan.seconds = start_seconds_ + prepare_seconds(plan) + added_cycles / device_.clock_hz +
                    overlapped(work_cycles(first, plan.stages_c) / device_.clock_hz,
                               memory_seconds(problem_, device_, 1, 1 + extra_writes)) +
                    (first.partials > 1 ? reduction_seconds(problem_, device_, first.partials) : 0);

@@ -27,7 +27,7 @@ struct HopperFused {
     if (!plan) return decline("k is too long to sum accurately within the workspace cap");
     const int64_t partials = plan->first.partials > 1 ? plan->first.partials : 0;
     return accept(plan->seconds,
-                  static_cast<uint64_t>(real(planner.copied_bytes(*plan)) + real(partials) * partial_bytes(problem)));
+                  static_cast<uint64_t>(real(planner.prepared_bytes(*plan)) + real(partials) * partial_bytes(problem)));
   }
 
   static void record(const Call& call, Recorder& recorder) {
@@ -36,22 +36,25 @@ struct HopperFused {
     const FusedPlanner planner(problem, call.device, kernel);
     const FusedPlan plan = planner.best().value();
     kernels::Gemm gemm = gemm_of(call);
-    if (const AlignedOperands* copies = planner.copies_of(plan)) {
-      copies->record(gemm, reinterpret_cast<float*>(call.workspace), recorder);
-    }
-    const int band = plan.stages_c ? 64 : 1;  // Memory takes long columns of C faster.
+    auto* const workspace = reinterpret_cast<float*>(call.workspace);
+    if (const AlignedOperands* copies = planner.copies_of(plan)) copies->record(gemm, workspace, recorder);
     kernels::tf32x3::FusedProblem fused{};
     fused.gemm = gemm;
     fused.b_is_wide = plan.b_is_wide ? 1 : 0;
+    if (plan.prepared == Prepared::kPackedNarrow)
+      NarrowPacking(problem, plan.b_is_wide).record(fused, workspace, recorder);
+    // A band of 12 makes a wave nearly square, so that it finds most of its operands in L2. Memory takes long columns
+    // of C faster, which counts for more where sums are short.
+    const int band = plan.stages_c ? 64 : 12;
     fused.grid = kernels::tile_grid(plan.wide_tiles, plan.narrow_tiles, 1, 1, band);
     fused.partials = kernels::divisor_of(plan.first.partials);
     fused.streams_c = output_bytes(problem) > static_cast<double>(call.device.l2_bytes) ? 1 : 0;
     fused.recomputed = recomputed_counter(call);
-    auto* partials = reinterpret_cast<float*>(call.workspace + planner.copied_bytes(plan));
+    auto* partials = reinterpret_cast<float*>(call.workspace + planner.prepared_bytes(plan));
     const int64_t column_stride = partial_column_stride(problem);
     if (plan.first.partials > 1)
       fused.gemm.c = {partials, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
-    fused.is_plain = !plan.b_is_wide && kernels::tf32x3::stores_plainly(fused.gemm) ? 1 : 0;
+    fused.is_plain = kernels::tf32x3::stores_plainly(fused.gemm) ? 1 : 0;
     fused.c_is_mapped = plan.stages_c ? fused.is_plain : 0;
     const FusedMaps maps = map_operands(fused, kernel.shape, planner.operands_of(plan), recorder);
     for (const FusedLaunch& launch : {plan.first, plan.last}) {
@@ -60,7 +63,7 @@ struct HopperFused {
       fused.cluster_blocks = kernels::divisor_of(launch.cluster_blocks);
       fused.slice_depth = launch.slice_steps * kernels::tf32x3::kFusedDepth;
       if (launch.cluster_blocks > 1) fused.c_is_mapped = 0;
-      recorder.launch({.kernel = (fused.wide_is_mapped & fused.narrow_is_mapped) != 0 ? kernel.tma_name : kernel.name,
+      recorder.launch({.kernel = planner.kernel_of(plan).name,
                        .grid = std::min(launch.units(), planner.workers()),
                        .block = kernel.shape.threads(),
                        .shared_bytes = static_cast<uint32_t>(kernel.shape.shared_bytes()),
@@ -78,16 +81,26 @@ struct HopperFused {
   }
 };
 
-constexpr FusedKernel k128x128{"fused_128x128", "fused_128x128_tma", kernels::tf32x3::kFused128x128,
-                               &FusedSteps::tile_128x128, &FusedSteps::fp16_128x128};
-constexpr FusedKernel kShallow{"fused_shallow", "fused_shallow_tma", kernels::tf32x3::kFusedShallow,
-                               &FusedSteps::shallow, &FusedSteps::fp16_shallow};
-constexpr FusedKernel k128x64{"fused_128x64", "fused_128x64_tma", kernels::tf32x3::kFused128x64,
-                              &FusedSteps::tile_128x64};
-constexpr FusedKernel k128x32{"fused_128x32", "fused_128x32_tma", kernels::tf32x3::kFused128x32,
-                              &FusedSteps::tile_128x32};
-constexpr FusedKernel k64x64{"fused_64x64", "fused_64x64_tma", kernels::tf32x3::kFused64x64, &FusedSteps::tile_64x64};
-constexpr FusedKernel k64x32{"fused_64x32", "fused_64x32_tma", kernels::tf32x3::kFused64x32, &FusedSteps::tile_64x32};
+constexpr FusedKernel k128x128{kernels::tf32x3::kFused128x128,
+                               {"fused_128x128", &FusedSteps::tile_128x128},
+                               {"fused_128x128_tma", &FusedSteps::fp16_128x128},
+                               {"fused_128x128_packed", &FusedSteps::packed_128x128}};
+constexpr FusedKernel kShallow{kernels::tf32x3::kFusedShallow,
+                               {"fused_shallow", &FusedSteps::shallow},
+                               {"fused_shallow_tma", &FusedSteps::fp16_shallow},
+                               {"fused_shallow_packed", &FusedSteps::packed_shallow}};
+constexpr FusedKernel k128x64{kernels::tf32x3::kFused128x64,
+                              {"fused_128x64", &FusedSteps::tile_128x64},
+                              {"fused_128x64_tma", &FusedSteps::tile_128x64}};
+constexpr FusedKernel k128x32{kernels::tf32x3::kFused128x32,
+                              {"fused_128x32", &FusedSteps::tile_128x32},
+                              {"fused_128x32_tma", &FusedSteps::tile_128x32}};
+constexpr FusedKernel k64x64{kernels::tf32x3::kFused64x64,
+                             {"fused_64x64", &FusedSteps::tile_64x64},
+                             {"fused_64x64_tma", &FusedSteps::tile_64x64}};
+constexpr FusedKernel k64x32{kernels::tf32x3::kFused64x32,
+                             {"fused_64x32", &FusedSteps::tile_64x32},
+                             {"fused_64x32_tma", &FusedSteps::tile_64x32}};
 
 constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, const char* parameters) {
   return variant(name, GEMMDOCK_CLASS_FP32,

@@ -87,5 +87,41 @@ TEST_P(Fp16StepsOnCpu, FollowAChangeOfScaleButPauseWhereItKeepsChanging) {
   }
 }
 
+// With so slow a clock, packing pays at any size.
+gemmdock_device slow(gemmdock_device device) {
+  device.clock_hz /= 100;
+  return device;
+}
+
+TEST_P(Fp16StepsOnCpu, TakeANarrowOperandThatIsPackedFromAnyLayout) {
+  const auto packs = [&](const Case& spec, uint32_t workers = 1) {
+    return launches_of(check(spec, slow(small_gpu(workers))), "fused_pack");
+  };
+  EXPECT_EQ(packs({.m = 260, .n = 131, .k = 203, .alpha = 2, .beta = -1}), 1U);
+  EXPECT_EQ(packs({.m = 260, .n = 37, .k = 204, .transpose_b = true, .batch = 2, .row_bias = true}), 1U);
+  EXPECT_EQ(packs({.m = 250, .n = 260, .k = 204, .transpose_a = true, .batch = 2, .shared_b = true}), 1U);
+  EXPECT_EQ(packs({.m = 114, .n = 500, .k = 204, .batch = 2, .backward_a = true, .row_bias = true}), 1U);
+  EXPECT_EQ(packs({.m = 132, .n = 132, .k = 600, .transpose_b = true, .same_operand = true}), 1U);
+  EXPECT_EQ(packs({.m = 36, .n = 20, .k = 2000}, 2), 1U);
+}
+
+// A misfit in the wide tile makes TF32 parts of the packed ones, and one in the narrow tile leaves that unpacked.
+TEST_P(Fp16StepsOnCpu, LeaveAPackedStepToTf32IfEitherTileDoesNotFit) {
+  constexpr int64_t kDepth = 20 * kStep;
+  for (const float misfit : {0x1.5a5a5ap-45F, 0x1p70F, HUGE_VALF}) {
+    for (const bool in_a : {false, true}) {
+      std::vector<float> a = a_of("normal", kLines, kDepth);
+      std::vector<float> b(a.size());
+      for (int64_t column = 0; column < kLines; ++column) b[column * kDepth + kStep + column] = a[column];
+      (in_a ? a[42 * kLines + 7] : b[10 * kDepth + 42]) = misfit;
+      tf32_steps();
+      const Outcome outcome = multiply(a, b, kDepth, 0, slow(small_gpu(1)));
+      EXPECT_EQ(launches_of(outcome.plan, "fused_pack"), 1U);
+      EXPECT_LE(outcome.worst_units, 8) << misfit;
+      EXPECT_EQ(tf32_steps(), 1) << misfit;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace gemmdock::shim

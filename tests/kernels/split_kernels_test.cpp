@@ -184,6 +184,16 @@ TEST_P(FusedOnCpu, StoresPlainTilesInPairs) {
   EXPECT_FALSE(is_plain({.m = 118, .n = 27, .k = 5, .slack = 1}, 1));
 }
 
+TEST_P(FusedOnCpu, StoresPlainTilesInPairsWhereBIsWide) {
+  const auto is_plain = [&](const Case& spec, uint32_t workers) {
+    const core::Plan plan = check(spec, small_gpu(workers, 0));
+    const auto problem = argument_of<kernels::tf32x3::FusedProblem>(plan, plan.steps().front(), 0);
+    return problem.is_plain != 0 && problem.b_is_wide != 0;
+  };
+  EXPECT_TRUE(is_plain({.m = 26, .n = 249, .k = 37, .padding = 2, .batch = 2, .alpha = -2, .row_bias = true}, 1));
+  EXPECT_TRUE(is_plain({.m = 18, .n = 123, .k = 900}, 5));
+}
+
 // TMA brings both operands, either or neither, in each layout. With no map, an aligned one is copied in vectors.
 TEST_P(SplitOnCpu, ReadsEachOperandWithOrWithoutAMap) {
   gemmdock_device device = small_gpu(1);

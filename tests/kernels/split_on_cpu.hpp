@@ -36,6 +36,7 @@ struct Outcome {
   double worst_units = 0;  // Against |A||B|, after the allowance for underflow.
   uint64_t recomputed = 0;
   std::vector<float> c;
+  core::Plan plan;
 };
 
 // The parameter is "plugin/variant".
@@ -82,7 +83,7 @@ class SplitOnCpu : public ::testing::TestWithParam<std::string> {
     if (is_gram) call.transpose_b = GEMMDOCK_TRANSPOSE, call.ldb = call.n;
     call.alpha = 1, call.beta = beta;
     call.recomputed_elements = &outcome.recomputed;
-    run(call, device);
+    outcome.plan = run(call, device);
     for (int64_t i = 0; i < call.m * call.n; ++i) {
       double truth = beta;
       double magnitude = beta;

@@ -81,7 +81,7 @@ def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
 
 
 def test_fused_plans_of_several_launches_are_right(measure, report):
-    """A last wave that is cut finer, and operands that are aligned first."""
+    """A last wave that is cut finer, and operands that are aligned or packed first."""
     if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
         pytest.skip("needs a Hopper GPU")
     shapes = [
@@ -90,12 +90,14 @@ def test_fused_plans_of_several_launches_are_right(measure, report):
         "1023x1025x2051,NT",
         "701x699x1003,TT,beta=-1,bias=column,activation=relu",
         "260x260x901x5,TN,stride_b=0",
+        "6000x250x1001,NT,beta=1",
+        "250x6001x1000,TN,bias=row",
     ]
     data = "--data=normal,outliers,spread8,small_among_large,decaying,non_finite"
     run = (*(f"--shape={shape}" for shape in shapes), data, "--plugin=hopper_fused/128x128", "--details")
     rows = [row for row in measure(*run, "--validate=whole", **GPU) if not row["vendor"]]
-    assert [row["status"] for row in rows] == ["ok"] * 30
-    assert any("fused_align" in kernel["name"] for row in rows for kernel in row["kernels"])
+    assert [row["status"] for row in rows] == ["ok"] * 42
+    assert {"fused_align", "fused_pack"} <= {kernel["name"] for row in rows for kernel in row["kernels"]}
 
 
 def test_tma_takes_batches_whose_matrices_interleave(measure, report):
