@@ -31,16 +31,16 @@ Canonical canonical_of(const Product& product, gemmdock_counters* counters) {
   return canonicalize_shape(call);
 }
 
-// A query sees neither pointers nor data. The variants that look for structure are those that pack their operands for
-// tensor cores, and only Hopper's skip zeros. They save on arithmetic alone, and are slow to write the mirrored half of
-// X X^T, which a long k hides.
+// A query sees neither pointers nor data. The variants that look for structure are those that pack both operands for
+// tensor cores, whole or in large panels, and only Hopper's skip zeros. They save on arithmetic alone, and are slow to
+// write the mirrored half of X X^T, which a long k hides.
 double seconds_of(const ProductChoice& choice, const Canonical& call, bool is_half_work,
                   const gemmdock_device& device) {
   constexpr double kFixedSeconds = 20e-6, kSavedShare = 0.44, kTensorShare = 0.25, kMirrorShare = 0.45,
-                   kHidingDepth = 1024;
+                   kHidingDepth = 1024, kLargePanelBytes = 100e6;
   const auto [m, n, k] = std::array{double(call.problem.m), double(call.problem.n), double(call.problem.k)};
   const bool looks_for_structure = device.fp16_tensor_flops > 0 &&
-                                   double(choice.workspace_bytes) >= 4 * std::min(m, n) * k &&
+                                   double(choice.workspace_bytes) >= std::min(4 * (m + n) * k, kLargePanelBytes) &&
                                    (choice.variant->traits.accuracy_classes & GEMMDOCK_CLASS_STRICT) == 0;
   const bool is_mirrored = call.operands.a == call.operands.b;
   if (!is_half_work || !looks_for_structure || (!is_mirrored && device.compute_capability != 90)) return choice.seconds;

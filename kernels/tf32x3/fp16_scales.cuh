@@ -3,11 +3,9 @@
 // parts then hold as many bits as TF32's would, so there is nothing to guard.
 #pragma once
 
-#include <cuda_fp16.h>
-
 #include <cstdint>
-#include <cstring>
 
+#include "kernels/ptx/halves.cuh"
 #include "kernels/tf32x3/tf32_split.cuh"
 
 namespace gemmdock::kernels::tf32x3 {
@@ -82,13 +80,7 @@ struct Fp16Parts {
 __device__ __forceinline__ Fp16Parts split_fp16(float first, float second, float scale) {
   const float factor = scale * (kFp16LowScale * (0x1p13F - 1));
   const auto low = [&](float value) { return __fmaf_rn(value, -factor, __fmul_rn(value, factor)); };
-  const auto pack = [](float x, float y) {
-    const __half2 halves = __floats2half2_rn(x, y);
-    uint32_t bits = 0;
-    memcpy(&bits, &halves, sizeof(bits));
-    return bits;
-  };
-  return {pack(first * scale, second * scale), pack(low(first), low(second))};
+  return {ptx::to_half_bits(first * scale, second * scale), ptx::to_half_bits(low(first), low(second))};
 }
 
 // Eight consecutive values of k, in the order of depth_of_lane().
@@ -103,13 +95,8 @@ struct Fp16Vectors {
 
   // The values that they stand for, which FP32 holds exactly.
   __device__ __forceinline__ void join(float (&values)[8], float unscale) const {
-    const auto unpack = [](uint32_t bits) {
-      __half2 halves;
-      memcpy(static_cast<void*>(&halves), &bits, sizeof(bits));
-      return __half22float2(halves);
-    };
     const auto join_two = [&](int depth, uint32_t high_bits, uint32_t low_bits) {
-      const float2 highs = unpack(high_bits), lows = unpack(low_bits);
+      const float2 highs = ptx::from_half_bits(high_bits), lows = ptx::from_half_bits(low_bits);
       values[depth] = fmaf(lows.x, 1 / kFp16LowScale, highs.x) * unscale;
       values[depth ^ 4] = fmaf(lows.y, 1 / kFp16LowScale, highs.y) * unscale;
     };

@@ -66,7 +66,8 @@ struct FusedProblem {
   PackedNarrow packed;
   uint32_t b_is_wide;
   uint32_t first_tile, units;
-  TileGrid grid;                              // Its rows are the wide lines.
+  TileGrid grid;            // Its rows are the wide lines.
+  uint32_t triangle_tiles;  // Along the diagonal, if the grid holds only the triangle below it, folded. Else 0.
   Divisor cluster_blocks, partials;           // At most one of the two is over 1.
   uint32_t is_plain;                          // stores_plainly().
   uint32_t wide_is_mapped, narrow_is_mapped;  // Whether TMA brings it, through a tensor map.

@@ -25,7 +25,15 @@ struct FusedUnit {
     };
     unit.rank = take_digit(problem.cluster_blocks);
     const TileOrigin origin = tile_at<1, 1>(problem.first_tile + index, problem.grid);
-    unit.wide_line = origin.row * wide_lines, unit.narrow_line = origin.column * narrow_lines;
+    auto row = static_cast<uint32_t>(origin.row), column = static_cast<uint32_t>(origin.column);
+    if (const uint32_t side = problem.triangle_tiles; side != 0) {
+      // The triangle's right half lies turned round above its left, as in LAPACK's rectangular full packed format.
+      const uint32_t is_even = 1 - side % 2;
+      const bool is_turned = row < column + is_even;
+      row = is_turned ? side - 1 - row : row - is_even;
+      if (is_turned) column = side - is_even - column;
+    }
+    unit.wide_line = int64_t{row} * wide_lines, unit.narrow_line = int64_t{column} * narrow_lines;
     index = static_cast<uint32_t>(origin.batch);
     unit.partial = take_digit(problem.partials);
     unit.batch = index;

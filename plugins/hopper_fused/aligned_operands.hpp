@@ -16,12 +16,12 @@ namespace gemmdock::plugin {
 
 class AlignedOperands {
  public:
-  // Nothing if TMA needs no copy, would not read the copies either, or they take more than `most_bytes`.
-  static std::optional<AlignedOperands> of(const Problem& problem, int64_t most_bytes) {
-    if (input_bytes(problem) > real(most_bytes) || (is_mapped(problem, false) && is_mapped(problem, true))) return {};
+  // Nothing if TMA needs no copy or would not read the copies either, or if their sizes might pass 64 bits.
+  static std::optional<AlignedOperands> of(const Problem& problem) {
+    const auto are_mapped = [](const Problem& some) { return is_mapped(some, false) && is_mapped(some, true); };
+    if (are_mapped(problem) || input_bytes(problem) > 0x1p50) return std::nullopt;
     const AlignedOperands aligned(problem);
-    const bool helps = is_mapped(aligned.problem_, false) && is_mapped(aligned.problem_, true);
-    return helps && aligned.bytes() <= most_bytes ? std::optional(aligned) : std::nullopt;
+    return are_mapped(aligned.problem_) ? std::optional(aligned) : std::nullopt;
   }
 
   // With the copies as its A and B.

@@ -43,11 +43,12 @@ struct FusedLaunch {
 struct FusedPlan {
   bool b_is_wide;
   Prepared prepared;
-  int64_t wide_tiles, narrow_tiles;
-  double elements;  // Of a tile's sums, those that the epilogue looks at.
+  int64_t wide_tiles, narrow_tiles, triangle_tiles;  // See FusedProblem.
+  double elements;                                   // Of a tile's sums, those that the epilogue looks at.
   FusedLaunch first;
   FusedLaunch last{};  // Of any tiles that would leave much of a last wave idle, which are cut finer.
   double seconds = 0;
+  uint64_t workspace_bytes = 0;
   bool stages_c = false;  // If the call then stores plainly.
 };
 
@@ -57,20 +58,21 @@ class FusedPlanner {
       : problem_(problem),
         device_(device),
         kernel_(kernel),
-        aligned_(AlignedOperands::of(problem, most_workspace())),
+        aligned_(AlignedOperands::of(problem)),
         steps_(ceil_div(problem.k, kernels::tf32x3::kFusedDepth)),
         start_seconds_(launch_seconds(device, true) + costs_of(device).fused.start_latency / device.clock_hz),
         memory_seconds_(memory_seconds(problem, device)) {}
 
   // Nothing if k is too long for the split-K that the workspace allows.
   [[nodiscard]] std::optional<FusedPlan> best() const {
-    Cheapest<FusedPlan> plans;
-    for (const Prepared prepared : {Prepared::kNothing, Prepared::kAlignedOperands, Prepared::kPackedNarrow}) {
-      for (const bool b_is_wide : {false, true}) {
-        if (can_prepare(prepared, b_is_wide)) consider_slices(whole_plan(b_is_wide, prepared), plans);
-      }
-    }
-    return plans.best;
+    return best_within(std::min(device_.workspace_cap, uint64_t{64} << 20), false);
+  }
+
+  // Only a call shows that its operands are one matrix. Square tiles then need cover only a triangle, within the
+  // workspace of the plan for all of C.
+  [[nodiscard]] FusedPlan for_symmetric(const FusedPlan& plan) const {
+    if (kernel_.shape.wide_lines != kernel_.shape.narrow_lines) return plan;
+    return best_within(plan.workspace_bytes, true).value_or(plan);
   }
 
   [[nodiscard]] const AlignedOperands* copies_of(const FusedPlan& plan) const {
@@ -81,10 +83,9 @@ class FusedPlanner {
     return copies_of(plan) != nullptr ? copies_of(plan)->problem() : problem_;
   }
   // They come first in the workspace, and then the partial sums.
-  [[nodiscard]] int64_t prepared_bytes(const FusedPlan& plan) const {
-    if (plan.prepared == Prepared::kPackedNarrow)
-      return static_cast<int64_t>(NarrowPacking(problem_, plan.b_is_wide).bytes());
-    return copies_of(plan) != nullptr ? copies_of(plan)->bytes() : 0;
+  [[nodiscard]] double prepared_bytes(const FusedPlan& plan) const {
+    if (plan.prepared == Prepared::kPackedNarrow) return NarrowPacking(problem_, plan.b_is_wide).bytes();
+    return copies_of(plan) != nullptr ? real(copies_of(plan)->bytes()) : 0;
   }
   [[nodiscard]] const FedKernel& kernel_of(const FusedPlan& plan) const {
     if (plan.prepared == Prepared::kPackedNarrow) return kernel_.packed;
@@ -96,17 +97,25 @@ class FusedPlanner {
   }
 
  private:
-  [[nodiscard]] int64_t most_workspace() const {
-    return static_cast<int64_t>(std::min(device_.workspace_cap, uint64_t{64} << 20));
+  [[nodiscard]] std::optional<FusedPlan> best_within(uint64_t most_bytes, bool is_triangle) const {
+    Cheapest<FusedPlan> plans;
+    for (const Prepared prepared : {Prepared::kNothing, Prepared::kAlignedOperands, Prepared::kPackedNarrow}) {
+      for (const bool b_is_wide : {false, true}) {
+        if (!can_prepare(prepared, b_is_wide)) continue;
+        const FusedPlan whole = whole_plan(b_is_wide, prepared, is_triangle);
+        const double spare_bytes = static_cast<double>(most_bytes) - prepared_bytes(whole);
+        if (spare_bytes >= 0) consider_slices(whole, spare_bytes, plans);
+      }
+    }
+    return plans.best;
   }
 
   [[nodiscard]] bool can_prepare(Prepared prepared, bool b_is_wide) const {
-    if (prepared != Prepared::kPackedNarrow) return prepared == Prepared::kNothing || aligned_;
-    return kernel_.packed.name != nullptr && is_mapped(problem_, b_is_wide) &&
-           NarrowPacking(problem_, b_is_wide).bytes() <= real(most_workspace());
+    if (prepared == Prepared::kPackedNarrow) return kernel_.packed.name != nullptr && is_mapped(problem_, b_is_wide);
+    return prepared == Prepared::kNothing || aligned_;
   }
 
-  void consider_slices(const FusedPlan& whole, Cheapest<FusedPlan>& plans) const {
+  void consider_slices(const FusedPlan& whole, double spare_bytes, Cheapest<FusedPlan>& plans) const {
     const double least = start_seconds_ + memory_seconds_ + prepare_seconds(whole);
     if (plans.beats(least)) return;
     const auto consider = [&](const FusedLaunch& first, const FusedLaunch& last = {}) {
@@ -132,7 +141,7 @@ class FusedPlanner {
     }
     if (plans.beats(least + reduction_seconds(problem_, device_, 2))) return;
     // Adding more partial sums than there are multiprocessors takes longer than they save.
-    const auto fitting = static_cast<int64_t>(real(most_workspace() - prepared_bytes(whole)) / partial_bytes(problem_));
+    const auto fitting = static_cast<int64_t>(spare_bytes / partial_bytes(problem_));
     const int64_t most_partials = std::min<int64_t>({fitting, device_.multiprocessors, steps_});
     int64_t last_partials = 1;
     for (const int64_t halves : {1, 2, 4, 6, 8}) {  // Of a wave.
@@ -147,13 +156,15 @@ class FusedPlanner {
     return launch.slice_steps <= kLongestHarmlessSum || 3 * launch.units() >= device_.multiprocessors;
   }
 
-  [[nodiscard]] FusedPlan whole_plan(bool b_is_wide, Prepared prepared) const {
-    const int64_t wide_tiles = ceil_div(b_is_wide ? problem_.n : problem_.m, kernel_.shape.wide_lines);
+  [[nodiscard]] FusedPlan whole_plan(bool b_is_wide, Prepared prepared, bool is_triangle) const {
     const int64_t narrow_lines = b_is_wide ? problem_.m : problem_.n;
-    const int64_t narrow_tiles = ceil_div(narrow_lines, kernel_.shape.narrow_lines);
+    int64_t wide_tiles = ceil_div(b_is_wide ? problem_.n : problem_.m, kernel_.shape.wide_lines);
+    int64_t narrow_tiles = ceil_div(narrow_lines, kernel_.shape.narrow_lines);
     const int64_t elements = kernel_.shape.wide_lines * round_up(ceil_div(narrow_lines, narrow_tiles), 32);
-    return {b_is_wide,    prepared,       wide_tiles,
-            narrow_tiles, real(elements), {wide_tiles * narrow_tiles * problem_.batch, steps_}};
+    const int64_t triangle_tiles = is_triangle ? wide_tiles : 0;
+    if (is_triangle) wide_tiles = triangle_tiles | 1, narrow_tiles = ceil_div(triangle_tiles, 2);
+    const FusedLaunch whole{wide_tiles * narrow_tiles * problem_.batch, steps_};
+    return {b_is_wide, prepared, wide_tiles, narrow_tiles, triangle_tiles, real(elements), whole};
   }
 
   [[nodiscard]] FusedLaunch sliced(int64_t tiles, int64_t wanted_slices, int64_t FusedLaunch::*slices) const {
@@ -188,12 +199,14 @@ class FusedPlanner {
     if (plan.prepared == Prepared::kNothing) return 0;
     const auto& costs = costs_of(device_).fused;
     return launch_seconds(device_, true) + costs.prepare_latency / device_.clock_hz +
-           costs.prepare_passes * real(prepared_bytes(plan)) / device_.memory_bytes_per_second;
+           costs.prepare_passes * prepared_bytes(plan) / device_.memory_bytes_per_second;
   }
 
   [[nodiscard]] FusedPlan finished(FusedPlan plan, const FusedLaunch& first, const FusedLaunch& last) const {
     const auto& costs = costs_of(device_).fused;
     plan.first = first, plan.last = last;
+    const double partial_sums = first.partials > 1 ? real(first.partials) * partial_bytes(problem_) : 0;
+    plan.workspace_bytes = static_cast<uint64_t>(prepared_bytes(plan) + partial_sums);
     const bool reads_c = problem_.beta_is_zero == 0 && first.partials == 1;
     const bool is_plain = !reads_c && (problem_.m | problem_.ldc) % 2 == 0;
     plan.stages_c = kernel_.shape.stages_c && is_plain && !plan.b_is_wide && first.units() == first.tiles &&

@@ -22,38 +22,39 @@ struct HopperFused {
     if (tile_count(problem.m, problem.n, problem.batch, 32, 32) > kCountLimit || real(problem.k) > kCountLimit) {
       return decline("too large for this kernel's 32-bit counts");
     }
-    const FusedPlanner planner(problem, device, data_of<FusedKernel>(variant));
-    const std::optional<FusedPlan> plan = planner.best();
+    const std::optional<FusedPlan> plan = FusedPlanner(problem, device, data_of<FusedKernel>(variant)).best();
     if (!plan) return decline("k is too long to sum accurately within the workspace cap");
-    const int64_t partials = plan->first.partials > 1 ? plan->first.partials : 0;
-    return accept(plan->seconds,
-                  static_cast<uint64_t>(real(planner.prepared_bytes(*plan)) + real(partials) * partial_bytes(problem)));
+    return accept(plan->seconds, plan->workspace_bytes);
   }
 
   static void record(const Call& call, Recorder& recorder) {
     const auto& kernel = data_of<FusedKernel>(call.variant);
     const Problem& problem = call.problem;
     const FusedPlanner planner(problem, call.device, kernel);
-    const FusedPlan plan = planner.best().value();
     kernels::Gemm gemm = gemm_of(call);
+    FusedPlan plan = planner.best().value();
+    if (gemm.is_symmetric != 0) plan = planner.for_symmetric(plan);
     auto* const workspace = reinterpret_cast<float*>(call.workspace);
     if (const AlignedOperands* copies = planner.copies_of(plan)) copies->record(gemm, workspace, recorder);
     kernels::tf32x3::FusedProblem fused{};
     fused.gemm = gemm;
     fused.b_is_wide = plan.b_is_wide ? 1 : 0;
-    if (plan.prepared == Prepared::kPackedNarrow)
+    if (plan.prepared == Prepared::kPackedNarrow) {
       NarrowPacking(problem, plan.b_is_wide).record(fused, workspace, recorder);
+    }
     // A band of 12 makes a wave nearly square, so that it finds most of its operands in L2. Memory takes long columns
     // of C faster, which counts for more where sums are short.
     const int band = plan.stages_c ? 64 : 12;
     fused.grid = kernels::tile_grid(plan.wide_tiles, plan.narrow_tiles, 1, 1, band);
+    fused.triangle_tiles = static_cast<uint32_t>(plan.triangle_tiles);
     fused.partials = kernels::divisor_of(plan.first.partials);
     fused.streams_c = output_bytes(problem) > static_cast<double>(call.device.l2_bytes) ? 1 : 0;
     fused.recomputed = recomputed_counter(call);
-    auto* partials = reinterpret_cast<float*>(call.workspace + planner.prepared_bytes(plan));
+    auto* partials = reinterpret_cast<float*>(call.workspace + static_cast<int64_t>(planner.prepared_bytes(plan)));
     const int64_t column_stride = partial_column_stride(problem);
-    if (plan.first.partials > 1)
+    if (plan.first.partials > 1) {
       fused.gemm.c = {partials, column_stride, column_stride * problem.n, 1, 0, nullptr, nullptr};
+    }
     fused.is_plain = kernels::tf32x3::stores_plainly(fused.gemm) ? 1 : 0;
     fused.c_is_mapped = plan.stages_c ? fused.is_plain : 0;
     const FusedMaps maps = map_operands(fused, kernel.shape, planner.operands_of(plan), recorder);

@@ -52,6 +52,15 @@ TEST_P(SplitOnCpu, AppliesBetaAndBiasToEachSideOfASymmetricProduct) {
   if (!GetParam().starts_with("hopper_fused")) check(large, small_gpu(1, kOneTile));
 }
 
+// With an odd and an even number of tiles along the diagonal.
+TEST_P(Fp16StepsOnCpu, LaunchOnlyATriangleOfASymmetricProduct) {
+  for (const int64_t tiles : {3, 4}) {
+    const int64_t side = 128 * tiles - 124;
+    const core::Plan plan = check({.m = side, .n = side, .k = 3, .transpose_b = true, .same_operand = true, .beta = 2});
+    EXPECT_EQ(argument_of<kernels::tf32x3::FusedProblem>(plan, plan.steps().back(), 0).units, tiles * (tiles + 1) / 2);
+  }
+}
+
 TEST_P(AmpereSplitOnCpu, StaysInItsWorkspaceWhenABatchSharesOneSymmetricOperand) {
   constexpr int64_t kBatch = 16;
   const std::vector<float> x{1, 2};

@@ -204,7 +204,7 @@ TEST(Estimates, ChooseTheClearWinnersAmongOddShapes) {
   const std::vector<std::pair<gemmdock_problem, std::string>> cases{
       {dense_problem(24, 44, 35, false, false, 1165), "small"},
       {dense_problem(61, 30, 95, true, false, 1238), "hopper_fused"},
-      {dense_problem(878, 3259, 423), "hopper_split"}};
+      {dense_problem(2878, 3259, 1423), "hopper_split"}};
   for (const auto& [problem, plugin] : cases) {
     const Selection selection = selector.select(problem, testing::kH100, "any", {});
     ASSERT_NE(selection.chosen.variant, nullptr);

@@ -86,7 +86,7 @@ def test_fused_plans_of_several_launches_are_right(measure, report):
         pytest.skip("needs a Hopper GPU")
     shapes = [
         "1536x1536x1100,TN,bias=row",
-        "1536x1536x1100,NT,same_operand=true,beta=1",
+        "2048x2048x1100,NT,same_operand=true,beta=1",
         "1023x1025x2051,NT",
         "701x699x1003,TT,beta=-1,bias=column,activation=relu",
         "260x260x901x5,TN,stride_b=0",
