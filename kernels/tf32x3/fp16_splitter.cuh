@@ -12,8 +12,8 @@
 
 namespace gemmdock::kernels::tf32x3 {
 
-// A block guesses its scales from a sample, and keeps them for as long as its tiles fit. A misfit costs what some eight
-// steps gain, so one that follows another sooner pauses the attempts, for longer each time.
+// A block guesses its scales from a sample, and keeps them for as long as its tiles fit. An attempt that fails costs
+// what a few steps gain. So where none fit, or the scales must change all the time, it pauses, for longer each time.
 template <bool Packed>
 class Fp16Splitter {
  public:
@@ -23,7 +23,7 @@ class Fp16Splitter {
   __device__ __forceinline__ bool split(FusedStage<Lines, Lines>& stage, uint32_t exchange) {
     if (pause_ > 0) return --pause_, false;
     const uint32_t doubt = doubt_;
-    uint32_t attempts = doubt == 0 || wide_shift_ == kNoShift ? 2 : 1;
+    uint32_t attempts = doubt < kPatience || wide_shift_ == kNoShift ? 2 : 1;
     if (wide_shift_ == kNoShift) {
       wide_shift_ = guess_shift(stage.wide.swizzled);
       if constexpr (!Packed) narrow_shift_ = guess_shift(stage.narrow.raw);
@@ -36,12 +36,12 @@ class Fp16Splitter {
         doubt_ = max(doubt_, 1U) - 1;
         return true;
       }
-      doubt_ = min(2 * doubt + kFirstPause, kLongestPause);
       if (--attempts == 0) break;
       rescale(wide, narrow, exchange);
       if (!all_fit(wide, narrow)) break;
+      doubt_ += kDoubtOfRescaling;
     }
-    pause_ = doubt, wide_shift_ = kNoShift;
+    pause_ = doubt, doubt_ = min(2 * doubt + 1, kLongestPause), wide_shift_ = kNoShift;
     return false;
   }
 
@@ -50,7 +50,8 @@ class Fp16Splitter {
   }
 
  private:
-  static constexpr uint32_t kFirstPause = 8, kLongestPause = 64;
+  // In steps. With nothing to split, a second attempt is nearly free.
+  static constexpr uint32_t kDoubtOfRescaling = Packed ? 0 : 2, kPatience = 16, kLongestPause = 64;
 
   template <class Tile>
   __device__ __forceinline__ static float4 four_at(const Tile& tile, uint32_t index) {
@@ -98,7 +99,7 @@ class Fp16Splitter {
 
   int wide_shift_ = kNoShift, narrow_shift_ = kNoShift;
   uint32_t pause_ = 0;  // Steps until the next attempt.
-  uint32_t doubt_ = 0;  // The pause that a misfit would bring.
+  uint32_t doubt_ = 0;  // The pause that a failure would bring.
 };
 
 }  // namespace gemmdock::kernels::tf32x3

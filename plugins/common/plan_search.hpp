@@ -23,6 +23,10 @@ inline const Costs& costs_of(const Device& device) {
   return *std::ranges::min(kCostTables, {}, distance).second;
 }
 
+// The constants are fitted on normal data. A kernel whose speed rests on the range of its values takes this much longer
+// on a trained network's: nothing on its activations, and up to a tenth on its gradients.
+inline constexpr double kAllowanceForRange = 1.05;
+
 template <class Plan>
 struct Cheapest {
   // The choices that make a plan are its name in a file of timings.

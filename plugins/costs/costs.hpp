@@ -15,8 +15,9 @@ struct LadderShares {
 };
 // Cycles for one tile and 32 values of k, in a block that is alone on its multiprocessor.
 struct FusedSteps {
-  double tile_128x128, tile_128x64, tile_128x32, tile_64x64, tile_64x32, shallow;
-  double fp16_128x128, fp16_shallow, packed_128x128, packed_shallow;
+  double tile_128x128, tile_128x64, tile_128x32, tile_64x64, tile_64x32, shallow;  // Where threads copy.
+  double tma_128x128, tma_128x64, tma_128x32, tma_64x64, tma_64x32, tma_shallow;
+  double packed_128x128, packed_shallow;
 };
 
 struct Costs {

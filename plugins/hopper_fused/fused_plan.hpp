@@ -110,9 +110,17 @@ class FusedPlanner {
     return plans.best;
   }
 
+  // Packing is wasted on data that fits no scale, so it is tried only where it would clearly repay itself. A single
+  // step waits for its store.
   [[nodiscard]] bool can_prepare(Prepared prepared, bool b_is_wide) const {
-    if (prepared == Prepared::kPackedNarrow) return kernel_.packed.name != nullptr && is_mapped(problem_, b_is_wide);
-    return prepared == Prepared::kNothing || aligned_;
+    if (prepared != Prepared::kPackedNarrow) return prepared == Prepared::kNothing || aligned_;
+    constexpr double kMultiprocessorsPerUse = 8;
+    const int64_t matrices =
+        distinct_matrices(problem_, b_is_wide ? problem_.stride_a : problem_.stride_b, problem_.batch);
+    const double uses =
+        tile_count(b_is_wide ? problem_.n : problem_.m, 1, problem_.batch / matrices, kernel_.shape.wide_lines, 1);
+    return kernel_.packed.name != nullptr && steps_ > 1 && is_mapped(problem_, b_is_wide) &&
+           uses * kMultiprocessorsPerUse >= device_.multiprocessors;
   }
 
   void consider_slices(const FusedPlan& whole, double spare_bytes, Cheapest<FusedPlan>& plans) const {
@@ -179,6 +187,7 @@ class FusedPlanner {
     const auto& costs = costs_of(device_).fused;
     const kernels::tf32x3::FusedShape& shape = kernel_.shape;
     const FedKernel& kernel = kernel_of(plan);
+    if (&kernel == &kernel_.packed) return kAllowanceForRange * (costs_of(device_).fused_steps.*kernel.step_cycles);
     const bool by_tma = &kernel != &kernel_.by_threads;
     const bool a_aligned = by_tma || has_aligned_columns(problem_.alignment_a, problem_.lda, problem_.stride_a);
     const bool b_aligned = by_tma || has_aligned_columns(problem_.alignment_b, problem_.ldb, problem_.stride_b);

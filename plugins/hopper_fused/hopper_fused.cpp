@@ -84,24 +84,24 @@ struct HopperFused {
 
 constexpr FusedKernel k128x128{kernels::tf32x3::kFused128x128,
                                {"fused_128x128", &FusedSteps::tile_128x128},
-                               {"fused_128x128_tma", &FusedSteps::fp16_128x128},
+                               {"fused_128x128_tma", &FusedSteps::tma_128x128},
                                {"fused_128x128_packed", &FusedSteps::packed_128x128}};
 constexpr FusedKernel kShallow{kernels::tf32x3::kFusedShallow,
                                {"fused_shallow", &FusedSteps::shallow},
-                               {"fused_shallow_tma", &FusedSteps::fp16_shallow},
+                               {"fused_shallow_tma", &FusedSteps::tma_shallow},
                                {"fused_shallow_packed", &FusedSteps::packed_shallow}};
 constexpr FusedKernel k128x64{kernels::tf32x3::kFused128x64,
                               {"fused_128x64", &FusedSteps::tile_128x64},
-                              {"fused_128x64_tma", &FusedSteps::tile_128x64}};
+                              {"fused_128x64_tma", &FusedSteps::tma_128x64}};
 constexpr FusedKernel k128x32{kernels::tf32x3::kFused128x32,
                               {"fused_128x32", &FusedSteps::tile_128x32},
-                              {"fused_128x32_tma", &FusedSteps::tile_128x32}};
+                              {"fused_128x32_tma", &FusedSteps::tma_128x32}};
 constexpr FusedKernel k64x64{kernels::tf32x3::kFused64x64,
                              {"fused_64x64", &FusedSteps::tile_64x64},
-                             {"fused_64x64_tma", &FusedSteps::tile_64x64}};
+                             {"fused_64x64_tma", &FusedSteps::tma_64x64}};
 constexpr FusedKernel k64x32{kernels::tf32x3::kFused64x32,
                              {"fused_64x32", &FusedSteps::tile_64x32},
-                             {"fused_64x32_tma", &FusedSteps::tile_64x32}};
+                             {"fused_64x32_tma", &FusedSteps::tma_64x32}};
 
 constexpr Variant fused_variant(const char* name, const FusedKernel& kernel, const char* parameters) {
   return variant(name, GEMMDOCK_CLASS_FP32,

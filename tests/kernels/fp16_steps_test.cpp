@@ -73,7 +73,7 @@ TEST_P(Fp16StepsOnCpu, HoldAtTheLimitsOfTheirScales) {
 
 // The sums under each scale count, and new scales are no reason for TF32 until they come too often.
 TEST_P(Fp16StepsOnCpu, FollowAChangeOfScaleButPauseWhereItKeepsChanging) {
-  constexpr int64_t kSteps = 14;
+  constexpr int64_t kSteps = 24;
   for (const int64_t period : {10, 1}) {
     std::vector<float> a = a_of("normal", kLines, kSteps * kStep);
     std::vector<float> b = a_of("normal", kSteps * kStep, kLines);
@@ -82,8 +82,8 @@ TEST_P(Fp16StepsOnCpu, FollowAChangeOfScaleButPauseWhereItKeepsChanging) {
       a[i] = std::ldexp(a[i], shift(i / kLines)), b[i] = std::ldexp(b[i], -shift(i % (kSteps * kStep)));
     }
     tf32_steps();
-    EXPECT_LE(multiply(a, b, kSteps * kStep).worst_units, 4);
-    EXPECT_EQ(tf32_steps(), period == 10 ? 0 : kSteps - 3);  // All but the first two, and one after the pause.
+    EXPECT_LE(multiply(a, b, kSteps * kStep, 0, small_gpu(1, 0)).worst_units, 4);
+    EXPECT_EQ(tf32_steps(), period == 10 ? 0 : 7);  // Those after the first and 16 new scales.
   }
 }
 

@@ -89,10 +89,12 @@ TEST_F(SplitPlans, LaunchNoMoreClustersThanRunAtOnce) {
   const Variant& variant = plugin("hopper_fused").variants.front();
   int clustered = 0;
   for (int64_t tiles = 1; tiles <= 70; ++tiles) {
-    const Step step = dry_plan(variant, problem_of(128 * tiles, 128, 2000), kH100).steps().front();
-    if (step.cluster[0] <= 1) continue;
-    ++clustered;
-    EXPECT_LE(step.grid[0] / step.cluster[0], kMostClusters.at(step.cluster[0])) << tiles;
+    const Plan plan = dry_plan(variant, problem_of(128 * tiles, 128, 2000), kH100);
+    for (const Step& step : plan.steps()) {
+      if (step.cluster[0] <= 1) continue;
+      ++clustered;
+      EXPECT_LE(step.grid[0] / step.cluster[0], kMostClusters.at(step.cluster[0])) << tiles;
+    }
   }
   EXPECT_GT(clustered, 30);
 }

@@ -100,6 +100,8 @@ class SuiteBuilder {
     if (full_) add("results", "1024,data=copy_fine");
     if (full_) add("results", "129x131x65536,data=ones");
     if (!options_.on_gpu) return;
+    // Unaligned operands that are used often enough to be copied first.
+    for (const char* shape : {"643x641x643", "4000x125x1101"}) add("results", shape, Method::kProbe);
     // The host serves these itself unless the scalars are on the device.
     for (const char* shape : {"130x70x33", "300x4x33"}) {
       for (const char* scalars :

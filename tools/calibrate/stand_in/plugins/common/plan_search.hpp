@@ -14,6 +14,8 @@ inline const Costs& costs_of(const Device& device) {
 }
 
 // Takes the forced plan if it comes, and else the cheapest.
+inline constexpr double kAllowanceForRange = 1;
+
 template <class Plan>
 struct Cheapest {
   // A policy may search again, for a smaller panel, and the last search counts.
