@@ -58,6 +58,7 @@ struct Costs {
     double store_latency, staged_store_cycles, plain_store_cycles, store_cycles, transposing_cycles,
         beta_cycles;                             // Cycles are for a float.
     double extra_writes, extra_updates;          // Unless they are staged, its stores fill lines only in part.
+    double extra_reads;                          // Where tiles share an operand, L2 does not keep all of it for them.
     double straddling_writes;                    // More where two tiles share a sector of C.
     double cluster_latency, cluster_sum_cycles;  // For each block, and each float.
     double last_wave_latency;                    // Of its own launch.

@@ -233,13 +233,14 @@ class FusedPlanner {
         !c_starts_at_sectors(problem_) && (plan.b_is_wide ? plan.narrow_tiles : plan.wide_tiles) > 1;
     const double extra_writes = (plan.stages_c ? 0 : (reads_c ? costs.extra_updates : costs.extra_writes)) +
                                 (shares_sectors ? costs.straddling_writes : 0);
+    const double extra_reads = plan.wide_tiles * plan.narrow_tiles > 1 ? costs.extra_reads : 0;
     double added_cycles = cluster_cycles(plan, first.cluster_blocks);
     if (last.tiles > 0) {
       added_cycles += costs.last_wave_latency + work_cycles(last, false) + cluster_cycles(plan, last.cluster_blocks);
     }
     plan.seconds = start_seconds_ + prepare_seconds(plan) + added_cycles / device_.clock_hz +
                    overlapped(work_cycles(first, plan.stages_c) / device_.clock_hz,
-                              memory_seconds(problem_, device_, 1, 1 + extra_writes)) +
+                              memory_seconds(problem_, device_, 1 + extra_reads, 1 + extra_writes)) +
                    (first.partials > 1 ? reduction_seconds(problem_, device_, first.partials) : 0);
     return plan;
   }
