@@ -30,8 +30,9 @@ __device__ __forceinline__ void split_unit(const FusedProblem& problem, const Fu
       const int packed_shift = Packed ? __shfl_sync(~0U, loaded_shift, 0) : 0;
       FusedStage<Wide, Narrow>& stage = stages[rings.copied.slot()];
       bool is_fp16 = false;
-      if constexpr (TriesFp16)
+      if constexpr (TriesFp16) {
         is_fp16 = packed_shift != kNoShift && fp16.template split<DepthMajor>(stage, rings.exchange());
+      }
       StepNote note = fp16.note(packed_shift);
       if (!is_fp16) {
         NarrowShare<Narrow, DepthMajor> share(stage.narrow);
