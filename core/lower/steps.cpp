@@ -31,9 +31,9 @@ Canonical canonical_of(const Product& product, gemmdock_counters* counters) {
   return canonicalize_shape(call);
 }
 
-// A query sees neither pointers nor data. The variants that look for structure are those that pack both operands for
-// tensor cores, whole or in large panels, and only Hopper's skip zeros. They save on arithmetic alone, and are slow to
-// write the mirrored half of X X^T, which a long k hides.
+// A query sees neither pointers nor data. The variants that gain most by structure are those that pack both operands
+// for tensor cores, whole or in large panels, which shows in their workspace, and only Hopper's skip zeros. They save
+// on arithmetic alone, and are slow to write the mirrored half of X X^T, which a long k hides.
 double seconds_of(const ProductChoice& choice, const Canonical& call, bool is_half_work,
                   const gemmdock_device& device) {
   constexpr double kFixedSeconds = 20e-6, kSavedShare = 0.44, kTensorShare = 0.25, kMirrorShare = 0.45,

@@ -1,6 +1,6 @@
 // Most steps of the fused kernel can run on FP16 parts, at twice the rate of TF32. A step does if one power of two
 // brings every nonzero value of its wide tile into FP16's normal range, and another those of its narrow tile. Their
-// parts then hold as many bits as TF32's would, so there is nothing to guard.
+// parts then hold 22 bits or more of each, so there is nothing to guard.
 #pragma once
 
 #include <cstdint>

@@ -34,6 +34,10 @@ class AlignedOperands {
     for (const bool is_b : {false, true}) {
       const int64_t floats = floats_.at(is_b ? 1 : 0), pitch = is_b ? problem_.ldb : problem_.lda;
       if (floats == 0) continue;
+      if (gemm.is_symmetric != 0 && copies[0].vectors > 0) {
+        gemm.b = gemm.a;
+        continue;
+      }
       const auto [rows, columns] = stored_extent(problem_, is_b);
       kernels::Input& input = is_b ? gemm.b : gemm.a;
       copies.at(is_b ? 1 : 0) = {input,

@@ -88,6 +88,7 @@ def test_fused_plans_of_several_launches_are_right(measure, report):
         "1536x1536x1100,TN,bias=row",
         "2048x2048x1100,NT,same_operand=true,beta=1",
         "1023x1025x2051,NT",
+        "701x701x1003,TN,same_operand=true",
         "701x699x1003,TT,beta=-1,bias=column,activation=relu",
         "260x260x901x5,TN,stride_b=0",
         "6000x250x1001,NT,beta=1",
@@ -96,7 +97,7 @@ def test_fused_plans_of_several_launches_are_right(measure, report):
     data = "--data=normal,outliers,spread8,small_among_large,decaying,non_finite"
     run = (*(f"--shape={shape}" for shape in shapes), data, "--plugin=hopper_fused/128x128", "--details")
     rows = [row for row in measure(*run, "--validate=whole", **GPU) if not row["vendor"]]
-    assert [row["status"] for row in rows] == ["ok"] * 42
+    assert [row["status"] for row in rows] == ["ok"] * 48
     assert {"fused_align", "fused_pack"} <= {kernel["name"] for row in rows for kernel in row["kernels"]}
 
 

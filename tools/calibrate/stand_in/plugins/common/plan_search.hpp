@@ -13,9 +13,9 @@ inline const Costs& costs_of(const Device& device) {
   return probe.costs;
 }
 
-// Takes the forced plan if it comes, and else the cheapest.
 inline constexpr double kAllowanceForRange = 1;
 
+// Takes the forced plan if it comes, and else the cheapest.
 template <class Plan>
 struct Cheapest {
   // A policy may search again, for a smaller panel, and the last search counts.
