@@ -41,7 +41,7 @@ class Fp16Splitter {
       if (!all_fit(wide, narrow)) break;
       doubt_ += kDoubtOfRescaling;
     }
-    pause_ = doubt, doubt_ = min(2 * doubt + 1, kLongestPause), wide_shift_ = kNoShift;
+    pause_ = doubt_ = min(2 * doubt + 1, kLongestPause), wide_shift_ = kNoShift;
     return false;
   }
 
@@ -51,7 +51,7 @@ class Fp16Splitter {
 
  private:
   // In steps. With nothing to split, a second attempt is nearly free.
-  static constexpr uint32_t kDoubtOfRescaling = Packed ? 0 : 2, kPatience = 16, kLongestPause = 64;
+  static constexpr uint32_t kDoubtOfRescaling = Packed ? 0 : 4, kPatience = 4, kLongestPause = 64;
 
   template <class Tile>
   __device__ __forceinline__ static float4 four_at(const Tile& tile, uint32_t index) {
@@ -99,7 +99,7 @@ class Fp16Splitter {
 
   int wide_shift_ = kNoShift, narrow_shift_ = kNoShift;
   uint32_t pause_ = 0;  // Steps until the next attempt.
-  uint32_t doubt_ = 0;  // The pause that a failure would bring.
+  uint32_t doubt_ = 0;  // Grows with each misfit, and falls with each step in FP16.
 };
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -29,16 +29,16 @@ TEST_P(Fp16StepsOnCpu, TakeOrdinaryDataAndLeaveWideRangesToTf32) {
 }
 
 // Each element of C is one product, so a lost value shows.
-TEST_P(Fp16StepsOnCpu, LeaveOnlyTheStepWithAMisfitInEitherOperand) {
+TEST_P(Fp16StepsOnCpu, LeaveAStepWithAMisfitInEitherOperandToTf32) {
   for (const float misfit : {0x1.5a5a5ap-45F, 0x1p-149F, 0x1p70F, HUGE_VALF, std::nanf("")}) {
     for (const bool in_a : {false, true}) {
-      std::vector<float> a = a_of("normal", kLines, 3 * kStep);
+      std::vector<float> a = a_of("normal", kLines, 4 * kStep);
       std::vector<float> b(a.size());
-      for (int64_t column = 0; column < kLines; ++column) b[column * 3 * kStep + 3 * column] = 1.3F;
-      (in_a ? a[42 * kLines + 7] : b[14 * 3 * kStep + 42]) = misfit;
+      for (int64_t column = 0; column < kLines; ++column) b[column * 4 * kStep + 3 * column] = 1.3F;
+      (in_a ? a[42 * kLines + 7] : b[14 * 4 * kStep + 42]) = misfit;
       tf32_steps();
-      EXPECT_LE(multiply(a, b, 3 * kStep).worst_units, 8) << misfit;
-      EXPECT_EQ(tf32_steps(), 1) << misfit;
+      EXPECT_LE(multiply(a, b, 4 * kStep).worst_units, 8) << misfit;
+      EXPECT_EQ(tf32_steps(), 2) << misfit;  // With a pause of one.
     }
   }
 }
@@ -73,7 +73,7 @@ TEST_P(Fp16StepsOnCpu, HoldAtTheLimitsOfTheirScales) {
 
 // The sums under each scale count, and new scales are no reason for TF32 until they come too often.
 TEST_P(Fp16StepsOnCpu, FollowAChangeOfScaleButPauseWhereItKeepsChanging) {
-  constexpr int64_t kSteps = 24;
+  constexpr int64_t kSteps = 14;
   for (const int64_t period : {10, 1}) {
     std::vector<float> a = a_of("normal", kLines, kSteps * kStep);
     std::vector<float> b = a_of("normal", kSteps * kStep, kLines);
@@ -83,7 +83,7 @@ TEST_P(Fp16StepsOnCpu, FollowAChangeOfScaleButPauseWhereItKeepsChanging) {
     }
     tf32_steps();
     EXPECT_LE(multiply(a, b, kSteps * kStep, 0, small_gpu(1, 0)).worst_units, 4);
-    EXPECT_EQ(tf32_steps(), period == 10 ? 0 : 7);  // Those after the first and 16 new scales.
+    EXPECT_EQ(tf32_steps(), period == 10 ? 0 : kSteps - 3);  // After the first and two new scales.
   }
 }
 
@@ -118,7 +118,7 @@ TEST_P(Fp16StepsOnCpu, LeaveAPackedStepToTf32IfEitherTileDoesNotFit) {
       const Outcome outcome = multiply(a, b, kDepth, 0, slow(small_gpu(1)));
       EXPECT_EQ(launches_of(outcome.plan, "fused_pack"), 1U);
       EXPECT_LE(outcome.worst_units, 8) << misfit;
-      EXPECT_EQ(tf32_steps(), 1) << misfit;
+      EXPECT_EQ(tf32_steps(), in_a ? 2 : 1) << misfit;
     }
   }
 }
