@@ -24,7 +24,7 @@ inline const Costs& costs_of(const Device& device) {
 }
 
 // The constants are fitted on normal data. A kernel whose speed rests on the range of its values takes this much longer
-// on a trained network's: nothing on its activations, and up to a tenth on its gradients.
+// on those of real programs, which range wider.
 inline constexpr double kAllowanceForRange = 1.05;
 
 template <class Plan>
