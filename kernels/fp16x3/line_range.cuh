@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/common/power_of_two.cuh"
 #include "kernels/fp16x3/arguments.hpp"
 
 namespace gemmdock::kernels::fp16x3 {
@@ -49,9 +50,6 @@ struct alignas(8) LineRange {
     const float limit = is_inexact ? limit_if_inexact : 0.0F;
     return {power_of_two(-shift() / 2), is_settled ? -__uint_as_float(kInfinity) : limit};
   }
-
- private:
-  __device__ __forceinline__ static float power_of_two(int exponent) { return __int_as_float((127 + exponent) << 23); }
 };
 
 }  // namespace gemmdock::kernels::fp16x3

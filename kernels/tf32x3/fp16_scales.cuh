@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "kernels/common/power_of_two.cuh"
 #include "kernels/ptx/halves.cuh"
 #include "kernels/tf32x3/tf32_split.cuh"
 
@@ -50,8 +51,6 @@ __device__ __forceinline__ int shift_for(uint32_t largest) {
   constexpr int kLeast = -40, kMost = 57;
   return max(min(14 + 127 - static_cast<int>(largest >> 23), kMost), kLeast);
 }
-
-__device__ __forceinline__ float power_of_two(int exponent) { return __int_as_float((127 + exponent) << 23); }
 
 // What a splitting warp tells the multiplying ones of a step, in one register.
 struct StepNote {

@@ -20,6 +20,8 @@ constexpr bool is_mapped(const Problem& problem, bool is_b) {
   return can_be_mapped(problem, is_b) && !has_short_runs;
 }
 
+constexpr bool are_both_mapped(const Problem& problem) { return is_mapped(problem, false) && is_mapped(problem, true); }
+
 // Notes in `fused` which operands have one.
 inline FusedMaps map_operands(kernels::tf32x3::FusedProblem& fused, const kernels::tf32x3::FusedShape& shape,
                               const Problem& problem, Recorder& recorder) {

@@ -18,10 +18,9 @@ class AlignedOperands {
  public:
   // Nothing if TMA needs no copy or would not read the copies either, or if their sizes might pass 64 bits.
   static std::optional<AlignedOperands> of(const Problem& problem) {
-    const auto are_mapped = [](const Problem& some) { return is_mapped(some, false) && is_mapped(some, true); };
-    if (are_mapped(problem) || input_bytes(problem) > 0x1p50) return std::nullopt;
+    if (are_both_mapped(problem) || input_bytes(problem) > 0x1p50) return std::nullopt;
     const AlignedOperands aligned(problem);
-    return are_mapped(aligned.problem_) ? std::optional(aligned) : std::nullopt;
+    return are_both_mapped(aligned.problem_) ? std::optional(aligned) : std::nullopt;
   }
 
   // With the copies as its A and B.

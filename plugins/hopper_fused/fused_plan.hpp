@@ -89,8 +89,7 @@ class FusedPlanner {
   }
   [[nodiscard]] const FedKernel& kernel_of(const FusedPlan& plan) const {
     if (plan.prepared == Prepared::kPackedNarrow) return kernel_.packed;
-    return is_mapped(operands_of(plan), false) && is_mapped(operands_of(plan), true) ? kernel_.by_tma
-                                                                                     : kernel_.by_threads;
+    return are_both_mapped(operands_of(plan)) ? kernel_.by_tma : kernel_.by_threads;
   }
   [[nodiscard]] int64_t workers() const {
     return int64_t{device_.multiprocessors} * kernel_.shape.blocks_per_multiprocessor;

@@ -10,6 +10,17 @@ pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("has_gpu")]
 GPU = {"GEMMDOCK_DEVICE": "cuda"}
 
 
+@pytest.fixture
+def has_hopper(report):
+    return any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"])
+
+
+@pytest.fixture
+def needs_hopper(has_hopper):
+    if not has_hopper:
+        pytest.skip("needs a Hopper GPU")
+
+
 def test_every_variant_conforms(report):
     results = report("check", "all", **GPU)["results"]
     assert [result for result in results if not result["conforms"]] == []
@@ -62,9 +73,9 @@ def test_work_on_another_stream_is_flagged(measure, build):
     assert ["another stream" in row["cause"] for row in rows] == [True, True]
 
 
-def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
+def test_every_tier_is_right_across_tiles_and_epilogues(measure, has_hopper):
     plugins = "ampere_split"
-    if any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
+    if has_hopper:
         plugins += ",hopper_split/pair,hopper_split/single,hopper_fused,hopper_fused/shallow_128x128"
     shapes = [
         "700x600x2300,beta=1",
@@ -80,10 +91,9 @@ def test_every_tier_is_right_across_tiles_and_epilogues(measure, report):
     assert {row["status"] for row in rows if not row["vendor"]} == {"ok"}
 
 
-def test_fused_plans_of_several_launches_are_right(measure, report):
+@pytest.mark.usefixtures("needs_hopper")
+def test_fused_plans_of_several_launches_are_right(measure):
     """A last wave that is cut finer, and operands that are aligned or packed first."""
-    if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
-        pytest.skip("needs a Hopper GPU")
     shapes = [
         "1536x1536x1100,TN,bias=row",
         "2048x2048x1100,NT,same_operand=true,beta=1",
@@ -101,10 +111,9 @@ def test_fused_plans_of_several_launches_are_right(measure, report):
     assert {"fused_align", "fused_pack"} <= {kernel["name"] for row in rows for kernel in row["kernels"]}
 
 
-def test_tma_takes_batches_whose_matrices_interleave(measure, report):
+@pytest.mark.usefixtures("needs_hopper")
+def test_tma_takes_batches_whose_matrices_interleave(measure):
     """Attention's heads and sliding windows have a stride below the leading dimension."""
-    if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
-        pytest.skip("needs a Hopper GPU")
     shapes = [
         "256x256x64x12,TN,lda=768,stride_a=64,ldb=768,stride_b=64",
         "256x128x64x12,ldc=3072,stride_c=256",
@@ -117,19 +126,17 @@ def test_tma_takes_batches_whose_matrices_interleave(measure, report):
     assert [row["status"] for row in rows if not row["vendor"]] == ["ok"] * 24
 
 
-def test_lines_packed_beside_the_product_are_right(measure, report):
+@pytest.mark.usefixtures("needs_hopper")
+def test_lines_packed_beside_the_product_are_right(measure):
     """Each family meets the workspace that the one before it left."""
-    if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
-        pytest.skip("needs a Hopper GPU")
     arguments = ["--shape=2601x2300x330,NT,beta=1", "--shape=2300x2600x200,TN", "--validate=quick"]
     rows = measure(*arguments, "--data=ordinary,hard", "--plugin=hopper_split/pair,hopper_split/single", **GPU)
     assert {row["status"] for row in rows if not row["vendor"]} == {"ok"}
 
 
+@pytest.mark.usefixtures("needs_hopper")
 def test_tensor_maps_follow_each_call_s_addresses_and_layout(measure, report):
     """Cold mode gives each call other buffers, and a graph must keep its own copy of the maps."""
-    if not any(device.get("compute_capability") == "9.0" for device in report("devices")["devices"]):
-        pytest.skip("needs a Hopper GPU")
     shapes = [
         "260x131x200,beta=1",
         "260x131x200,beta=1,lda=272,offset_b=4",
