@@ -52,10 +52,10 @@ class Epilogue {
     return gemm_.c.bias.data != nullptr && gemm_.c.bias.row_stride == 0;
   }
 
-  // With no bias this is -0, the one term that changes no sum.
-  [[nodiscard]] __device__ __forceinline__ float row_bias(int64_t row) const {
+  // From `row` on. Null if the rows have none.
+  [[nodiscard]] __device__ __forceinline__ const float* row_biases(int64_t row) const {
     const Bias& bias = gemm_.c.bias;
-    return bias.data != nullptr ? bias.data[batch_ * bias.batch_stride + row] : -0.0F;
+    return bias.data != nullptr && bias.row_stride != 0 ? bias.data + batch_ * bias.batch_stride + row : nullptr;
   }
 
   // Only if biases_columns().

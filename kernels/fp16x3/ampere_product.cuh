@@ -126,8 +126,10 @@ __device__ __forceinline__ void ampere_product(const Panel& panel, const Schedul
       multiply_stage(sums, stages[step % 2], patch, columns);
     }
     const Unit finished = unit_at(schedule, panel.depth_slabs, ptx::afresh(index), 0);
-    if (!completes_patch(sums, panel, schedule, finished, patch)) continue;
-    guard_and_store(sums, PatchScales(panel, finished, patch), panel, schedule, finished, patch);
+    const Target tile = Target::of_tile(panel, finished);
+    const uint32_t warp = ptx::warp_number();  // The main loop has no register to keep `patch` in.
+    if (!completes_patch(sums, schedule, finished, tile, warp)) continue;
+    guard_and_store(sums, PatchScales(panel, finished, warp), panel, schedule, finished, tile, warp);
   }
 }
 

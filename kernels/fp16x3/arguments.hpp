@@ -109,6 +109,7 @@ struct Panel {
   uint32_t matrices, depth_slabs;
   uint32_t most_refused;  // A patch with more refused elements is deferred to the second tier.
   float limit;            // Of the guard, for lines with values too small to split exactly.
+  uint32_t prefetches_c;  // 1 if the old C should be fetched while the sums are made.
   uint64_t progress_words;
   Progress* progress;
   uint32_t* is_all_packed;  // 1 if the pre-pass took the late lines too. Set only if there are any.
@@ -153,7 +154,7 @@ struct Schedule {
   uint32_t* stored_slices;  // Counts them, for each patch of a sliced tile.
   uint32_t joins_later;     // 1 if a launch of its own adds the slices.
   uint32_t owner_of_patch;  // Or else, in four bits for each patch, the slice that should.
-  uint32_t ping_pong;       // On Hopper, 1 if one warpgroup runs its epilogue while the other multiplies.
+  uint32_t ping_pong;       // On Hopper, 1 if one warpgroup should lead, so that the two store at different times.
   uint32_t streams_c;       // 1 if C should leave L2 before the operands do.
 };
 

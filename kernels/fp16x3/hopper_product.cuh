@@ -18,41 +18,35 @@
 
 namespace gemmdock::kernels::fp16x3 {
 
-constexpr uint32_t kFirstPingPongBarrier = 1;  // A named barrier for each multiplying warpgroup.
+constexpr uint32_t kPingPongBarrier = 1;
 
 template <int ClusterBlocks>
 __device__ __forceinline__ void multiply_and_store(SlabRings& rings, Orders& orders, const Panel& panel,
                                                    const Schedule& schedule) {
-  const uint32_t group = ptx::warp_number() / 4;
-  const auto wait_for_other = [&] {
-    if (schedule.ping_pong != 0) ptx::wait_for_warpgroup(kFirstPingPongBarrier + group);
-  };
-  const auto signal_other = [&] {
-    if (schedule.ping_pong != 0) ptx::signal_warpgroup(kFirstPingPongBarrier + 1 - group);
-  };
-  if (group == 1) signal_other();
-  PatchSums sums = {};
+  const uint32_t warp = ptx::warp_number();
+  const uint32_t group = warp / 4;
+  bool takes_turns = schedule.ping_pong != 0;  // Once is enough, since the first warpgroup then stays ahead.
+  PatchSums sums;
+  clear(sums);
 #pragma unroll 1
   for (Order order{}; (order = take_order(orders)).slabs_left() > 0;) {
-    const uint32_t warp = ptx::warp_number();
     const PatchScales scales(panel, order.unit, warp);
     prefetch_patch(panel, order.unit, warp);
     multiply_full_slabs<ClusterBlocks>(sums, rings, order, group);
     if (ptx::placed_last(order.has_exact_slabs())) {
       multiply_exact_slabs<ClusterBlocks>(sums, rings, order, group);
-    } else if (order.slabs_left() <= kOrderSlabs) {
-      wait_for_other();
-      if (order.unit.sliced) signal_other();  // Its wait for other slices must not hold up the other warpgroup.
-      if (const uint32_t patch = ptx::warp_number(); completes_patch(sums, panel, schedule, order.unit, patch)) {
-        guard_and_store(sums, scales, panel, schedule, order.unit, patch);
+    } else if (order.ends_unit()) {
+      const Target tile = take_target(orders);
+      if (takes_turns && group == 1) ptx::wait_for_warpgroup(kPingPongBarrier);
+      if (completes_patch(sums, schedule, order.unit, tile, warp)) {
+        guard_and_store(sums, scales, panel, schedule, order.unit, tile, warp);
       }
       __syncwarp();
-      if (!order.unit.sliced) signal_other();
-#pragma unroll
-      for (int i = 0; i < 128; ++i) sums[i / 64][i % 64] = 0;
+      if (takes_turns && group == 0) ptx::signal_warpgroup(kPingPongBarrier);
+      takes_turns = false;
+      clear(sums);
     }
   }
-  if (group == 0) wait_for_other();  // Leaves no barrier half full.
 }
 
 template <int ClusterBlocks>

@@ -22,8 +22,13 @@ struct LateScratch {
   uint32_t claim;
 };
 
+// For a whole warp.
+__device__ __forceinline__ bool has_late_strips(const Panel& panel) {
+  return late_strips(panel) != 0 && !__any_sync(~0U, *panel.is_all_packed != 0);
+}
+
 __device__ __forceinline__ void pack_late_strips(const Panel& panel, uint32_t warp, LateScratch& scratch) {
-  if (late_strips(panel) == 0 || __any_sync(~0U, *panel.is_all_packed != 0)) return;
+  if (!has_late_strips(panel)) return;
   const auto sync = [] { ptx::sync_threads<3, 32 * kLateWarps>(); };
   const auto is_first = [&] { return warp == 0 && ptx::lane_number() == 0; };
 #pragma unroll 1
@@ -46,7 +51,7 @@ __device__ __forceinline__ void wait_for_late_strips(const Panel& panel, uint32_
   const uint32_t lane = ptx::lane_number();
   const PackedOperand& packed = lane < 2 ? panel.a : panel.b;
   const uint32_t row = lane < 2 ? 2 * tile_row + lane : column + lane - 2;  // Of slabs.
-  if (lane < 2 + ClusterBlocks && row * kSlabLines >= early_lines(packed) && *panel.is_all_packed == 0) {
+  if (lane < 2 + ClusterBlocks && row * kSlabLines >= early_lines(packed)) {
     ptx::wait_for_count(&packed.packed_strips[row], kSlabLines / kStripLines);
   }
   __syncwarp();

@@ -19,6 +19,13 @@ __device__ __forceinline__ float& sum_at(PatchSums& sums, int row, int column) {
   return sums[row / 2][4 * eight + row % 2 * 2 + column / 4 % 2];
 }
 
+// The assembler clears registers in pairs. In any other order those are not the pairs that a store needs, and it
+// spills.
+__device__ __forceinline__ void clear(PatchSums& sums) {
+#pragma unroll
+  for (int i = 0; i < 128; ++i) sum_at(sums, i % 4, i / 4) = __uint_as_float(ptx::afresh(0U));
+}
+
 __device__ __forceinline__ int first_own_row() { return static_cast<int>(ptx::lane_number() / 4 * 4); }
 __device__ __forceinline__ int first_own_column() { return static_cast<int>(ptx::lane_number() % 4 * 8); }
 
@@ -43,9 +50,10 @@ struct PatchScales {
 
   __device__ __forceinline__ PatchScales(const Panel& panel, const Unit& unit, uint32_t patch) {
     const uint32_t lane = ptx::lane_number();
+    const LineScale* const first_column = column_scales(panel, unit) + lane;
     row = row_scales(panel, unit)[patch * kPatchRows + lane];
 #pragma unroll
-    for (int i = 0; i < kTileColumns / 32; ++i) columns[i] = column_scales(panel, unit)[32 * i + lane];
+    for (int i = 0; i < kTileColumns / 32; ++i) columns[i] = first_column[32 * i];
   }
 
   [[nodiscard]] __device__ __forceinline__ LaneScales roots_of_lane() const {

@@ -11,6 +11,7 @@
 #include "kernels/fp16x3/row_store.cuh"
 #include "kernels/fp16x3/schedule.cuh"
 #include "kernels/fp16x3/slices.cuh"
+#include "kernels/fp16x3/target.cuh"
 #include "kernels/fp16x3/vector_store.cuh"
 
 namespace gemmdock::kernels::fp16x3 {
@@ -42,91 +43,42 @@ __device__ __forceinline__ void store_by_rows(PatchSums& sums, PatchScales scale
   }
 }
 
-// Where a patch goes, and the stores that fit there.
-class PatchStore {
- public:
-  __device__ __forceinline__ PatchStore(const Gemm& gemm, const PatchPlace& place, const PatchScales& scales,
-                                        bool streams)
-      : gemm_(gemm),
-        place_(place),
-        scales_(scales),
-        epilogue_(gemm, place.batch),
-        rows_(static_cast<int>(min(gemm.m - place.row, int64_t{kPatchRows}))),
-        columns_(static_cast<int>(min(gemm.n - place.column, int64_t{kTileColumns}))),
-        streams_(streams),
-        needs_rows_(gemm.is_symmetric != 0 || !has_moderate_scales(scales, epilogue_.alpha())) {}
-
-  // Whether C gets the product, at most a bias of rows, and a ReLU only where it is stored by vectors.
-  [[nodiscard]] __device__ __forceinline__ bool is_plain() const {
-    const Activation function = gemm_.c.activation;
-    return !needs_rows_ && !epilogue_.reads_c() && !epilogue_.biases_columns() &&
-           (function == Activation::kNone || (function != Activation::kGelu && has_groups()));
+// Takes the fastest store that fits. Only that by rows can leave out what is `flagged`.
+__device__ __forceinline__ void store_patch(PatchSums& sums, const PatchScales& scales, const Gemm& gemm,
+                                            const PatchPlace& place, const Target& patch, FlaggedPatch* flagged,
+                                            uint64_t policy) {
+  const Epilogue epilogue(gemm, place.batch);
+  const bool is_fast = flagged == nullptr && gemm.is_symmetric == 0 && is_moderate_alpha(epilogue.alpha()) &&
+                       has_moderate_scales(scales);
+  const bool has_vectors = epilogue.has_aligned_columns() && patch.rows % 4 == 0;
+  // Where memory sets the pace, it serves loads and stores faster than additions.
+  const bool adds = is_fast && epilogue.only_adds() && (gemm.k > kMostStreamingDepth || !has_vectors) &&
+                    can_be_added(sums, factors_of(scales, patch.alpha), patch.rows, patch.columns);
+  if (is_fast && patch.is_plain()) {
+    store_plainly<false>(sums, scales, gemm.c, patch, policy);
+  } else if (adds) {
+    if (gemm.k <= kMostStreamingDepth) prefetch_half(gemm, place, 1);
+    store_plainly<true>(sums, scales, gemm.c, patch, policy);
+  } else if (!is_fast || !has_vectors) {
+    prefetch_half(gemm, place, 1);
+    store_by_rows(sums, scales, gemm, place, flagged);
+  } else {
+    update_by_vectors(sums, scales, gemm, epilogue, place, patch, policy);
   }
+}
 
-  template <bool Adds>
-  __device__ __forceinline__ void store_plainly(PatchSums& sums) const {
-    const Finish finish(scales_, epilogue_, place_.row, rows_);
-    if (ptx::placed_last(!has_groups())) {
-      store_by_floats<Adds>(sums, finish, corner(), gemm_.c.column_stride, rows_, columns_, policy());
-    } else {
-      store_by_vectors<Adds>(sums, finish, gemm_.c.activation, corner(), gemm_.c.column_stride, rows_, columns_,
-                             policy());
-    }
-  }
-
-  // Only the store by rows can leave out what is `flagged`.
-  __device__ __forceinline__ void store_otherwise(PatchSums& sums, FlaggedPatch* flagged) const {
-    const bool is_fast = flagged == nullptr && !needs_rows_;
-    // Where memory sets the pace, it serves loads and stores faster than additions.
-    const bool adds = is_fast && epilogue_.only_adds() && (gemm_.k > kMostStreamingDepth || !has_vectors()) &&
-                      can_be_added(sums, factors_of(scales_, epilogue_.alpha()), rows_, columns_);
-    if (is_fast && is_plain()) {
-      store_plainly<false>(sums);
-    } else if (adds) {
-      if (gemm_.k <= kMostStreamingDepth) prefetch_half(gemm_, place_, 1);
-      store_plainly<true>(sums);
-    } else if (!is_fast || !has_vectors()) {
-      prefetch_half(gemm_, place_, 1);
-      store_by_rows(sums, scales_, gemm_, place_, flagged);
-    } else {
-      update_by_vectors(sums, scales_, gemm_, epilogue_, place_, rows_, columns_, policy());
-    }
-  }
-
- private:
-  [[nodiscard]] __device__ __forceinline__ bool has_vectors() const {
-    return epilogue_.has_aligned_columns() && rows_ % 4 == 0;
-  }
-  [[nodiscard]] __device__ __forceinline__ bool has_groups() const {
-    return has_vectors() && columns_ % kColumnGroup == 0;
-  }
-  [[nodiscard]] __device__ __forceinline__ float* corner() const {
-    return epilogue_.address(place_.row, place_.column);
-  }
-  [[nodiscard]] __device__ __forceinline__ uint64_t policy() const { return ptx::eviction_policy(streams_); }
-
-  const Gemm& gemm_;
-  const PatchPlace& place_;
-  const PatchScales& scales_;
-  Epilogue epilogue_;
-  int rows_, columns_;
-  bool streams_, needs_rows_;
-};
-
-// A long sum would let C leave L2 again.
 __device__ __forceinline__ void prefetch_patch(const Panel& panel, const Unit& unit, uint32_t patch) {
-  constexpr uint32_t kMostSlabs = 16;
-  if (unit.sliced || panel.depth_slabs > kMostSlabs) return;
-  if (panel.gemm.c.beta == 1 && panel.gemm.k > kMostStreamingDepth) return;  // L2 will add.
+  if (panel.prefetches_c == 0 || unit.sliced) return;
   const PatchPlace place(panel, unit, patch);
   prefetch_half(panel.gemm, place, 0);
 }
 
 __device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScales& scales, const Panel& panel,
-                                                const Schedule& schedule, const Unit& unit, uint32_t patch) {
-  const PatchPlace place(panel, unit, patch);
-  const PatchStore store(panel.gemm, place, scales, schedule.streams_c != 0);
-  if (ptx::placed_last(has_limits(scales) || !store.is_plain())) {
+                                                const Schedule& schedule, const Unit& unit, const Target& tile,
+                                                uint32_t patch) {
+  const uint64_t policy = ptx::eviction_policy(schedule.streams_c != 0);
+  if (ptx::placed_last(!tile.is_plain() || has_limits(scales) || !has_moderate_scales(scales))) {
+    const PatchPlace place(panel, unit, patch);
     const uint32_t refused = has_limits(scales) ? count_refused(sums, scales) : 0;
     const uint32_t lane = ptx::lane_number();
     if (refused > panel.most_refused && fits_second_tier(sums, scales)) {
@@ -135,17 +87,16 @@ __device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScal
     }
     FlaggedPatch* flagged = nullptr;
     if (refused > 0) flagged = panel.flagged + __shfl_sync(~0U, lane == 0 ? flag_patch(panel, place) : 0, 0);
-    store.store_otherwise(sums, flagged);
+    store_patch(sums, scales, panel.gemm, place, tile.of_patch(patch), flagged, policy);
   } else {
-    store.store_plainly<false>(sums);
+    store_plainly<false>(sums, scales, panel.gemm.c, tile.of_patch(patch), policy);
   }
 }
 
 // Whether this warp stores the patch. If so, `sums` then cover all of k.
-__device__ __forceinline__ bool completes_patch(PatchSums& sums, const Panel& panel, const Schedule& schedule,
-                                                const Unit& unit, uint32_t patch) {
-  return PatchPlace(panel, unit, patch).is_wanted(panel.gemm) &&
-         (!unit.sliced || join_slices(sums, schedule, unit, patch));
+__device__ __forceinline__ bool completes_patch(PatchSums& sums, const Schedule& schedule, const Unit& unit,
+                                                const Target& tile, uint32_t patch) {
+  return tile.wants(patch) && (!unit.sliced || join_slices(sums, schedule, unit, patch));
 }
 
 }  // namespace gemmdock::kernels::fp16x3

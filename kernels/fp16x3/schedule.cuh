@@ -19,7 +19,8 @@ struct Unit {
 
 // One thread of a worker calls this. An index of Schedule::units or more means that nothing is left.
 __device__ __forceinline__ uint32_t claim_unit(const Panel& panel) {
-  return atomicAdd(&panel.progress->claimed_units, 1);
+  // After an atomicAdd, the assembler would wait for the result at once.
+  return atomicInc(&panel.progress->claimed_units, INT32_MAX);
 }
 
 // A band is a rectangle, and then a triangle on the diagonal.

@@ -62,8 +62,7 @@ __device__ __forceinline__ bool join_slices(PatchSums& sums, const Schedule& sch
     __syncwarp();
     if (__shfl_sync(~0U, before, 0) != terms - 1) return false;
     added = 0;
-#pragma unroll
-    for (int i = 0; i < 128; ++i) sums[i / 64][i % 64] = 0;
+    clear(sums);
   }
 #pragma unroll 1
   for (; added < terms; ++added) {

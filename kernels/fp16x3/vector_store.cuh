@@ -8,6 +8,7 @@
 #include "kernels/common/store_elements.cuh"
 #include "kernels/fp16x3/patch.cuh"
 #include "kernels/fp16x3/row_store.cuh"
+#include "kernels/fp16x3/target.cuh"
 #include "kernels/ptx/global_add.cuh"
 #include "kernels/ptx/hints.cuh"
 
@@ -15,10 +16,9 @@ namespace gemmdock::kernels::fp16x3 {
 
 // These stores scale a sum in two operations: by its column's factor, and by its row's, which includes alpha. Returns
 // false if one of those could leave FP32's normal range, which it cannot for lines from about 1e-16 to 1e25.
-__device__ __forceinline__ bool has_moderate_scales(const PatchScales& scales, float alpha) {
-  const auto is_within = [](float value, float most) { return fabsf(value) <= most && fabsf(value) >= 1 / most; };
+__device__ __forceinline__ bool has_moderate_scales(const PatchScales& scales) {
   const auto is_moderate = [&](const LineScale& line) { return is_within(line.root, 0x1p35F) || line.limit < 0; };
-  bool moderate = is_within(alpha, 0x1p20F) && is_moderate(scales.row);
+  bool moderate = is_moderate(scales.row);
 #pragma unroll
   for (const LineScale& column : scales.columns) moderate &= is_moderate(column);
   return !__any_sync(~0U, !moderate);
@@ -68,10 +68,10 @@ struct Finish {
   float biases[4];
   LaneScales factors;
 
-  __device__ __forceinline__ Finish(const PatchScales& scales, const Epilogue& epilogue, int64_t first_row, int rows) {
+  __device__ __forceinline__ Finish(const PatchScales& scales, const Target& patch) {
 #pragma unroll
-    for (int r = 0; r < 4; ++r) biases[r] = epilogue.row_bias(first_row + min(first_own_row() + r, rows - 1));
-    factors = factors_of(scales, epilogue.alpha()).roots_of_lane();
+    for (int r = 0; r < 4; ++r) biases[r] = patch.row_bias(first_own_row() + r);
+    factors = factors_of(scales, patch.alpha).roots_of_lane();
   }
 
   __device__ __forceinline__ void column(PatchSums& sums, int index, float (&four)[4]) const {
@@ -85,8 +85,6 @@ struct Finish {
 __device__ __forceinline__ int first_stored_row() { return static_cast<int>(ptx::lane_number() % 8 * 4); }
 __device__ __forceinline__ int first_stored_column() { return static_cast<int>(ptx::lane_number() / 8 * 8); }
 __device__ __forceinline__ int holding_lane() { return first_stored_row() + first_stored_column() / 8; }
-
-constexpr int kColumnGroup = 4;
 
 // For aligned columns whose rows come in fours, in whole groups. The test between groups also keeps the compiler from
 // doing all the arithmetic first. `function` is not GELU.
@@ -143,6 +141,18 @@ __device__ __forceinline__ void store_by_floats(PatchSums& sums, Finish finish, 
   }
 }
 
+template <bool Adds>
+__device__ __forceinline__ void store_plainly(PatchSums& sums, const PatchScales& scales, const Output& c,
+                                              const Target& patch, uint64_t policy) {
+  const Finish finish(scales, patch);
+  if (ptx::placed_last(!patch.has_groups())) {
+    store_by_floats<Adds>(sums, finish, patch.corner, c.column_stride, patch.rows, patch.columns, policy);
+  } else {
+    store_by_vectors<Adds>(sums, finish, c.activation, patch.corner, c.column_stride, patch.rows, patch.columns,
+                           policy);
+  }
+}
+
 // The first half of a patch is fetched while its sums are made, and the second as its store starts. L2 would not keep
 // more of C for so long.
 __device__ __forceinline__ void prefetch_half(const Gemm& gemm, const PatchPlace& place, int half) {
@@ -153,11 +163,11 @@ __device__ __forceinline__ void prefetch_half(const Gemm& gemm, const PatchPlace
 // Every other epilogue, for aligned columns whose rows come in fours. The loads for the next 32 columns go out ahead of
 // the stores.
 __device__ __forceinline__ void update_by_vectors(PatchSums& sums, PatchScales scales, const Gemm& gemm,
-                                                  const Epilogue& epilogue, const PatchPlace& place, int rows,
-                                                  int columns, uint64_t policy) {
+                                                  const Epilogue& epilogue, const PatchPlace& place,
+                                                  const Target& patch, uint64_t policy) {
   const int64_t stride = gemm.c.column_stride;
-  const int64_t row = place.row + first_stored_row();
-  float* corner = epilogue.address(row, place.column + first_stored_column());
+  const int rows = patch.rows, columns = patch.columns;
+  float* corner = patch.corner + first_stored_column() * stride + first_stored_row();
   int done = 0;
   const auto own_columns = [&] { return first_stored_row() < rows ? columns - done - first_stored_column() : 0; };
   const bool biases_columns = epilogue.biases_columns();
@@ -167,7 +177,7 @@ __device__ __forceinline__ void update_by_vectors(PatchSums& sums, PatchScales s
 #pragma unroll
   for (int r = 0; r < 4; ++r) {
     row_factors[r] = __shfl_sync(~0U, scales.row.root, first_stored_row() + r);
-    row_biases[r] = biases_columns || first_stored_row() >= rows ? -0.0F : epilogue.row_bias(row + r);
+    row_biases[r] = patch.row_bias(first_stored_row() + r);
   }
   float4 old[8] = {};
   float column_bias = 0;  // Lane i holds that of column i.

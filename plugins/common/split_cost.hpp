@@ -67,8 +67,7 @@ class PanelCost {
                                (problem.alignment_c >= 16 && problem.ldc % 4 == 0 ? 1 : 1 + costs_.unaligned_stores),
                            wave_traffic_) *
                   (problem.beta_is_zero != 0 && extent.depth == problem.k ? 1 : 1 + costs_.beta_stores)),
-        ping_pong_(method.is_hopper && tiles > workers_ && depth_slabs_ <= kMostPingPongSlabs &&
-                   stores_quickly(problem, extent)) {}
+        ping_pong_(method.is_hopper && tiles > workers_ && depth_slabs_ <= kMostPingPongSlabs) {}
 
   [[nodiscard]] bool ping_pong() const { return ping_pong_; }
   [[nodiscard]] int64_t workers() const { return workers_; }
@@ -129,13 +128,6 @@ class PanelCost {
     if (method.is_hopper) return costs.wgmma_share * (method.cluster_blocks > 1 ? kGainOfCluster : 1);
     const bool has_wider_instruction = device.compute_capability >= 90 && device.compute_capability < 120;
     return costs.mma_share * (has_wider_instruction ? kShareOfWiderInstruction : 1);
-  }
-
-  // Reads of C wait on latencies rather than on the multiprocessor's rate, and so are better done all at once.
-  static bool stores_quickly(const Problem& problem, const Extent& extent) {
-    const bool is_aligned = problem.alignment_c >= 16 && problem.ldc % 4 == 0;
-    return problem.beta_is_zero != 0 && extent.depth == problem.k &&
-           (is_aligned || (problem.features & GEMMDOCK_FEATURE_BIAS_ACTIVATION) == 0);
   }
 
   // One wave of long slices, so long that the workers left over finish the rest of every tile in the same time. The

@@ -71,6 +71,14 @@ inline uint32_t most_refused(const Call& call, const Extent& extent) {
   return static_cast<uint32_t>(std::min(kByDepthMajorOperands.at(depth_major), 1 + extent.depth / 256));
 }
 
+// A long sum would let C leave L2 again. With beta = 1, L2 adds to it, unless memory sets the pace.
+constexpr bool prefetches_c(const kernels::Gemm& gemm, int64_t depth_slabs) {
+  constexpr int64_t kMostSlabs = 16;
+  const bool may_read_c = gemm.c.device_beta != nullptr || gemm.c.beta != 0;
+  return may_read_c && depth_slabs <= kMostSlabs &&
+         (gemm.c.beta != 1 || gemm.k <= kernels::fp16x3::kMostStreamingDepth);
+}
+
 inline void record_repair(const Call& call, const Method& method, const kernels::fp16x3::Panel& panel,
                           const Extent& extent, int64_t panel_depth, int64_t patches, Recorder& recorder) {
   using namespace kernels::fp16x3;
@@ -132,6 +140,7 @@ inline void record_panel(const Call& call, const Method& method, const Plan& who
   // A value too small to split exactly moves a scaled product by at most 2^-18. With this limit, k of them stay within
   // 4u of the sum as a root of squares, and within (k / 2)u even if they all push the same way.
   panel.limit = std::max(128.0F, 16 * std::sqrt(static_cast<float>(extent.depth)));
+  panel.prefetches_c = prefetches_c(gemm, plan.depth_slabs) ? 1 : 0;
   panel.progress_words = static_cast<uint64_t>(plan.offsets.partial_sums - plan.offsets.progress) / 4;
   panel.a.first_line = origin.rows;
   panel.b.first_line = origin.columns;

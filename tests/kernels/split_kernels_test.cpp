@@ -102,7 +102,7 @@ TEST_P(Fp16SplitOnCpu, PingPongsAndStreamsOnlyWhereThatPays) {
   const kernels::fp16x3::Schedule large = schedule_of(check({.m = 160, .n = 48, .k = 70, .batch = 3}, device));
   EXPECT_EQ(large.ping_pong, GetParam().starts_with("hopper") ? 1U : 0U);
   EXPECT_EQ(large.streams_c, 1U);
-  const kernels::fp16x3::Schedule small = schedule_of(check({.m = 33, .n = 16, .k = 5, .batch = 3, .beta = 1}, device));
+  const kernels::fp16x3::Schedule small = schedule_of(check({.m = 33, .n = 16, .k = 5, .beta = 1}, device));
   EXPECT_EQ(small.ping_pong, 0U);
   EXPECT_EQ(small.streams_c, 0U);
 }

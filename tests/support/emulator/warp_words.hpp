@@ -31,6 +31,10 @@ Counter atomicAdd(Counter* counter, uint32_t amount) {
   return std::exchange(*counter, *counter + amount);
 }
 
+inline uint32_t atomicInc(uint32_t* counter, uint32_t most) {
+  return std::exchange(*counter, *counter >= most ? 0 : *counter + 1);
+}
+
 inline uint32_t atomicOr(uint32_t* word, uint32_t bits) { return std::exchange(*word, *word | bits); }
 
 inline uint32_t __reduce_max_sync(unsigned /*lanes*/, uint32_t value) {
