@@ -9,6 +9,15 @@ namespace {
 constexpr double kLeastSecondsForSharing = 80e-6;
 constexpr size_t kStepsForSharing = 2;
 
+template <class Call, class... Arguments>
+void emplace_if_supported(std::optional<Call>& call, Arguments&&... arguments) {
+  try {
+    call.emplace(std::forward<Arguments>(arguments)...);
+  } catch (const Error& error) {
+    if (error.status() != GEMMDOCK_NOT_SUPPORTED && error.status() != GEMMDOCK_OUT_OF_MEMORY) throw;
+  }
+}
+
 class CapturedCall {
  public:
   CapturedCall(Dispatcher& dispatcher, GpuState& state, const Canonical& call, const CallOptions& options,
@@ -18,28 +27,32 @@ class CapturedCall {
         call_(call),
         options_(options),
         stream_(stream),
-        usual_(dispatcher, state, call, options, stream, true) {}
-
-  Outcome capture() {
+        usual_(dispatcher, state, call, options, stream, true) {
     const uint64_t most = state_.most_workspace_for_a_captured_call();
     if (usual_.prepared().workspace_bytes > most) usual_.take_smaller_plan(most);
-    if (usual_.prepared().workspace_bytes == 0 || options_.dry_run) return usual_.submit({});
-    find_fallback_plan();
-    const size_t steps = usual_.step_count() + (fallback_ ? fallback_->step_count() + kStepsForSharing : 0);
+    if (usual_.prepared().workspace_bytes > 0 && !options_.dry_run) find_fallback_plan();
+  }
 
+  [[nodiscard]] size_t least_nodes() const { return usual_.step_count(); }
+  [[nodiscard]] size_t nodes_to_share() const {
+    return least_nodes() + (fallback_ ? fallback_->step_count() + kStepsForSharing : 0);
+  }
+
+  // `nodes` is least_nodes() or more.
+  Outcome capture(size_t nodes) {
+    if (options_.dry_run) return usual_.outcome();
     std::optional<SharedBlockClaim> claim;
-    const Prepared* const first_choice = &usual_.prepared();
+    const Prepared* const sharing_choice = fallback_ && nodes_to_share() <= nodes ? &usual_.prepared() : nullptr;
     const auto acquire = [&](WorkspaceDemand demand) {
-      demand.can_share = fallback_ && &usual_.prepared() == first_choice;
+      demand.can_share = &usual_.prepared() == sharing_choice;
       WorkspaceLease own = state_.workspace(stream_, demand, true);
       if (own.room() && demand.can_share) claim = state_.claim_shared_block(stream_, demand.bytes);
       return claim ? WorkspaceLease() : std::move(own);
     };
-    WorkspaceLease lease = usual_.lease_workspace(acquire, steps);
-    if (claim) return capture_both_plans(*claim);
-    for (size_t step = usual_.step_count(); step < steps; ++step)
+    WorkspaceLease lease = usual_.lease_workspace(acquire, nodes);
+    for (size_t node = claim ? nodes_to_share() : least_nodes(); node < nodes; ++node)
       host_kernels().capture_one_thread("placeholder", {}, stream_);
-    return usual_.submit(std::move(lease));
+    return claim ? capture_both_plans(*claim) : usual_.submit(std::move(lease));
   }
 
  private:
@@ -51,11 +64,7 @@ class CapturedCall {
     conditional_call_.problem.features |= GEMMDOCK_FEATURE_CONDITION;
     fallback_options_.only_if_faster = false;
     fallback_options_.workspace_cap = 0;
-    try {
-      fallback_.emplace(dispatcher_, state_, conditional_call_, fallback_options_, stream_, true);
-    } catch (const Error& error) {
-      if (error.status() != GEMMDOCK_NOT_SUPPORTED) throw;
-    }
+    emplace_if_supported(fallback_, dispatcher_, state_, conditional_call_, fallback_options_, stream_, true);
   }
 
   Outcome capture_both_plans(SharedBlockClaim claim) {
@@ -91,11 +100,33 @@ class CapturedCall {
   std::optional<Submission> fallback_;
 };
 
+// The same problem, on three matrices of its own that start where an allocation does.
+Canonical with_ordinary_operands(Canonical call) {
+  gemmdock_problem& problem = call.problem;
+  if ((problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0) {
+    problem.alignment_a = problem.alignment_b = problem.alignment_c = kMaxAlignment;
+  }
+  call.operands = invented_operands(problem);
+  return call;
+}
+
 }  // namespace
 
 Outcome capture_within_budget(Dispatcher& dispatcher, GpuState& state, const Canonical& call,
                               const CallOptions& options, cuda::StreamHandle stream) {
-  return CapturedCall(dispatcher, state, call, options, stream).capture();
+  CapturedCall own(dispatcher, state, call, options, stream);
+  const Canonical ordinary_call = with_ordinary_operands(call);
+  std::optional<CapturedCall> other;
+  emplace_if_supported(other, dispatcher, state, ordinary_call, options, stream);
+  const size_t nodes = (other ? *other : own).nodes_to_share();
+  if (own.least_nodes() <= nodes) return own.capture(nodes);
+
+  // A plan with no workspace launches less. A product with its own transpose would lose too much by that.
+  CallOptions lean_options = options;
+  lean_options.workspace_cap = 0;
+  other.reset();
+  if (!has_one_matrix_twice(call.operands)) emplace_if_supported(other, dispatcher, state, call, lean_options, stream);
+  return other && other->least_nodes() <= nodes ? other->capture(nodes) : own.capture(own.nodes_to_share());
 }
 
 }  // namespace gemmdock::core

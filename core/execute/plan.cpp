@@ -157,10 +157,9 @@ std::span<const std::byte> Plan::argument_bytes(const Step& step) const {
   return {argument(step, 0).data(), last.data() + last.size()};
 }
 
-Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
-              bool has_workspace) {
+Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device) {
   Plan plan;
-  plan.record(variant, problem, device, invented_operands(problem), has_workspace ? invented_address(6) : nullptr);
+  plan.record(variant, problem, device, invented_operands(problem), invented_workspace());
   return plan;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/lower/host_steps.hpp"
+#include "core/problem/problem.hpp"
 #include "core/registry/registry.hpp"
 
 namespace gemmdock::core {
@@ -73,9 +74,10 @@ class Plan {
   std::vector<Chunk> storage_;
 };
 
+inline void* invented_workspace() { return invented_address(6); }
+
 // Records with invented addresses that have the problem's alignments.
-Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device,
-              bool has_workspace = true);
+Plan dry_plan(const Variant& variant, const gemmdock_problem& problem, const gemmdock_device& device);
 
 // "launch sgemm_tiled grid 32x32x1 block 256x1x1 shared 8192"
 std::string to_string(const Step& step);

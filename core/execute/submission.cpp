@@ -25,7 +25,12 @@ Outcome Submission::outcome() const {
 }
 
 size_t Submission::step_count() const {
-  return dry_plan(*prepared_->variant, call_.problem, device_, prepared_->workspace_bytes > 0).steps().size();
+  gemmdock_operands operands = invented_operands(call_.problem);
+  if (has_one_matrix_twice(call_.operands)) operands.b = operands.a, operands.b_array = operands.a_array;
+  Plan plan;
+  plan.record(*prepared_->variant, call_.problem, device_, operands,
+              prepared_->workspace_bytes > 0 ? invented_workspace() : nullptr);
+  return plan.steps().size();
 }
 
 void Submission::take_smaller_plan(uint64_t room, size_t most_steps, const std::string& shortage) {

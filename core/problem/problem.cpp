@@ -8,8 +8,6 @@
 namespace gemmdock::core {
 namespace {
 
-constexpr uintptr_t kMaxAlignment = 256;
-
 uint32_t alignment_of(const float* pointer) {
   const uintptr_t bits = reinterpret_cast<uintptr_t>(pointer) | kMaxAlignment;
   return static_cast<uint32_t>(bits & (~bits + 1));

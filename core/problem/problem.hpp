@@ -16,6 +16,8 @@ enum class Work {
   kProduct
 };
 
+constexpr uint32_t kMaxAlignment = 256;  // That a problem records.
+
 struct Canonical {
   Work work = Work::kNothing;
   gemmdock_problem problem{};
@@ -27,6 +29,10 @@ Canonical canonicalize(const gemmdock_call& call);
 
 // The same without the checks for null and aliased pointers, to plan a call whose matrices do not exist.
 Canonical canonicalize_shape(const gemmdock_call& call);
+
+constexpr bool has_one_matrix_twice(const gemmdock_operands& operands) {
+  return operands.a == operands.b && operands.a_array == operands.b_array;
+}
 
 // A column-major problem with tight, aligned matrices and beta = 0.
 gemmdock_problem dense_problem(int64_t m, int64_t n, int64_t k, bool transpose_a = false, bool transpose_b = false,

@@ -202,11 +202,19 @@ TEST_F(Workspace, ACapturedCallHasTheSameNodesWhicheverPlanItGets) {
   const cuda::Graph second(stream(), [&] { EXPECT_EQ(launches_of("emulated/lean"), 2); });
 }
 
+template <class Policy>
+const core::Plugin& add_gpu_plugin(core::Engine& engine) {
+  static constexpr std::array kImages{gemmdock_image{sizeof(gemmdock_image), GEMMDOCK_IMAGE_PTX, 90, 0, "image", 5}};
+  static gemmdock_plugin descriptor = plugin::describe<Policy>("own", "1", GEMMDOCK_BACKEND_CUDA, Policy::kVariants);
+  descriptor.images = kImages.data();
+  descriptor.image_count = kImages.size();
+  return engine.registry().add(descriptor, "memory");
+}
+
 // A long product, whose faster plan takes 10 MiB and two launches.
 struct Conditional {
   static constexpr uint32_t kFeatures = GEMMDOCK_FEATURE_CONDITION;
   static constexpr std::array kVariants{plugin::variant("one", GEMMDOCK_CLASS_FP32, {.features = kFeatures})};
-  static constexpr std::array kImages{gemmdock_image{sizeof(gemmdock_image), GEMMDOCK_IMAGE_PTX, 90, 0, "image", 5}};
   static inline std::vector<std::pair<void*, gemmdock_operands>> recorded;
 
   static plugin::Answer query(const plugin::Problem& /*problem*/, const plugin::Device& device,
@@ -225,11 +233,7 @@ TEST_F(Workspace, PastTheBudgetGraphsTakeTurnsWithOneBlock) {
   settings.graph_workspace_cap = 36 * kMiB;
   core::Engine engine(settings);
   kept_modules = 2;
-  gemmdock_plugin descriptor =
-      plugin::describe<Conditional>("conditional", "1", GEMMDOCK_BACKEND_CUDA, Conditional::kVariants);
-  descriptor.images = Conditional::kImages.data();
-  descriptor.image_count = Conditional::kImages.size();
-  const core::Plugin& plugin = engine.registry().add(descriptor, "memory");
+  const core::Plugin& plugin = add_gpu_plugin<Conditional>(engine);
   Product product(8, stream());
   product.call.flags = GEMMDOCK_CALL_ONLY_IF_FASTER;
 
@@ -251,6 +255,44 @@ TEST_F(Workspace, PastTheBudgetGraphsTakeTurnsWithOneBlock) {
   EXPECT_EQ(std::tuple(blocks.size(), conditions.size(), fake::device_bytes() / kMiB), std::tuple(2, 20, 21));
   graphs.clear();
   EXPECT_TRUE(core::wait_until([] { return fake::device_bytes() == 0; }, std::chrono::seconds(60)));
+}
+
+// A short product. With workspace, it launches once more where A is not aligned to 16 bytes, and once less where it
+// is not to 8. A matrix that is given twice spares a launch.
+struct Fussy {
+  static constexpr std::array kVariants{plugin::variant("one", GEMMDOCK_CLASS_FP32)};
+
+  static plugin::Answer query(const plugin::Problem& /*problem*/, const plugin::Device& device,
+                              const plugin::Variant& /*variant*/) {
+    return plugin::accept(1e-6, device.workspace_cap >= kMiB ? kMiB : 0);
+  }
+  static void record(const plugin::Call& call, plugin::Recorder& recorder) {
+    const uint32_t alignment = call.problem.alignment_a;
+    const int launches = call.operands.a == call.operands.b || alignment == 4 ? 2 : (alignment == 8 ? 4 : 3);
+    for (int launch = 0; launch < (call.workspace != nullptr ? launches : 1); ++launch)
+      recorder.launch({.kernel = "any"});
+  }
+};
+
+TEST_F(Workspace, ACapturedCallHasTheSameNodesWhateverItsPointers) {
+  core::Engine engine(emulated());
+  kept_modules = 2;
+  const core::Plugin& plugin = add_gpu_plugin<Fussy>(engine);
+  const Product product(8, stream());
+  const auto workspace_of = [&](const float* a) {
+    gemmdock_call call = product.call;
+    call.flags = GEMMDOCK_CALL_ONLY_IF_FASTER;
+    call.m = call.n = call.k = 1, call.a = a;
+    const int64_t before = fake::calls_of("cuLaunchKernelEx");
+    uint64_t bytes = 0;
+    const cuda::Graph graph(stream(), [&] { bytes = engine.multiply(call, plugin).workspace_bytes; });
+    EXPECT_EQ(fake::calls_of("cuLaunchKernelEx") - before, 3);
+    return bytes;
+  };
+  EXPECT_EQ(workspace_of(product.call.a), kMiB);
+  EXPECT_EQ(workspace_of(product.call.a + 1), kMiB);
+  EXPECT_EQ(workspace_of(product.call.a + 2), 0U);
+  EXPECT_EQ(workspace_of(product.call.b), kMiB);
 }
 
 TEST_F(Workspace, ANamedVariantInAGraphIsHeldToTheCapAlone) {

@@ -228,6 +228,30 @@ bool an_executable_is_updated_among_many_graphs() {
   return is_right && free_bytes() + 32 * kMiB >= before;
 }
 
+// An operand that is not aligned may take a launch of its own.
+bool an_executable_is_updated_to_any_pointers() {
+  const Matrix twos(2, 4096), fives(5, 4096);
+  bool is_right = true;
+  for (const int n : {512, 768, 1024, 1280, 1536, 2048, 2176, 3072}) {
+    const Matrix c(0, n);
+    cudaGraphExec_t executable = nullptr;
+    for (const int offset : {0, 1, 2, 4, 0}) {
+      const float one = 1, zero = 0;
+      cudaGraph_t graph = captured([&] {
+        CHECK(cublasSgemm(cublas, CUBLAS_OP_T, CUBLAS_OP_N, n, n, n, &one, twos.data + offset, n,
+                          fives.data + offset / 2, n, &zero, c.data, n));
+      });
+      cudaGraphExecUpdateResultInfo info{};
+      if (executable == nullptr) CHECK(cudaGraphInstantiate(&executable, graph, 0));
+      CHECK(cudaGraphExecUpdate(executable, graph, &info) + cudaGraphLaunch(executable, main_stream));
+      is_right = c.held(static_cast<float>(10 * n)) && is_right;
+      CHECK(cudaGraphDestroy(graph));
+    }
+    CHECK(cudaGraphExecDestroy(executable));
+  }
+  return is_right;
+}
+
 // Each of the last four has a clone too, and all eight run at once.
 bool the_latest_of_many_graphs_run_at_once() {
   std::deque<Matrix> inputs, outputs;
@@ -306,6 +330,7 @@ int main(int count, char** words) {
                                                 {"edges", edges_have_no_data},
                                                 {"dependent", a_dependent_launch_sees_all_before_the_product},
                                                 {"update", an_executable_is_updated_among_many_graphs},
+                                                {"pointers", an_executable_is_updated_to_any_pointers},
                                                 {"crowd", the_latest_of_many_graphs_run_at_once},
                                                 {"threads", other_threads_leave_a_capture_alone},
                                                 {"memory", all_memory_can_be_had_after_a_product},
