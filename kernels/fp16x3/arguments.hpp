@@ -26,7 +26,7 @@ constexpr int kStripLines = 16;  // What one warp of the pre-pass packs.
 // What a slab holds: a byte of these bits for each of its strips.
 struct alignas(8) SlabContents {
   static constexpr uint32_t kNonzero = 1, kLowPart = 2, kNotFinite = 4;
-  static constexpr uint32_t kOneSign = 8;  // Only at k = 0: some line has no values of both signs here.
+  static constexpr uint32_t kOneSign = 8;  // Only at k = 0: some nonzero line has no values of both signs here.
   uint8_t strips[kSlabLines / kStripLines];
 };
 

@@ -61,7 +61,7 @@ __device__ __forceinline__ void pack_in_two_passes(const Panel& panel, bool is_a
 
   // Split.
   uint32_t contents = 0;
-  uint32_t signs = 0;
+  uint32_t signs = signs_of_zero_lines(range);
 #pragma unroll 1
   for (uint32_t half = 2 * warp; half < 2 * panel.depth_slabs; half = after(half)) {
     source.load(share, static_cast<int>(8 * vector(half)));

@@ -145,6 +145,7 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
   }
   const LineRange range = merge_strip<Place>(ranges, geometry);
   if (exists && first_slab == 0) store_scales(panel, packed, strip, range);
+  const uint32_t zero_lines = signs_of_zero_lines(range);
   float scales[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) scales[i] = __shfl_sync(~0U, range.scale(), Place::line() + i);
@@ -155,7 +156,7 @@ __device__ __forceinline__ void pack_strip(const Panel& panel, const PackGeometr
     slab -= slab_step;
     const uint32_t own_line = ptx::afresh(strip) * kStripLines + Place::line();
     const uint64_t index = uint64_t{own_line / kSlabLines} * panel.depth_slabs + slab;
-    const uint32_t signs = slab == 0 ? contents_by_signs(signs_of(share, Place::line())) : 0;
+    const uint32_t signs = slab == 0 ? contents_by_signs(zero_lines | signs_of(share, Place::line())) : 0;
     store_contents(packed.contents[index], own_line,
                    signs | store_share(share, scales, packed.slabs + index * kSlabBytes, own_line, Place::vector()));
     if (OnePass || slab == first_slab) break;

@@ -85,11 +85,19 @@ template <int Lines>
 __device__ __forceinline__ uint32_t signs_of(const Share<Lines>& share, uint32_t first_line) {
   uint32_t signs = 0;
 #pragma unroll
-  for (int i = 0; i < 8 * Lines; ++i) {
-    const float value = share[i / 8][i % 8];
-    signs |= (value > 0 ? 1U : 0U) << i / 8 | (value < 0 ? 0x10000U : 0U) << i / 8;
+  for (int i = 0; i < Lines; ++i) {
+    float most = share[i][0];
+    float least = most;
+#pragma unroll
+    for (int j = 1; j < 8; ++j) most = fmaxf(most, share[i][j]), least = fminf(least, share[i][j]);
+    signs |= (most > 0 ? 1U : 0U) << i | (least < 0 ? 0x10000U : 0U) << i;
   }
   return __reduce_or_sync(~0U, signs << first_line);
+}
+
+// Both bits for each line of zeros, as pads an edge: it has no terms to add up. Lane l has the range of line l % 16.
+__device__ __forceinline__ uint32_t signs_of_zero_lines(LineRange range) {
+  return __ballot_sync(~0U, range.largest == 0);
 }
 
 __device__ __forceinline__ uint32_t contents_by_signs(uint32_t signs) {

@@ -12,6 +12,7 @@
 namespace gemmdock::kernels::tf32x3 {
 
 constexpr int kFusedDepth = 32;
+constexpr int kMostRounds = 7;
 
 // How the tiles reach shared memory.
 enum class Feed : uint8_t {
@@ -65,7 +66,9 @@ struct FusedProblem {
   Gemm gemm;
   PackedNarrow packed;
   uint32_t b_is_wide;
-  uint32_t first_tile, units;
+  uint32_t first_tile;
+  // Row y of the launch's grid takes the units from entry y up to the next, and its blocks take those in turn.
+  uint32_t round_starts[kMostRounds + 1];
   TileGrid grid;            // Its rows are the wide lines.
   uint32_t triangle_tiles;  // Along the diagonal, if the grid holds only the triangle below it, folded. Else 0.
   Divisor cluster_blocks, partials;           // At most one of the two is over 1.

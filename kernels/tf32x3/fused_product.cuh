@@ -98,9 +98,10 @@ template <Feed Fed, int Wide, int Narrow, int Stages, int StageBytes, bool Stage
 __device__ __forceinline__ void fused_product(const FusedProblem& problem, TensorMaps maps) {
   if (is_called_off(problem.gemm)) return;
   multiply_units<Fed, Wide, Narrow, Stages, StageBytes, StagesC>(problem, maps, [&](auto work) {
-    for (uint32_t index = blockIdx.x; index < problem.units; index += gridDim.x) {
+    const uint32_t first = problem.round_starts[blockIdx.y] + blockIdx.x;
+    for (uint32_t index = first; index < problem.round_starts[blockIdx.y + 1]; index += gridDim.x) {
       const FusedUnit unit = FusedUnit::at(problem, Wide, Narrow, index);
-      if (index == blockIdx.x) ptx::wait_for_prior_grids();
+      if (index == first) ptx::wait_for_prior_grids();
       if (problem.gemm.is_symmetric == 0 || unit.wide_line + Wide > unit.narrow_line) {
         work(unit);
       } else if (problem.cluster_blocks.value > 1) {

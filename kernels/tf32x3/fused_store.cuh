@@ -5,35 +5,11 @@
 
 #include "kernels/common/store_elements.cuh"
 #include "kernels/ptx/hopper_cluster.cuh"
-#include "kernels/ptx/shared_memory.cuh"
+#include "kernels/tf32x3/cluster_sums.cuh"
 #include "kernels/tf32x3/fused_unit.cuh"
 #include "kernels/tf32x3/plain_store.cuh"
 
 namespace gemmdock::kernels::tf32x3 {
-
-// The sums of a cluster's slices meet in shared memory, as [warp][piece][quarter][lane].
-template <int Count>
-__device__ __forceinline__ void publish_sums(const float (&sums)[Count], float4* own) {
-#pragma unroll
-  for (int i = 0; i < Count; i += 4) own[i / 4 * 32] = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
-  ptx::cluster_arrive();
-  ptx::cluster_wait();
-}
-
-__device__ __forceinline__ void add_published_piece(float (&piece)[16], const float4* own, uint32_t blocks) {
-#pragma unroll
-  // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
-  for (int i = 0; i < 16; ++i) piece[i] = 0;
-#pragma unroll 2
-  for (uint32_t rank = 0; rank < blocks; ++rank) {
-    const float* slice = ptx::in_cluster_block(reinterpret_cast<const float*>(own), static_cast<int>(rank));
-#pragma unroll
-    for (int i = 0; i < 16; i += 4) {
-      const float4 four = reinterpret_cast<const float4*>(slice)[i / 4 * 32];
-      piece[i] += four.x, piece[i + 1] += four.y, piece[i + 2] += four.z, piece[i + 3] += four.w;
-    }
-  }
-}
 
 // A piece is 16 wide lines x 32 narrow ones. These are the distances of a lane's sums from its first.
 __device__ __forceinline__ int wide_offset(int index) { return index / 2 % 2 * 8; }
@@ -87,6 +63,8 @@ template <int Count, class Store>
 __device__ __forceinline__ void for_each_piece(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
                                                int warp, const float4* published, Store store) {
   const auto lines = static_cast<uint32_t>(min(narrow_side(problem).lines - unit.narrow_line, int64_t{2 * Count}));
+  uint32_t turn = first_turn(problem, unit, warp);
+  if (problem.cluster_blocks.value > 1) ptx::cluster_wait();
 #pragma unroll 1
   for (uint32_t index = 0; 32 * index < lines; ++index) {
     float piece[16];
@@ -95,7 +73,8 @@ __device__ __forceinline__ void for_each_piece(float (&sums)[Count], const Fused
 #pragma unroll
     for (int i = 16; i < Count; ++i) sums[i - 16] = sums[i];
     if (problem.cluster_blocks.value > 1) {
-      if ((warp + index) % problem.cluster_blocks.value != unit.rank) continue;
+      if (index != turn) continue;
+      turn += problem.cluster_blocks.value;
       add_published_piece(piece, published + index * 4 * 32, problem.cluster_blocks.value);
     }
     store(piece, index);
@@ -124,27 +103,32 @@ __device__ __forceinline__ void store_pieces(float (&sums)[Count], const FusedPr
   });
 }
 
+// In a cluster, each way works out its addresses before it waits for the other blocks.
 template <int Count>
 __device__ __forceinline__ void store_unit(float (&sums)[Count], const FusedProblem& problem, const FusedUnit& unit,
                                            int warp, const float4* published) {
   const int64_t wide_line = unit.wide_line + 16 * warp;
-  if (wide_line >= wide_side(problem).lines || (unit.idle_warps >> warp & 1) != 0) return;
   const uint32_t blocks = problem.cluster_blocks.value;
-  if (ptx::placed_last(problem.is_plain == 0)) {
+  if (wide_line >= wide_side(problem).lines || (unit.idle_warps >> warp & 1) != 0) {
+    if (blocks > 1) ptx::cluster_wait();
+  } else if (ptx::placed_last(problem.is_plain == 0)) {
     store_pieces(sums, problem, unit, warp, published);
   } else if (ptx::placed_last(problem.b_is_wide != 0)) {
     for_each_piece(sums, problem, unit, warp, published, TransposedPlainStore(problem, unit, wide_line));
   } else if (const PlainStore store(problem, unit, wide_line, 2 * Count); ptx::placed_last(blocks > 1)) {
-#pragma unroll 1
-    for (uint32_t index = (unit.rank + (blocks - 1) * warp) % blocks; store.has_piece(index); index += blocks) {
-      float piece[16];
-      add_published_piece(piece, published + index * 4 * 32, blocks);
-      store.store_piece(piece, index);
+    const uint32_t first = first_turn(problem, unit, warp);
+    ptx::cluster_wait();
+    if (blocks == 2) {
+      add_and_store_quarters<2>(store, published, first, 2);
+    } else if (blocks <= 4) {
+      add_and_store_quarters<4>(store, published, first, blocks);
+    } else {
+      add_and_store_quarters<8>(store, published, first, blocks);
     }
   } else {
 #pragma unroll
     for (int index = 0; index < Count / 16; ++index) {
-      if (store.has_piece(index)) store.store_piece(&sums[16 * index], index);
+      if (store.has_quarter(4 * index)) store.store_piece(&sums[16 * index], index);
     }
   }
 }

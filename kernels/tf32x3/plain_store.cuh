@@ -11,7 +11,7 @@
 namespace gemmdock::kernels::tf32x3 {
 
 // Where A is wide. A piece is 16 rows x 32 columns, of which lane 4g + t has, at index 4j + 2s + c, row
-// 8s + g of column 8j + 2t + c.
+// 8s + g of column 8j + 2t + c. Each j is a quarter.
 class PlainStore {
  public:
   __device__ __forceinline__ PlainStore(const FusedProblem& problem, const FusedUnit& unit, int64_t first_row,
@@ -23,36 +23,44 @@ class PlainStore {
     own_columns_ = row < gemm.m ? columns_ - static_cast<int>(lane % 4 * 2) : 0;
     stride_ = gemm.c.column_stride;
     alpha_ = gemm.c.alpha;
-    corner_ = gemm.c.data + (unit.batch * problem.partials.value + unit.partial) * gemm.c.batch_stride +
-              (unit.narrow_line + lane % 4 * 2) * stride_ + row;
+    corner_ = ptx::afresh(gemm.c.data + (unit.batch * problem.partials.value + unit.partial) * gemm.c.batch_stride +
+                          (unit.narrow_line + lane % 4 * 2) * stride_ + row);
     if (gemm.c.bias.data != nullptr && row < gemm.m) {
       const float* const bias = gemm.c.bias.data + unit.batch * gemm.c.bias.batch_stride + row;
       biases_ = {bias[0], bias[1]};
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ bool has_piece(uint32_t index) const {
-    return static_cast<int>(32 * index) < columns_;
+  [[nodiscard]] __device__ __forceinline__ bool has_quarter(uint32_t index) const {
+    return static_cast<int>(8 * index) < columns_;
   }
 
-  // Neighbouring rows change hands, so that a store fills 64 bytes of a column rather than 32.
+  __device__ __forceinline__ void store_quarter(float4 sums, uint32_t index) const {
+    store_columns(sums, corner_ + 8 * index * stride_, own_columns_ - static_cast<int>(8 * index));
+  }
+
   __device__ __forceinline__ void store_piece(const float* piece, uint32_t index) const {
-    const bool is_odd = (ptx::lane_number() & 4) != 0;
     const int left = own_columns_ - static_cast<int>(32 * index);
     float* target = corner_ + 32 * index * stride_;
 #pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      const float upper = piece[i / 2 * 4 + i % 2];
-      const float lower = piece[i / 2 * 4 + i % 2 + 2];
-      const float received = __shfl_xor_sync(~0U, is_odd ? upper : lower, 4);
-      const float2 pair{fmaf(is_odd ? received : upper, alpha_, biases_.x),
-                        fmaf(is_odd ? lower : received, alpha_, biases_.y)};
-      if (i / 2 * 8 + i % 2 < left) Epilogue::write(target, pair);
-      target = ptx::afresh(target + (i % 2 == 0 ? stride_ : 7 * stride_));
+    for (int i = 0; i < 16; i += 4, target = ptx::afresh(target + 8 * stride_)) {
+      store_columns({piece[i], piece[i + 1], piece[i + 2], piece[i + 3]}, target, left - 2 * i);
     }
   }
 
  private:
+  // Neighbouring rows change hands, so that a store fills 64 bytes of a column rather than 32.
+  __device__ __forceinline__ void store_columns(float4 sums, float* target, int left) const {
+    const bool is_odd = (ptx::lane_number() & 4) != 0;
+    const auto store = [&](int column, float upper, float lower) {
+      const float received = __shfl_xor_sync(~0U, is_odd ? upper : lower, 4);
+      const float2 pair{fmaf(is_odd ? received : upper, alpha_, biases_.x),
+                        fmaf(is_odd ? lower : received, alpha_, biases_.y)};
+      if (column < left) Epilogue::write(target + column * stride_, pair);
+    };
+    store(0, sums.x, sums.z), store(1, sums.y, sums.w);
+  }
+
   float* corner_;
   int64_t stride_;
   int columns_, own_columns_;

@@ -11,6 +11,7 @@
 #include "plugins/common/fused_maps.hpp"
 #include "plugins/common/split_k_reduction.hpp"
 #include "plugins/hopper_fused/fused_plan.hpp"
+#include "plugins/hopper_fused/rounds.hpp"
 
 namespace gemmdock::plugin {
 namespace {
@@ -60,12 +61,12 @@ struct HopperFused {
     const FusedMaps maps = map_operands(fused, kernel.shape, planner.operands_of(plan), recorder);
     for (const FusedLaunch& launch : {plan.first, plan.last}) {
       if (launch.tiles == 0) break;
-      fused.units = static_cast<uint32_t>(launch.units());
       fused.cluster_blocks = kernels::divisor_of(launch.cluster_blocks);
       fused.slice_depth = launch.slice_steps * kernels::tf32x3::kFusedDepth;
       if (launch.cluster_blocks > 1) fused.c_is_mapped = 0;
+      const Dim3 grid = deal_in_rounds(fused, kernel.shape, launch.units(), planner.workers(), plan.seconds);
       recorder.launch({.kernel = planner.kernel_of(plan).name,
-                       .grid = std::min(launch.units(), planner.workers()),
+                       .grid = grid,
                        .block = kernel.shape.threads(),
                        .shared_bytes = static_cast<uint32_t>(kernel.shape.shared_bytes()),
                        .cluster = launch.cluster_blocks > 1 ? Dim3{launch.cluster_blocks} : Dim3{0, 0, 0},

@@ -1,5 +1,6 @@
 // The tensor-core plugins on every layout, epilogue and schedule. It also names the variants for all of the suites.
 #include <algorithm>
+#include <set>
 #include <string>
 
 #include "tests/kernels/split_on_cpu.hpp"
@@ -172,6 +173,24 @@ TEST_P(Fp16SplitOnCpu, AddsToCOnlyWhatCannotBeFlushed) {
 TEST_P(SplitOnCpu, KeepsLongSumsAccurate) {
   check({.m = 20, .n = 12, .k = 330});
   check({.m = 20, .n = 12, .k = 330, .data = Data::kPositive}, small_gpu(1), 8 * kUnit);
+}
+
+TEST_P(FusedOnCpu, DealsALongProductToSeveralRoundsOfBlocks) {
+  gemmdock_device device = small_gpu(1, 0);
+  const Case spec{.m = 6, .n = 5, .k = 3, .batch = 11};
+  EXPECT_LE(check(spec, device).steps().front().grid[1], 2U);
+  device.clock_hz /= 1000;
+  EXPECT_GE(check(spec, device).steps().front().grid[1], 3U);
+}
+
+// Each size of cluster shares out the sums in its own way.
+TEST_P(FusedOnCpu, AddsTheSlicesOfAnyCluster) {
+  std::set<uint32_t> sizes;
+  for (const uint32_t workers : {2, 3, 4, 5, 6, 8}) {
+    const core::Plan plan = check({.m = 30, .n = 29, .k = 2300, .row_bias = true}, small_gpu(workers, 0));
+    sizes.insert(plan.steps().front().cluster[0]);
+  }
+  EXPECT_GE(sizes.size(), 3U);
 }
 
 TEST_P(FusedOnCpu, StoresPlainTilesInPairs) {

@@ -31,6 +31,19 @@ TEST_P(Fp16SplitOnCpu, LeavesOutOnlyWhatIsZero) {
   EXPECT_THAT(multiply(std::vector<float>(140), a_of("normal", 70, 2), 70, 1).c, ::testing::Each(1));
 }
 
+// The shorter runs, which are slower, would show in the bits.
+TEST_P(HopperSplitOnCpu, DoesNotTakeTheZerosPastAnEdgeForLinesOfOneSign) {
+  constexpr int64_t kSide = 256, kDepth = 64;
+  const std::vector<float> a = a_of("normal", kSide, kDepth);
+  std::vector<float> b = a_of("normal", kDepth, kSide);
+  const std::vector<float> c = multiply(a, b, kDepth).c;
+  std::vector<float> first_row(kDepth);
+  for (int64_t p = 0; p < kDepth; ++p) first_row[p] = a[p * kSide];
+  b.resize(20 * kDepth);
+  const std::vector<float> corner = multiply(first_row, b, kDepth).c;
+  for (int64_t column = 0; column < 20; ++column) EXPECT_EQ(corner[column], c[column * kSide]) << column;
+}
+
 TEST_P(SplitOnCpu, GivesAProductWithItsOwnTransposeTheSameBitsOnBothSides) {
   for (const auto& [family, side, k, workers] : {std::tuple{"normal", 135, 20, 1},
                                                  {"normal", 40, 380, 4},
@@ -57,7 +70,8 @@ TEST_P(Fp16StepsOnCpu, LaunchOnlyATriangleOfASymmetricProduct) {
   for (const int64_t tiles : {3, 4}) {
     const int64_t side = 128 * tiles - 124;
     const core::Plan plan = check({.m = side, .n = side, .k = 3, .transpose_b = true, .same_operand = true, .beta = 2});
-    EXPECT_EQ(argument_of<kernels::tf32x3::FusedProblem>(plan, plan.steps().back(), 0).units, tiles * (tiles + 1) / 2);
+    EXPECT_EQ(argument_of<kernels::tf32x3::FusedProblem>(plan, plan.steps().back(), 0).round_starts[1],
+              tiles * (tiles + 1) / 2);
   }
 }
 
