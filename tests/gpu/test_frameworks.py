@@ -52,9 +52,9 @@ def served(run, build, tmp_path):
 
 
 def test_streams_graphs_and_memory_behave_as_with_cublas(has_gpu, run, served, build):
-    cases = ["branches", "clone", "nested", "edges", "dependent", "update", "pointers", "crowd", "memory", "reset"]
+    cases = ["branches", "clone", "nested", "edges", "dependent", "update", "crowd", "memory", "reset"]
     run(build / "tests/bin/neighbours", *cases)
-    calls = served(build / "tests/bin/neighbours", "threads", *cases)
+    calls = served(build / "tests/bin/neighbours", "threads", "pointers", *cases)
     assert calls["cublas"] < calls.total() / 2
 
 
