@@ -17,7 +17,7 @@ problems:
   - class: one special value
     shape: [64x4096x4096, 4096x64x4096, 512, 1024, 1536, 512x768x2048]
     data: [one_nan, one_infinity, one_huge]
-  - {class: not finite, size: 4096, data: [all_nan, masked]}
+  - {class: not finite, size: [4096, 1024], data: [all_nan, masked]}
   - {class: update, shape: [8192x8192x128, 8192x8192x512, 8191x8191x128, 3500x3500x400], beta: 1}
   - {class: small updates, size: [4, 8, 16, 24, 32, 48, 64, 96, 128], batch: 4096, beta: 1}
   - {class: epilogue, shape: 4096x4096x256, bias: [none, row, column], activation: [none, relu]}

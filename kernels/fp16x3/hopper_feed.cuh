@@ -151,13 +151,12 @@ __device__ __forceinline__ void feed_unit(SlabRings& rings, Orders& orders, cons
 // `index` is the first claim, in the thread that makes them.
 template <int ClusterBlocks>
 __device__ __forceinline__ void feed(SlabRings& rings, Orders& orders, Claims& claims, const Panel& panel,
-                                     const Schedule& schedule, uint32_t index) {
+                                     const Schedule& schedule, uint32_t index, bool packs_late) {
   const uint32_t rank = ptx::afresh(blockIdx.x) % ClusterBlocks;
-  const bool waits = has_late_strips(panel);
 #pragma unroll 1
   while ((index = share_claim<ClusterBlocks>(claims, index, rank)) < schedule.units) {
     const Unit unit = unit_at(schedule, panel.depth_slabs, index, rank);
-    if (waits) wait_for_late_strips<ClusterBlocks>(panel, unit.tile_row, unit.tile_column - rank);
+    if (packs_late) wait_for_late_strips<ClusterBlocks>(panel, unit.tile_row, unit.tile_column - rank);
     feed_unit<ClusterBlocks>(rings, orders, panel, unit, rank, [&] {
       if (rank == 0 && threadIdx.x % 32 == 0) index = claim_unit(panel);
       Unit tile{};  // Afresh, or the compiler starts on its target before the first load.

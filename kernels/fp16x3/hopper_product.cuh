@@ -75,6 +75,7 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
   ptx::wait_for_prior_grids();
   const bool claims_units = threadIdx.x == 32 * kPatchesPerTile && blockIdx.x % ClusterBlocks == 0;
   const uint32_t first_claim = claims_units ? claim_unit(panel) : 0;
+  const bool packs_late = ptx::warp_number() >= kPatchesPerTile && has_late_strips(panel);  // Beside the probe.
   if (skips_first_tier(panel)) return;
 
   const auto leave = [] {
@@ -85,15 +86,15 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
   };
   if (ptx::warp_number() >= kPatchesPerTile) ptx::release_registers<40>();
   if (ptx::placed_last(ptx::warp_number() > kPatchesPerTile)) {
-    pack_late_strips(panel, ptx::warp_number() - kPatchesPerTile - 1,
-                     *reinterpret_cast<LateScratch*>(ptx::dynamic_shared_floats() + kScratchOffset / 4));
+    auto& scratch = *reinterpret_cast<LateScratch*>(ptx::dynamic_shared_floats() + kScratchOffset / 4);
+    if (packs_late) pack_late_strips(panel, ptx::warp_number() - kPatchesPerTile - 1, scratch);
     leave();
   } else if (ptx::placed_last(ptx::warp_number() < kPatchesPerTile)) {  // The feeding warp starts first.
     ptx::claim_registers<232>();
     multiply_and_store<ClusterBlocks>(rings, orders, panel, schedule);
     leave();
   } else {
-    feed<ClusterBlocks>(rings, orders, claims, panel, schedule, first_claim);
+    feed<ClusterBlocks>(rings, orders, claims, panel, schedule, first_claim, packs_late);
     leave();
   }
 }

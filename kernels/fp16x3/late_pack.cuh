@@ -28,7 +28,6 @@ __device__ __forceinline__ bool has_late_strips(const Panel& panel) {
 }
 
 __device__ __forceinline__ void pack_late_strips(const Panel& panel, uint32_t warp, LateScratch& scratch) {
-  if (!has_late_strips(panel)) return;
   const auto sync = [] { ptx::sync_threads<3, 32 * kLateWarps>(); };
   const auto is_first = [&] { return warp == 0 && ptx::lane_number() == 0; };
 #pragma unroll 1

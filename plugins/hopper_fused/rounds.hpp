@@ -15,8 +15,8 @@ namespace gemmdock::plugin {
 // Each round takes half of the whole waves that are left. Sets `fused.round_starts`, and returns the grid.
 inline Dim3 deal_in_rounds(kernels::tf32x3::FusedProblem& fused, const kernels::tf32x3::FusedShape& shape,
                            int64_t units, int64_t workers, double seconds) {
-  // A block takes 2 us to start, which a neighbour on its multiprocessor would hide.
-  const double least_seconds = shape.blocks_per_multiprocessor > 1 ? 12e-6 : 50e-6;
+  // Of a round, which takes 2 us to start. A neighbour on the multiprocessor hides part of that.
+  const double least_seconds = 50e-6 / shape.blocks_per_multiprocessor;
   uint32_t* const starts = fused.round_starts;
   int rounds = 1;
   for (int64_t waves = units / workers; waves > 1 && rounds < kernels::tf32x3::kMostRounds; ++rounds) {

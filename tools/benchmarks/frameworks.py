@@ -184,13 +184,28 @@ def time_real_data(_options: argparse.Namespace) -> None:
 def time_beside_busy_block(_options: argparse.Namespace) -> None:
     import torch
 
-    a, b = torch.randn(2, SIZE, SIZE, device="cuda")
+    torch.set_default_device("cuda")
+    places = torch.arange(SIZE)
+    products = {
+        "square": (torch.randn(SIZE, SIZE), torch.randn(SIZE, SIZE)),
+        "tall": (torch.randn(48000, 2048), torch.randn(2048, 512)),
+        "batch": (torch.randn(64, 512, 512), torch.randn(64, 512, 512)),
+        "one wave": (torch.randn(3072, 8192), torch.randn(8192, 768)),
+        "decaying": (0.9 ** (places - places[:, None]).abs(),) * 2,
+    }
     own, other = torch.cuda.Stream(), torch.cuda.Stream()
-    with torch.cuda.stream(own):
-        report("alone", seconds=seconds(lambda: a @ b, lambda _: own.synchronize(), 5, 3))
-        with torch.cuda.stream(other):
-            torch.cuda._sleep(10**9)
-        report("beside a busy block", seconds=seconds(lambda: a @ b, lambda _: own.synchronize(), 5, 3))
+    torch.cuda.synchronize()
+
+    def time_products(company: str) -> None:
+        with torch.cuda.stream(own):
+            for name, (a, b) in products.items():
+                median = seconds(partial(torch.matmul, a, b), lambda _: own.synchronize(), 10, 3)
+                report(f"{name}, {company}", seconds=median)
+
+    time_products("alone")
+    with torch.cuda.stream(other):
+        torch.cuda._sleep(3 * 10**9)
+    time_products("beside a busy block")
     if other.query():
         raise RuntimeError("the busy block ended before the products did")
 
