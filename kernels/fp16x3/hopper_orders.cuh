@@ -66,8 +66,7 @@ __device__ __forceinline__ void take_words(Orders& orders, uint32_t (&words)[kOr
   const uint32_t own = ptx::load_word(orders.words() + lane % kOrderWords * 4);
 #pragma unroll
   for (int i = 0; i < kOrderWords; ++i) words[i] = __shfl_sync(~0U, own, i);
-  __syncwarp();
-  if (lane == 0) ptx::arrive(orders.ring.emptied());
+  ptx::arrive(orders.ring.emptied());
   orders.ring.advance();
 }
 

@@ -62,7 +62,7 @@ __device__ __forceinline__ void hopper_product(const Panel& panel, const Schedul
   if (threadIdx.x == 0) {
     rings.a.init(1, kPatchesPerTile * ClusterBlocks);
     rings.b.init(1, kPatchesPerTile);
-    orders.ring.init(1, kPatchesPerTile);
+    orders.ring.init(1, 32 * kPatchesPerTile);
     claims.ring.init(1, 1);
     ptx::fence_for_async_units();
   }
