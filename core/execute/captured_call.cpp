@@ -1,5 +1,7 @@
 #include "core/execute/captured_call.hpp"
 
+#include <algorithm>
+
 #include "core/execute/submission.hpp"
 
 namespace gemmdock::core {
@@ -30,27 +32,29 @@ class CapturedCall {
         usual_(dispatcher, state, call, options, stream, true) {
     const uint64_t most = state_.most_workspace_for_a_captured_call();
     if (usual_.prepared().workspace_bytes > most) usual_.take_smaller_plan(most);
-    if (usual_.prepared().workspace_bytes > 0 && !options_.dry_run) find_fallback_plan();
+    if (options_.dry_run) return;
+    if (usual_.prepared().workspace_bytes > 0) find_fallback_plan();
+    least_nodes_ = usual_.step_count();
+    nodes_to_share_ = least_nodes_ + (fallback_ ? fallback_->step_count() + kStepsForSharing : 0);
   }
 
-  [[nodiscard]] size_t least_nodes() const { return usual_.step_count(); }
-  [[nodiscard]] size_t nodes_to_share() const {
-    return least_nodes() + (fallback_ ? fallback_->step_count() + kStepsForSharing : 0);
-  }
+  [[nodiscard]] size_t least_nodes() const { return least_nodes_; }
+  [[nodiscard]] size_t nodes_to_share() const { return nodes_to_share_; }
 
   // `nodes` is least_nodes() or more.
   Outcome capture(size_t nodes) {
     if (options_.dry_run) return usual_.outcome();
     std::optional<SharedBlockClaim> claim;
-    const Prepared* const sharing_choice = fallback_ && nodes_to_share() <= nodes ? &usual_.prepared() : nullptr;
+    const Prepared* const first_choice = &usual_.prepared();
     const auto acquire = [&](WorkspaceDemand demand) {
-      demand.can_share = &usual_.prepared() == sharing_choice;
+      demand.can_share = fallback_ && nodes_to_share_ <= nodes && &usual_.prepared() == first_choice;
       WorkspaceLease own = state_.workspace(stream_, demand, true);
       if (own.room() && demand.can_share) claim = state_.claim_shared_block(stream_, demand.bytes);
       return claim ? WorkspaceLease() : std::move(own);
     };
     WorkspaceLease lease = usual_.lease_workspace(acquire, nodes);
-    for (size_t node = claim ? nodes_to_share() : least_nodes(); node < nodes; ++node)
+    const size_t own_nodes = &usual_.prepared() == first_choice ? least_nodes_ : usual_.step_count();
+    for (size_t node = claim ? nodes_to_share_ : own_nodes; node < nodes; ++node)
       host_kernels().capture_one_thread("placeholder", {}, stream_);
     return claim ? capture_both_plans(*claim) : usual_.submit(std::move(lease));
   }
@@ -98,14 +102,16 @@ class CapturedCall {
   CallOptions fallback_options_ = options_;
   Submission usual_;
   std::optional<Submission> fallback_;
+  size_t least_nodes_ = 0, nodes_to_share_ = 0;
 };
 
-// The same problem, on three matrices of its own that start where an allocation does.
-Canonical with_ordinary_operands(Canonical call) {
+// The same problem, on three matrices of its own that start where an allocation does. Nothing if it has such already.
+std::optional<Canonical> with_ordinary_operands(Canonical call) {
   gemmdock_problem& problem = call.problem;
-  if ((problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) == 0) {
-    problem.alignment_a = problem.alignment_b = problem.alignment_c = kMaxAlignment;
-  }
+  const bool is_aligned = (problem.features & GEMMDOCK_FEATURE_POINTER_ARRAYS) != 0 ||
+                          std::min({problem.alignment_a, problem.alignment_b, problem.alignment_c}) == kMaxAlignment;
+  if (is_aligned && !has_one_matrix_twice(call.operands)) return std::nullopt;
+  if (!is_aligned) problem.alignment_a = problem.alignment_b = problem.alignment_c = kMaxAlignment;
   call.operands = invented_operands(problem);
   return call;
 }
@@ -115,9 +121,9 @@ Canonical with_ordinary_operands(Canonical call) {
 Outcome capture_within_budget(Dispatcher& dispatcher, GpuState& state, const Canonical& call,
                               const CallOptions& options, cuda::StreamHandle stream) {
   CapturedCall own(dispatcher, state, call, options, stream);
-  const Canonical ordinary_call = with_ordinary_operands(call);
+  const std::optional<Canonical> ordinary_call = with_ordinary_operands(call);
   std::optional<CapturedCall> other;
-  emplace_if_supported(other, dispatcher, state, ordinary_call, options, stream);
+  if (ordinary_call) emplace_if_supported(other, dispatcher, state, *ordinary_call, options, stream);
   const size_t nodes = (other ? *other : own).nodes_to_share();
   if (own.least_nodes() <= nodes) return own.capture(nodes);
 
