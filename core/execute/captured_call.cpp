@@ -32,7 +32,6 @@ class CapturedCall {
         usual_(dispatcher, state, call, options, stream, true) {
     const uint64_t most = state_.most_workspace_for_a_captured_call();
     if (usual_.prepared().workspace_bytes > most) usual_.take_smaller_plan(most);
-    if (options_.dry_run) return;
     if (usual_.prepared().workspace_bytes > 0) find_fallback_plan();
     least_nodes_ = usual_.step_count();
     nodes_to_share_ = least_nodes_ + (fallback_ ? fallback_->step_count() + kStepsForSharing : 0);

@@ -284,9 +284,15 @@ TEST_F(Workspace, ACapturedCallHasTheSameNodesWhateverItsPointers) {
     call.flags = GEMMDOCK_CALL_ONLY_IF_FASTER;
     call.m = call.n = call.k = 1, call.a = a;
     const int64_t before = fake::calls_of("cuLaunchKernelEx");
-    uint64_t bytes = 0;
-    const cuda::Graph graph(stream(), [&] { bytes = engine.multiply(call, plugin).workspace_bytes; });
+    gemmdock_call dry_run = call;
+    dry_run.flags |= GEMMDOCK_CALL_DRY_RUN;
+    uint64_t foretold_bytes = 0, bytes = 0;
+    const cuda::Graph graph(stream(), [&] {
+      foretold_bytes = engine.multiply(dry_run, plugin).workspace_bytes;
+      bytes = engine.multiply(call, plugin).workspace_bytes;
+    });
     EXPECT_EQ(fake::calls_of("cuLaunchKernelEx") - before, 3);
+    EXPECT_EQ(foretold_bytes, bytes);
     return bytes;
   };
   EXPECT_EQ(workspace_of(product.call.a), kMiB);
