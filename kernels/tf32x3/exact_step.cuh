@@ -1,4 +1,4 @@
-// The fused kernel's full-range path. Inf, NaN and overflow all show as a step's product that is not finite, and only
+// The fused kernel's full-range path. An overflow shows as a step's product that is not finite, and only
 // that step is computed again: from the original operands, on the FP64 tensor cores.
 #pragma once
 
@@ -7,6 +7,8 @@
 #include "kernels/common/matrix.cuh"
 #include "kernels/ptx/hints.cuh"
 #include "kernels/ptx/warp_mma.cuh"
+#include "kernels/tf32x3/careful_split.cuh"
+#include "kernels/tf32x3/fp16_scales.cuh"
 #include "kernels/tf32x3/fused_unit.cuh"
 #include "kernels/tf32x3/tf32_split.cuh"
 
@@ -48,10 +50,29 @@ __device__ __forceinline__ void multiply_piece_exactly(double (&exact)[4][4], La
   }
 }
 
+// What a multiplying warp must remember of a step's careful splits, in one register.
+struct StepRisk {
+  static constexpr uint32_t kLoweredPieces = 0xF, kLoweredWide = 0x10, kMayOverflow = 0x20;
+
+  uint32_t bits;
+
+  // Lane l has the note of splitting warp l % 4.
+  __device__ __forceinline__ static StepRisk of(const CarefulSplit& wide, StepNote narrow) {
+    if (!__any_sync(~0U, wide.may_overflow || narrow.warning() != 0)) return {0};
+    return {kMayOverflow | (wide.is_lowered ? kLoweredWide : 0) | (__ballot_sync(~0U, narrow.is_lowered()) & kLoweredPieces)};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool may_overflow() const { return bits != 0; }
+  [[nodiscard]] __device__ __forceinline__ float unscale(int piece) const {
+    const auto undo = [&](uint32_t bit) { return (bits & bit) != 0 ? 1 / kLowering : 1.0F; };
+    return kTf32Unscale * undo(kLoweredWide) * undo(1U << piece);
+  }
+};
+
 // Adds the pieces of `partial` that are sound, and returns a bit for each of the others. A sum that is NaN stays so,
 // whatever is added.
 template <int Count>
-__device__ __forceinline__ uint32_t add_sound_pieces(float (&sums)[Count], const float (&partial)[Count]) {
+__device__ __forceinline__ uint32_t add_sound_pieces(float (&sums)[Count], const float (&partial)[Count], StepRisk risk) {
   uint32_t spoiled = 0;
 #pragma unroll
   for (int first = 0; first < Count; first += 16) {
@@ -60,8 +81,9 @@ __device__ __forceinline__ uint32_t add_sound_pieces(float (&sums)[Count], const
     for (int i = first; i < first + 16; ++i) is_spoiled |= !isfinite(partial[i]) && !isnan(sums[i]);
     is_spoiled = __any_sync(~0U, is_spoiled);
     spoiled |= is_spoiled ? 1U << first / 16 : 0;
+    const float unscale = risk.unscale(first / 16);
 #pragma unroll
-    for (int i = first; i < first + 16; ++i) sums[i] = is_spoiled ? sums[i] : fmaf(partial[i], kTf32Unscale, sums[i]);
+    for (int i = first; i < first + 16; ++i) sums[i] = is_spoiled ? sums[i] : fmaf(partial[i], unscale, sums[i]);
   }
   return spoiled;
 }

@@ -56,8 +56,8 @@ __device__ __forceinline__ int shift_for(uint32_t largest) {
 struct StepNote {
   uint32_t word;
 
-  __device__ __forceinline__ static StepNote for_tf32(bool warns) {
-    return {__float_as_uint(warns ? kSafeSquares : 0)};
+  __device__ __forceinline__ static StepNote for_tf32(bool may_overflow, bool is_lowered) {
+    return {__float_as_uint(is_lowered ? 2 * kSafeSquares : (may_overflow ? kSafeSquares : 0))};
   }
   __device__ __forceinline__ static StepNote for_fp16(int wide_shift, int narrow_shift) {
     return {static_cast<uint32_t>((127 + wide_shift) << 23 | (127 - wide_shift - narrow_shift))};
@@ -66,8 +66,9 @@ struct StepNote {
   [[nodiscard]] __device__ __forceinline__ bool is_fp16() const { return (word & 0xFF) != 0; }
   [[nodiscard]] __device__ __forceinline__ float wide_scale() const { return __uint_as_float(word & ~0xFFU); }
   [[nodiscard]] __device__ __forceinline__ float unscale() const { return __uint_as_float(word << 23); }
-  // Only in TF32: kSafeSquares if the warp met so much in the narrow tile, or else 0.
+  // Only in TF32: kSafeSquares or more if the warp met so much in the narrow tile, or else 0.
   [[nodiscard]] __device__ __forceinline__ float warning() const { return __uint_as_float(word); }
+  [[nodiscard]] __device__ __forceinline__ bool is_lowered() const { return warning() > kSafeSquares; }
 };
 
 // Two values each.

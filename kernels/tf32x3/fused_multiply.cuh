@@ -7,6 +7,7 @@
 #include "kernels/ptx/hopper_descriptor.cuh"
 #include "kernels/ptx/hopper_wgmma.cuh"
 #include "kernels/ptx/named_barrier.cuh"
+#include "kernels/tf32x3/careful_split.cuh"
 #include "kernels/tf32x3/exact_step.cuh"
 #include "kernels/tf32x3/fp16_multiply.cuh"
 #include "kernels/tf32x3/fused_stage.cuh"
@@ -21,23 +22,38 @@ namespace gemmdock::kernels::tf32x3 {
 
 struct WideParts {
   float high[4][4], low[4][4];
-  bool may_overflow;  // Judged from the operands: a look at the sums would delay the next multiplies.
+  StepRisk risk;  // Judged from the operands: a look at the sums would delay the next multiplies.
 
   template <int Narrow>
   __device__ __forceinline__ void split(const WideValues& wide) {
     float squares[2] = {wide.note.warning(), 0};
 #pragma unroll
     for (int i = 0; i < 16; ++i) squares[i % 2] = fmaf(wide.values[i], wide.values[i], squares[i % 2]);
-    may_overflow = __any_sync(~0U, !(squares[0] + squares[1] < kSafeSquares));
+    risk = {__any_sync(~0U, !(squares[0] + squares[1] < kSafeSquares)) ? StepRisk::kMayOverflow : 0};
+    take<Narrow>(wide, [](float value) { return split_tf32(value); });
+    if (kSplitsCarefully<Narrow> && risk.may_overflow()) [[unlikely]] {
+      FiniteRange range;
+#pragma unroll
+      // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
+      for (int i = 0; i < 16; ++i) range.add(wide.values[i]);
+      const CarefulSplit careful(range);
+      take<Narrow>(wide, careful);
+      risk = StepRisk::of(careful, wide.note);
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) ptx::pin(high[i]), ptx::pin(low[i]);
+  }
+
+ private:
+  template <int Narrow, class Split>
+  __device__ __forceinline__ void take(const WideValues& wide, Split split_value) {
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
-      const Tf32Parts parts = split_tf32(wide.values[i]);
+      const Tf32Parts parts = split_value(wide.values[i]);
       const uint32_t vector = tf32_vector<Narrow>(i / 4, i / 2 % 2);
       high[vector / 2][vector % 2 * 2 + i % 2] = parts.high;
       low[vector / 2][vector % 2 * 2 + i % 2] = parts.low;
     }
-#pragma unroll
-    for (int i = 0; i < 4; ++i) ptx::pin(high[i]), ptx::pin(low[i]);
   }
 };
 
@@ -92,10 +108,10 @@ __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], co
     if (--steps > 0) load_next();  // Beside the multiplies.
     ptx::finish_multiplies(partial);
     ptx::arrive(emptied);
-    if (!wide.may_overflow) [[likely]] {
+    if (!wide.risk.may_overflow()) [[likely]] {
 #pragma unroll
       for (int i = 0; i < Narrow / 2; ++i) sums[i] = fmaf(partial[i], kTf32Unscale, sums[i]);
-    } else if (const uint32_t spoiled = add_sound_pieces(sums, partial); spoiled != 0) {
+    } else if (const uint32_t spoiled = add_sound_pieces(sums, partial, wide.risk); spoiled != 0) {
       add_exact_pieces(sums, spoiled, problem, unit, static_cast<int>(ptx::warp_number()), unit.steps() - steps - 1);
       exact_pieces |= spoiled;
       // Loading again lends the next step's registers to the exact sums.

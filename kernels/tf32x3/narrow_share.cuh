@@ -5,6 +5,7 @@
 
 #include "kernels/ptx/hints.cuh"
 #include "kernels/ptx/named_barrier.cuh"
+#include "kernels/tf32x3/careful_split.cuh"
 #include "kernels/tf32x3/fp16_scales.cuh"
 #include "kernels/tf32x3/fused_stage.cuh"
 #include "kernels/tf32x3/tf32_split.cuh"
@@ -49,19 +50,17 @@ class NarrowShare {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ StepNote store_tf32() const {
-    float2 squares{};
+  [[nodiscard]] __device__ __forceinline__ StepNote store_tf32() {
+    float squares[2] = {};
 #pragma unroll
-    for (int i = 0; i < 2 * kGroups; ++i) {
-      const auto value = [&](int depth) { return values_[i / 2][depth ^ i % 2 * 4]; };
-      const float4 four{value(0), value(2), value(5), value(7)};
-      const Tf32Parts x = split_tf32(four.x), y = split_tf32(four.y), z = split_tf32(four.z), w = split_tf32(four.w);
-      tile_.tf32[0][vector(i / 2, i % 2)] = {x.high, y.high, z.high, w.high};
-      tile_.tf32[1][vector(i / 2, i % 2)] = {x.low, y.low, z.low, w.low};
-      squares.x = fmaf(four.x, four.x, fmaf(four.y, four.y, squares.x));
-      squares.y = fmaf(four.z, four.z, fmaf(four.w, four.w, squares.y));
+    for (int group = 0; group < kGroups; ++group) {
+      store_group(group, values_[group], [](float value) { return split_tf32(value); });
+#pragma unroll
+      for (int i = 0; i < 8; ++i) squares[i % 2] = fmaf(values_[group][i], values_[group][i], squares[i % 2]);
     }
-    return StepNote::for_tf32(__any_sync(~0U, !(squares.x + squares.y < kSafeSquares)));
+    const bool is_unsafe = __any_sync(~0U, !(squares[0] + squares[1] < kSafeSquares));
+    if (kSplitsCarefully<Narrow> && ptx::placed_last(is_unsafe)) return store_carefully();
+    return StepNote::for_tf32(is_unsafe, false);
   }
 
   // Adds the group to `range`.
@@ -93,6 +92,45 @@ class NarrowShare {
 
   [[nodiscard]] __device__ __forceinline__ uint32_t vector(uint32_t group, uint32_t half) const {
     return first_vector_ ^ (kTakesSquare ? 9 * group ^ tf32_vector<Narrow>(0, half) : tf32_vector<Narrow>(group, half));
+  }
+
+  template <class Split>
+  __device__ __forceinline__ void store_group(uint32_t group, const float (&eight)[8], Split split) const {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const auto parts = [&](int depth) { return split(eight[depth ^ half * 4]); };
+      const Tf32Parts x = parts(0), y = parts(2), z = parts(5), w = parts(7);
+      tile_.tf32[0][vector(group, half)] = {x.high, y.high, z.high, w.high};
+      tile_.tf32[1][vector(group, half)] = {x.low, y.low, z.low, w.low};
+    }
+  }
+
+  // Rolled, since this code lies ahead of the main loop's. Registers cannot be indexed, so the groups rotate.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_group(Visit visit) {
+#pragma unroll 1
+    for (uint32_t group = 0; group < kGroups; ++group) {
+      visit(group, values_[0]);
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const float first = values_[0][i];
+#pragma unroll
+        for (int next = 1; next < kGroups; ++next) values_[next - 1][i] = values_[next][i];
+        values_[kGroups - 1][i] = first;
+      }
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ StepNote store_carefully() {
+    FiniteRange range;
+    for_each_group([&](uint32_t /*group*/, const float(&eight)[8]) {
+#pragma unroll
+      // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
+      for (int i = 0; i < 8; ++i) range.add(eight[i]);
+    });
+    const CarefulSplit careful(range);
+    for_each_group([&](uint32_t group, const float(&eight)[8]) { store_group(group, eight, careful); });
+    return StepNote::for_tf32(careful.may_overflow, careful.is_lowered);
   }
 
   NarrowTile<Narrow>& tile_;

@@ -13,10 +13,10 @@ struct Tf32Parts {
 };
 
 // Adding the value to 2^13 times itself rounds it to 11 bits, as in Veltkamp's split.
-__device__ __forceinline__ Tf32Parts split_tf32(float value) {
-  constexpr float kShifted = kTf32Scale * 0x1p13F;
-  const float high = __fmaf_rn(value, -kShifted, __fmul_rn(value, kShifted + kTf32Scale));
-  return {high, __fmaf_rn(value, kTf32Scale, -high)};
+__device__ __forceinline__ Tf32Parts split_tf32(float value, float scale = kTf32Scale) {
+  const float shifted = scale * 0x1p13F;
+  const float high = __fmaf_rn(value, -shifted, __fmul_rn(value, shifted + scale));
+  return {high, __fmaf_rn(value, scale, -high)};
 }
 
 // A step cannot overflow if the squares of each thread's values, on both sides, add up to less than this.

@@ -27,7 +27,7 @@ gemmdock_add_test(simt_test SOURCES emulator_test.cpp simt_test.cpp ${emulator}/
 set_target_properties(simt_test PROPERTIES ENABLE_EXPORTS ON)
 
 gemmdock_add_test(split_test SOURCES split_kernels_test.cpp split_range_test.cpp split_structure_test.cpp
-                  split_schedule_test.cpp fp16_steps_test.cpp ladder_test.cpp ${emulator}/run_plan.cpp
+                  split_schedule_test.cpp fp16_steps_test.cpp careful_split_test.cpp ladder_test.cpp ${emulator}/run_plan.cpp
                   LIBRARIES emulator split_kernels gemmdock_conformance gemmdock_execute
                   DEPENDS hopper_split hopper_fused ampere_split fp32_tiled tf32_mma tf32x3_mma tma_wgmma
                   warp_specialized)

@@ -15,7 +15,7 @@ TEST_P(SplitOnCpu, KeepsTheElementBoundOnEveryFamily) {
   for (const verify::Family& family : verify::families()) {
     const Outcome outcome = multiply(family, kDepth);
     EXPECT_LE(outcome.worst_units, family.kind == verify::FamilyKind::kHard ? kDepth + 32 : 32) << family.name;
-    if (family.name == (GetParam().starts_with("hopper_fused") ? "infinite" : "opposed_scales")) {
+    if (family.name == (GetParam().starts_with("hopper_fused") ? "huge_among_tiny" : "opposed_scales")) {
       EXPECT_EQ(outcome.recomputed, 32U * 32) << family.name;
     }
     if (family.name == "normal" || family.name == "relu" || family.name == "outliers" || family.name == "triangular") {

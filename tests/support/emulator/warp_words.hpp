@@ -16,6 +16,7 @@ struct alignas(16) uint4 {
 };
 
 using std::isfinite;
+using std::isinf;
 using std::isnan;
 
 inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(value); }

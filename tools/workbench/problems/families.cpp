@@ -82,6 +82,7 @@ void huge_among(const Line& line, float scale) {
 }
 void huge_zeros(const Line& line) { huge_among(line, 1); }
 void huge_among_tiny(const Line& line) { huge_among(line, line.of_a ? 1e-22F : 1); }
+void huge_among_subnormal(const Line& line) { huge_among(line, line.of_a ? 1 : 0x1p-140F); }
 
 void scattered_zeros(const Line& line) {
   line.map_normal([&](float x, int64_t p) { return !line.of_a && line.own.below(p, 300) == 0 ? 0.0F : x; });
@@ -322,6 +323,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"gaussian_kernel", kHard, "a Gaussian kernel matrix, squared", gaussian_kernel},
     {"rounding_constant", kHard, "all 0x1.00200ap0, which splits badly into two halves", rounding_constant},
     {"huge_among_tiny", kHard, "1e30 meets zeros, among values of 1e-22", huge_among_tiny},
+    {"huge_among_subnormal", kHard, "1e30 meets zeros, and B is 2^-140 x normal", huge_among_subnormal},
     {"high_low", kHard, "2^120 times 2^-100", scaled<120, -100>},
     {"low_high", kHard, "2^-115 times 2^100", scaled<-115, 100>},
     {"masked_maximum", kHard, "[1, 2^-40] times [0, 1 + 2^-11 - 2^-20]", masked_maximum},
