@@ -1,10 +1,9 @@
-// A warp's 32 x 128 sums, the scales that belong to them, and the guard on their range.
+// A warp's 32 x 128 sums, and the scales that belong to them.
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/fp16x3/arguments.hpp"
-#include "kernels/fp16x3/range_guard.cuh"
 #include "kernels/fp16x3/schedule.cuh"
 #include "kernels/ptx/hints.cuh"
 
@@ -72,38 +71,5 @@ struct PatchScales {
     for (int i = 1; i < kTileColumns / 32; ++i) columns[i - 1] = columns[i];
   }
 };
-
-// Whether the range guard can refuse any sum of the patch.
-__device__ __forceinline__ bool has_limits(const PatchScales& scales) {
-  float limit = scales.row.limit;
-#pragma unroll
-  for (const LineScale& column : scales.columns) limit = fmaxf(limit, column.limit);
-  return __any_sync(~0U, limit > 0);
-}
-
-__device__ __forceinline__ uint32_t count_refused(PatchSums& sums, const PatchScales& scales) {
-  float row_limits[4];
-#pragma unroll
-  for (int r = 0; r < 4; ++r) row_limits[r] = __shfl_sync(~0U, scales.row.limit, first_own_row() + r);
-  float count = 0;  // The FP32 units have twice the rate of the integer ones.
-  const int own_column = first_own_column();
-#pragma unroll
-  for (int i = 0; i < 32; ++i) {
-    const float column_limit = __shfl_sync(~0U, scales.columns[i / 8].limit, own_column + i % 8);
-#pragma unroll
-    for (int r = 0; r < 4; ++r) count += is_refused(sum_at(sums, r, i), row_limits[r], column_limit) ? 1.0F : 0.0F;
-  }
-  return __reduce_add_sync(~0U, static_cast<uint32_t>(count));
-}
-
-__device__ __forceinline__ bool fits_second_tier(const PatchSums& sums, const PatchScales& scales) {
-  float sum = 0;
-  float root = 0;
-#pragma unroll
-  for (int i = 0; i < 128; ++i) sum = fmaxf(sum, fabsf(sums[i / 64][i % 64]));
-#pragma unroll
-  for (const LineScale& column : scales.columns) root = fmaxf(root, column.root);
-  return all_fit_second_tier(sum, scales.row.root, root);
-}
 
 }  // namespace gemmdock::kernels::fp16x3

@@ -7,6 +7,7 @@
 #include "kernels/common/store_elements.cuh"
 #include "kernels/fp16x3/arguments.hpp"
 #include "kernels/fp16x3/patch.cuh"
+#include "kernels/fp16x3/patch_guard.cuh"
 #include "kernels/fp16x3/range_guard.cuh"
 #include "kernels/fp16x3/row_store.cuh"
 #include "kernels/fp16x3/schedule.cuh"
@@ -77,16 +78,20 @@ __device__ __forceinline__ void guard_and_store(PatchSums& sums, const PatchScal
                                                 const Schedule& schedule, const Unit& unit, const Target& tile,
                                                 uint32_t patch) {
   const uint64_t policy = ptx::eviction_policy(schedule.streams_c != 0);
-  if (ptx::placed_last(!tile.is_plain() || has_limits(scales) || !has_moderate_scales(scales))) {
+  const uint32_t doubtful = doubtful_rows(sums, scales);
+  if (ptx::placed_last(!tile.is_plain() || doubtful != 0 || !has_moderate_scales(scales))) {
     const PatchPlace place(panel, unit, patch);
-    const uint32_t refused = has_limits(scales) ? count_refused(sums, scales) : 0;
+    const RefusedSums refused(sums, scales, doubtful);
+    const uint32_t count = refused.count();
     const uint32_t lane = ptx::lane_number();
-    if (refused > panel.most_refused && fits_second_tier(sums, scales)) {
+    if (count > panel.most_refused && fits_second_tier(sums, scales)) {
       if (lane == 0) defer_patch(panel, unit, patch);
       return;
     }
     FlaggedPatch* flagged = nullptr;
-    if (refused > 0) flagged = panel.flagged + __shfl_sync(~0U, lane == 0 ? flag_patch(panel, place) : 0, 0);
+    if (count > 0) flagged = panel.flagged + __shfl_sync(~0U, lane == 0 ? flag_patch(panel, place) : 0, 0);
+    // With no old C to keep, a fast store may write the refused elements too: their repair overwrites them.
+    if (count > 0 && tile.is_plain()) refused.write_to(*flagged), flagged = nullptr;
     store_patch(sums, scales, panel.gemm, place, tile.of_patch(patch), flagged, policy);
   } else {
     store_plainly<false>(sums, scales, panel.gemm.c, tile.of_patch(patch), policy);

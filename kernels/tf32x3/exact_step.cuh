@@ -1,4 +1,4 @@
-// The fused kernel's full-range path. An overflow shows as a step's product that is not finite, and only
+// The fused kernel's full-range path. What no split can take shows as a step's product that is not finite, and only
 // that step is computed again: from the original operands, on the FP64 tensor cores.
 #pragma once
 
@@ -59,7 +59,8 @@ struct StepRisk {
   // Lane l has the note of splitting warp l % 4.
   __device__ __forceinline__ static StepRisk of(const CarefulSplit& wide, StepNote narrow) {
     if (!__any_sync(~0U, wide.may_overflow || narrow.warning() != 0)) return {0};
-    return {kMayOverflow | (wide.is_lowered ? kLoweredWide : 0) | (__ballot_sync(~0U, narrow.is_lowered()) & kLoweredPieces)};
+    return {kMayOverflow | (wide.is_lowered ? kLoweredWide : 0) |
+            (__ballot_sync(~0U, narrow.is_lowered()) & kLoweredPieces)};
   }
 
   [[nodiscard]] __device__ __forceinline__ bool may_overflow() const { return bits != 0; }
@@ -72,7 +73,8 @@ struct StepRisk {
 // Adds the pieces of `partial` that are sound, and returns a bit for each of the others. A sum that is NaN stays so,
 // whatever is added.
 template <int Count>
-__device__ __forceinline__ uint32_t add_sound_pieces(float (&sums)[Count], const float (&partial)[Count], StepRisk risk) {
+__device__ __forceinline__ uint32_t add_sound_pieces(float (&sums)[Count], const float (&partial)[Count],
+                                                     StepRisk risk) {
   uint32_t spoiled = 0;
 #pragma unroll
   for (int first = 0; first < Count; first += 16) {

@@ -42,6 +42,23 @@ TEST_P(Fp16SplitOnCpu, RecomputesSingleElements) {
   EXPECT_EQ(outcome.recomputed, 1U);
 }
 
+// With beta = 0 the fast stores write the refused elements too, so each must be found again by its place alone.
+TEST_P(Fp16SplitOnCpu, RepairsWhatAPlainStoreWrote) {
+  constexpr int64_t kColumns = 132, kDepth = 3;
+  for (const int64_t rows : {44, 45}) {
+    for (const auto& [row, column] : {std::pair{0, 0}, {13, 41}, {22, 127}, {43, 131}}) {
+      for (const bool in_a : {true, false}) {
+        std::vector<float> a(rows * kDepth, 1.3F);
+        std::vector<float> b(kDepth * kColumns, 0.7F);
+        a[row] = in_a ? 0x1p40F : 0, b[column * kDepth] = in_a ? 0 : 0x1p40F;
+        const Outcome outcome = multiply(a, b, kDepth);
+        EXPECT_LE(outcome.worst_units, 8) << row << ", " << column;
+        EXPECT_EQ(outcome.recomputed, 1U) << row << ", " << column;
+      }
+    }
+  }
+}
+
 // The first row's 2^40 meets zeros in one column, which takes a dot product, and then in so many that the second tier
 // takes the whole patch.
 TEST_P(Fp16SplitOnCpu, RecomputesElementsScatteredOverAPatch) {
