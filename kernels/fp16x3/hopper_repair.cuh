@@ -39,11 +39,12 @@ __device__ __forceinline__ void hopper_repair(const Panel& panel, const Repair& 
 
   tf32x3::multiply_units<tf32x3::Feed::kEither, kSecondTierLines, kSecondTierLines, kSecondTier.stages,
                          kSecondTierStageBytes, false>(repair.second_tier, maps, [&](auto work) {
-    // The shuffles give each role counts of its own. Shared ones would not stay in uniform registers, and spill.
-    const uint32_t end = __shfl_sync(~0U, tiles, 0);
+  // Each role has an index of its own, and reads the counts again for each tile. Kept in registers, they would spill.
 #pragma unroll 1
-    for (uint32_t index = __shfl_sync(~0U, blockIdx.x, 0); index < end; index += gridDim.x) {
-      const DeferredWork tile = deferred_work(panel, repair, progress.skips_first_tier != 0, index);
+    for (uint32_t index = __shfl_sync(~0U, blockIdx.x, 0);; index += gridDim.x) {
+      const Progress own = read_progress(panel);
+      if (index >= deferred_count(own, repair)) break;
+      const DeferredWork tile = deferred_work(panel, repair, own.skips_first_tier != 0, index);
       if (tile.patches == 0) continue;
       uint32_t idle_warps = 0;
 #pragma unroll

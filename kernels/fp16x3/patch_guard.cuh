@@ -48,7 +48,8 @@ class RefusedSums {
 
   // In the whole patch.
   [[nodiscard]] __device__ __forceinline__ uint32_t count() const {
-    return __reduce_add_sync(~0U, __popc(columns_[0]) + __popc(columns_[1]) + __popc(columns_[2]) + __popc(columns_[3]));
+    return __reduce_add_sync(~0U,
+                             __popc(columns_[0]) + __popc(columns_[1]) + __popc(columns_[2]) + __popc(columns_[3]));
   }
 
   // A line past an edge is all zeros, and so has no refused sums.

@@ -22,6 +22,13 @@ __device__ __forceinline__ Value* afresh(Value* value) {
   return value;
 }
 
+// Leaves the values undefined, at no cost, so that their registers are free up to here.
+template <int Count>
+__device__ __forceinline__ void forget(float (&values)[Count]) {
+#pragma unroll
+  for (int i = 0; i < Count; ++i) asm volatile("" : "=f"(values[i]));
+}
+
 // For `if (placed_last(x)) A else B`, which puts B's code ahead of A's: the assembler ignores [[unlikely]]. A launch
 // fetches a kernel's first 64 KiB ahead, and what lies past them takes microseconds the first time that it runs.
 __device__ __forceinline__ bool placed_last(bool condition) { return afresh(condition ? 0U : 1U) == 0; }

@@ -1,5 +1,4 @@
-// A slower split, for a warp whose squares are not safe. It takes Inf, NaN and most large values, so that few steps
-// need FP64.
+// A slower split, which takes Inf, NaN and most large values, so that few steps need FP64.
 #pragma once
 
 #include "kernels/tf32x3/tf32_split.cuh"
@@ -9,6 +8,9 @@ namespace gemmdock::kernels::tf32x3 {
 // Only in the largest tile has a splitting warp whole lines, to which it may give a scale of its own.
 template <int Narrow>
 constexpr bool kSplitsCarefully = Narrow == 128;
+
+// For a whole warp, from each lane's sum of squares. Under 2^64 a value splits as usual, and seldom overflows a sum.
+__device__ __forceinline__ bool needs_care(float squares) { return __any_sync(~0U, !isfinite(squares)); }
 
 // Large values take a scale of 2^-13. With the other side's usual parts, a sum then still has bits down to 2^-159.
 constexpr float kLowering = 0x1p-36F;

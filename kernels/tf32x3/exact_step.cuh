@@ -64,24 +64,31 @@ struct StepRisk {
   }
 
   [[nodiscard]] __device__ __forceinline__ bool may_overflow() const { return bits != 0; }
+  [[nodiscard]] __device__ __forceinline__ bool is_lowered() const { return bits > kMayOverflow; }
   [[nodiscard]] __device__ __forceinline__ float unscale(int piece) const {
     const auto undo = [&](uint32_t bit) { return (bits & bit) != 0 ? 1 / kLowering : 1.0F; };
     return kTf32Unscale * undo(kLoweredWide) * undo(1U << piece);
   }
 };
 
-// Adds the pieces of `partial` that are sound, and returns a bit for each of the others. A sum that is NaN stays so,
-// whatever is added.
+// For a whole warp. A sum that is NaN stays so, whatever is added.
+template <int Count>
+__device__ __forceinline__ bool has_spoiled_sums(const float (&sums)[Count], const float (&partial)[Count], int first,
+                                                 int end) {
+  bool is_spoiled = false;
+#pragma unroll
+  for (int i = first; i < end; ++i) is_spoiled |= !isfinite(partial[i]) && !isnan(sums[i]);
+  return __any_sync(~0U, is_spoiled);
+}
+
+// Adds the pieces of `partial` that are sound, and returns a bit for each of the others.
 template <int Count>
 __device__ __forceinline__ uint32_t add_sound_pieces(float (&sums)[Count], const float (&partial)[Count],
                                                      StepRisk risk) {
   uint32_t spoiled = 0;
 #pragma unroll
   for (int first = 0; first < Count; first += 16) {
-    bool is_spoiled = false;
-#pragma unroll
-    for (int i = first; i < first + 16; ++i) is_spoiled |= !isfinite(partial[i]) && !isnan(sums[i]);
-    is_spoiled = __any_sync(~0U, is_spoiled);
+    const bool is_spoiled = has_spoiled_sums(sums, partial, first, first + 16);
     spoiled |= is_spoiled ? 1U << first / 16 : 0;
     const float unscale = risk.unscale(first / 16);
 #pragma unroll

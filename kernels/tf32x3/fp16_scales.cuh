@@ -54,10 +54,12 @@ __device__ __forceinline__ int shift_for(uint32_t largest) {
 
 // What a splitting warp tells the multiplying ones of a step, in one register.
 struct StepNote {
+  static constexpr uint32_t kLowered = 0x7F800000;  // Inf, as a warning.
+
   uint32_t word;
 
   __device__ __forceinline__ static StepNote for_tf32(bool may_overflow, bool is_lowered) {
-    return {__float_as_uint(is_lowered ? 2 * kSafeSquares : (may_overflow ? kSafeSquares : 0))};
+    return {is_lowered ? kLowered : __float_as_uint(may_overflow ? kSafeSquares : 0)};
   }
   __device__ __forceinline__ static StepNote for_fp16(int wide_shift, int narrow_shift) {
     return {static_cast<uint32_t>((127 + wide_shift) << 23 | (127 - wide_shift - narrow_shift))};
@@ -68,7 +70,7 @@ struct StepNote {
   [[nodiscard]] __device__ __forceinline__ float unscale() const { return __uint_as_float(word << 23); }
   // Only in TF32: kSafeSquares or more if the warp met so much in the narrow tile, or else 0.
   [[nodiscard]] __device__ __forceinline__ float warning() const { return __uint_as_float(word); }
-  [[nodiscard]] __device__ __forceinline__ bool is_lowered() const { return warning() > kSafeSquares; }
+  [[nodiscard]] __device__ __forceinline__ bool is_lowered() const { return word == kLowered; }
 };
 
 // Two values each.

@@ -29,9 +29,10 @@ struct WideParts {
     float squares[2] = {wide.note.warning(), 0};
 #pragma unroll
     for (int i = 0; i < 16; ++i) squares[i % 2] = fmaf(wide.values[i], wide.values[i], squares[i % 2]);
-    risk = {__any_sync(~0U, !(squares[0] + squares[1] < kSafeSquares)) ? StepRisk::kMayOverflow : 0};
+    const float total = squares[0] + squares[1];
+    risk = {__any_sync(~0U, !(total < kSafeSquares)) ? StepRisk::kMayOverflow : 0};
     take<Narrow>(wide, [](float value) { return split_tf32(value); });
-    if (kSplitsCarefully<Narrow> && risk.may_overflow()) [[unlikely]] {
+    if (kSplitsCarefully<Narrow> && risk.may_overflow() && needs_care(total)) [[unlikely]] {
       FiniteRange range;
 #pragma unroll
       // NOLINTNEXTLINE(modernize-loop-convert): nvcc may not unroll a range loop.
@@ -74,21 +75,20 @@ __device__ __forceinline__ void start_step(float (&partial)[Narrow / 2], const W
   });
 }
 
-// Returns a bit for each piece that needed the full-range path.
+// Runs steps until none is left, or until one has overflowed or has another scale. That one's product stays in
+// `partial`.
 template <Feed Fed, int Wide, int Narrow, int Stages>
-__device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], const FusedProblem& problem,
-                                                   const FusedUnit& unit, int warp,
+__device__ __forceinline__ StepRisk multiply_steps(float (&sums)[Narrow / 2], float (&partial)[Narrow / 2],
+                                                   uint32_t& steps, const FusedProblem& problem, const FusedUnit& unit,
                                                    const FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
+  const auto warp = static_cast<int>(ptx::warp_number());
   const WidePlace<Wide> place(problem, unit, warp,
                               Fed == Feed::kTma || Fed == Feed::kPacked || problem.wide_is_mapped != 0);
   WideValues next;
-  float partial[Narrow / 2];
   const auto load_next = [&] {
     rings.split.wait_until_filled();
     next.load(stages[rings.split.slot()], place, rings.note(threadIdx.x % 4));
   };
-  uint32_t exact_pieces = 0;
-  uint32_t steps = unit.steps();
   load_next();
 #pragma unroll 1
   do {
@@ -108,30 +108,20 @@ __device__ __forceinline__ uint32_t multiply_steps(float (&sums)[Narrow / 2], co
     if (--steps > 0) load_next();  // Beside the multiplies.
     ptx::finish_multiplies(partial);
     ptx::arrive(emptied);
-    if (!wide.risk.may_overflow()) [[likely]] {
-#pragma unroll
-      for (int i = 0; i < Narrow / 2; ++i) sums[i] = fmaf(partial[i], kTf32Unscale, sums[i]);
-    } else if (const uint32_t spoiled = add_sound_pieces(sums, partial, wide.risk); spoiled != 0) {
-      add_exact_pieces(sums, spoiled, problem, unit, static_cast<int>(ptx::warp_number()), unit.steps() - steps - 1);
-      exact_pieces |= spoiled;
-      // Loading again lends the next step's registers to the exact sums.
-      next = {};
-      if (steps > 0) load_next();
+    if (wide.risk.may_overflow()) [[unlikely]] {
+      if (wide.risk.is_lowered() || has_spoiled_sums(sums, partial, 0, Narrow / 2)) return wide.risk;
     }
+#pragma unroll
+    for (int i = 0; i < Narrow / 2; ++i) sums[i] = fmaf(partial[i], kTf32Unscale, sums[i]);
   } while (steps > 0);
-  return exact_pieces;
+  return {0};
 }
 
 // Any staged tile of C follows the stages.
-template <Feed Fed, bool StagesC, int Wide, int Narrow, int Stages>
-__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, TensorMaps maps, const FusedUnit& unit,
-                                              FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
-  auto warp = static_cast<int>(ptx::warp_number());
-  prefetch_for_store<Narrow>(problem, unit, warp);
-  float sums[Narrow / 2] = {};
-  const uint32_t exact_pieces = multiply_steps<Fed>(sums, problem, unit, warp, stages, rings);
-  warp = static_cast<int>(ptx::warp_number());  // The main loop has no register to keep it in.
-  count_exact_pieces(exact_pieces, problem, unit, warp);
+template <bool StagesC, int Wide, int Narrow, int Stages>
+__device__ __forceinline__ void finish_unit(float (&sums)[Narrow / 2], const FusedProblem& problem, TensorMaps maps,
+                                            const FusedUnit& unit, FusedStage<Wide, Narrow>* stages) {
+  const auto warp = static_cast<int>(ptx::warp_number());  // The main loop has no register to keep it in.
   if (StagesC && problem.c_is_mapped != 0) {
     store_staged(sums, problem, unit, warp, *maps.c, reinterpret_cast<float*>(stages + Stages));
     return;
@@ -144,6 +134,39 @@ __device__ __forceinline__ void multiply_unit(const FusedProblem& problem, Tenso
     publish_sums(sums, published);
   }
   store_unit(sums, problem, unit, warp, published);
+}
+
+// The full-range path and the store are two arms of one loop, so that the store's code can lie ahead. See
+// placed_last().
+template <Feed Fed, bool StagesC, int Wide, int Narrow, int Stages>
+__device__ __forceinline__ void multiply_unit(const FusedProblem& problem, TensorMaps maps, FusedUnit unit,
+                                              FusedStage<Wide, Narrow>* stages, StageRings<Stages>& rings) {
+  prefetch_for_store<Narrow>(problem, unit, static_cast<int>(ptx::warp_number()));
+  float sums[Narrow / 2] = {};
+  uint32_t steps = unit.steps();
+  uint32_t exact_pieces = 0;
+  StepRisk risk{};
+#pragma unroll 1
+  do {
+    float partial[Narrow / 2];
+    ptx::forget(partial);
+    risk = steps > 0 ? multiply_steps<Fed>(sums, partial, steps, problem, unit, stages, rings) : StepRisk{0};
+    if (ptx::placed_last(risk.may_overflow())) {
+      const uint32_t spoiled = add_sound_pieces(sums, partial, risk);
+      if (spoiled != 0) {
+        const auto warp = static_cast<int>(ptx::warp_number());
+        add_exact_pieces(sums, spoiled, problem, unit, warp, unit.steps() - steps - 1);
+        count_exact_pieces(spoiled & ~exact_pieces, problem, unit, warp);
+        exact_pieces |= spoiled;
+        __syncwarp();
+      }
+    } else {
+      finish_unit<StagesC, Wide, Narrow, Stages>(sums, problem, maps, unit, stages);
+      // The assembler takes the loop to go on, and would keep all of this through the store.
+      ptx::forget(sums);
+      unit = {}, steps = exact_pieces = 0;
+    }
+  } while (__any_sync(~0U, risk.may_overflow()));
 }
 
 }  // namespace gemmdock::kernels::tf32x3

@@ -58,8 +58,9 @@ class NarrowShare {
 #pragma unroll
       for (int i = 0; i < 8; ++i) squares[i % 2] = fmaf(values_[group][i], values_[group][i], squares[i % 2]);
     }
-    const bool is_unsafe = __any_sync(~0U, !(squares[0] + squares[1] < kSafeSquares));
-    if (kSplitsCarefully<Narrow> && ptx::placed_last(is_unsafe)) return store_carefully();
+    const float total = squares[0] + squares[1];
+    const bool is_unsafe = __any_sync(~0U, !(total < kSafeSquares));
+    if (kSplitsCarefully<Narrow> && is_unsafe && needs_care(total)) return store_carefully();
     return StepNote::for_tf32(is_unsafe, false);
   }
 

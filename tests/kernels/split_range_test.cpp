@@ -143,7 +143,10 @@ TEST_P(FusedOnCpu, RecomputesOnlyThePieceThatHoldsASpecialValue) {
     a[64 * 70 + 5] = special;
     const Outcome outcome = multiply(a, a_of("normal", 130, 32), 130);
     EXPECT_LE(outcome.worst_units, 8);
-    EXPECT_THAT(outcome.recomputed, ::testing::AnyOf(16 * 32, 32 * 32));  // By which operand is the wide one.
+    // By which operand is the wide one. A slice of k counts for its share.
+    const auto fused = argument_of<kernels::tf32x3::FusedProblem>(outcome.plan, outcome.plan.steps().front(), 0);
+    EXPECT_EQ(outcome.recomputed,
+              (fused.b_is_wide != 0 ? 32U : 16U) * 32 / (fused.cluster_blocks.value * fused.partials.value));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 
 #include "tests/support/emulator/emulator.hpp"
 
@@ -11,6 +12,11 @@ namespace gemmdock::kernels::ptx {
 template <class Value>
 Value afresh(Value value) {
   return value;
+}
+
+template <int Count>
+void forget(float (&values)[Count]) {
+  std::ranges::fill(values, std::numeric_limits<float>::quiet_NaN());
 }
 
 inline bool placed_last(bool condition) { return condition; }
