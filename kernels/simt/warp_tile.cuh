@@ -117,14 +117,17 @@ __device__ __forceinline__ void multiply_warp_tiles(const Gemm& gemm, const Tile
   // Load and multiply.
   PanelCopier<WarpPanel, kWarpLanes> copier_a(gemm.a, {origin.batch, origin.row, 0, rows, depth}, lane);
   PanelCopier<WarpPanel, kWarpLanes> copier_b(gemm.b, {origin.batch, origin.column, 0, columns, depth}, lane);
-  Sums tile(lane);
-#pragma unroll 1
-  for (int left = depth; left > 0; left -= WarpPanel::kDepth) {
+  const auto copy_next = [&] {
     copier_a.copy_next(panel_a);
     copier_b.copy_next(panel_b);
     ptx::commit_copies();
-    if (left == depth && (gemm.c.beta != 1 || rows % 4 != 0))
-      prefetch_old_c<Size, Size>(gemm, origin.batch, origin.row, origin.column);
+  };
+  copy_next();
+  // Beside the sums, this would take the registers of a sixth block.
+  if (gemm.c.beta != 1 || rows % 4 != 0) prefetch_old_c<Size, Size>(gemm, origin.batch, origin.row, origin.column);
+  Sums tile(lane);
+#pragma unroll 1
+  for (int left = depth; left > 0; left -= WarpPanel::kDepth) {
     ptx::wait_for_copies<0>();
     __syncwarp();
 #pragma unroll
@@ -134,6 +137,7 @@ __device__ __forceinline__ void multiply_warp_tiles(const Gemm& gemm, const Tile
         tile.template add_panels<WarpPanel, WarpPanel, kWarpTileStep>(panel_a + offset, panel_b + offset);
     }
     __syncwarp();
+    if (left > WarpPanel::kDepth) copy_next();
   }
   store_warp_tile<Size>(gemm, origin, rows, columns, tile, panel_a);
 }
