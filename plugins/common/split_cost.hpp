@@ -93,7 +93,10 @@ class PanelCost {
     };
     consider({1, depth_slabs_}, 0);
     const int64_t most_slices = last_tiles() == 0 ? 1 : std::min(most_units / last_tiles(), depth_slabs_);
-    if (most_slices <= 1 || plans.beats(slab_ + partial_store_)) return plans.best.value();
+    // Where memory sets the pace, the wave before is still being written while the last is summed.
+    const bool is_streaming =
+        tiles_ > workers_ && depth_slabs_ * kernels::fp16x3::kSlabDepth <= kernels::fp16x3::kMostStreamingDepth;
+    if (most_slices <= 1 || is_streaming || plans.beats(slab_ + partial_store_)) return plans.best.value();
     // Of equal slices, only the most that fit a whole number of waves can be best.
     constexpr int64_t kMostWaves = 6;
     for (int64_t waves = 1; waves <= kMostWaves; ++waves) {
@@ -120,12 +123,11 @@ class PanelCost {
   // they gain.
   static constexpr int64_t kMostPingPongSlabs = 12;
 
-  // mma.sync reaches only part of the peak on the GPUs that have a wider instruction for it. A cluster spares L2 some
-  // reads, which is too little to fit, but settles a tie.
+  // mma.sync reaches only part of the peak on the GPUs that have a wider instruction for it.
   static double tensor_share(const Device& device, const Method& method) {
-    constexpr double kShareOfWiderInstruction = 0.47, kGainOfCluster = 1.005;
+    constexpr double kShareOfWiderInstruction = 0.47;
     const auto& costs = costs_of(device).split;
-    if (method.is_hopper) return costs.wgmma_share * (method.cluster_blocks > 1 ? kGainOfCluster : 1);
+    if (method.is_hopper) return costs.wgmma_share * (method.cluster_blocks > 1 ? 1 : costs.single_share);
     const bool has_wider_instruction = device.compute_capability >= 90 && device.compute_capability < 120;
     return costs.mma_share * (has_wider_instruction ? kShareOfWiderInstruction : 1);
   }

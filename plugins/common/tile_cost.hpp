@@ -109,9 +109,10 @@ class TileCost {
     const double work = stages * stage_cycles_ + staging + epilogue;
 
     // The life of one block, were it alone. Nothing hides the latency of the first wave.
-    const double latency = costs_.start_latency + (clustered ? costs_.cluster_latency : 0);
-    const double refills = std::max(stages / (shape_.stages - 1) - 1, 0.0);
     const bool reads_c = problem_.beta_is_zero == 0 && plan.partials == 1;
+    const double latency =
+        costs_.start_latency + (clustered ? costs_.cluster_latency : 0) + (reads_c ? costs_.update_latency : 0);
+    const double refills = std::max(stages / (shape_.stages - 1) - 1, 0.0);
     const double c_loads = reads_c ? stores / (shape_.threads() * (tiling_.scalar_stores ? 1 : 4)) : 0;
     const double life = latency + stages * stage_cycles_ * kThreadsAtFullRate / shape_.threads() +
                         refills * costs_.refill_latency + c_loads * costs_.beta_latency + epilogue;

@@ -30,12 +30,13 @@ struct Costs {
   struct {
     double scalar_copy_cycles, staging_cycles, store_cycles, cluster_sum_cycles;  // For each float.
     double start_latency, cluster_latency, refill_latency, beta_latency;  // The last two for each stage, and load of C.
+    double update_latency;                                                // Before the first value of C arrives.
     double wave_latency;    // Between two waves. The launch ahead hides that of the first.
     double unhidden_share;  // Of the shorter of work and traffic: a block's first loads overlap nothing of its own.
   } tile;
   TileShares tile_shares;
   struct {
-    double block_cycles, latency, beta_latency;
+    double block_cycles, latency, step_latency, beta_latency;
     double row_cycles, depth_latency;  // For each value of k: to bring rows into registers, and in each step.
     double extra_writes;  // For each column of a tile, since wide tiles scatter the writes under way at one time.
   } shallow;
@@ -46,11 +47,12 @@ struct Costs {
   } vector;
   struct {
     double warp_cycles, line_cycles;  // For a warp's indices and store, and for each cache line that a load touches.
-    double round_latency, shuffle_latency;
+    double round_latency, shuffle_latency, beta_latency;
   } direct;
   struct {
     double warp_cycles, copy_cycles, start_latency, beta_latency;
-    double column_cycles;  // A column that is stored float by float fills its sectors only in part.
+    double column_cycles;      // A column that is stored float by float fills its sectors only in part.
+    double straddling_writes;  // Extra, where two tiles share a sector of C.
   } warp_tile;
   struct {
     double start_latency, gain_of_two_blocks;
@@ -61,12 +63,14 @@ struct Costs {
     double extra_reads;                          // Where tiles share an operand, L2 does not keep all of it for them.
     double straddling_writes;                    // More where two tiles share a sector of C.
     double cluster_latency, cluster_sum_cycles;  // For each block, and each float.
+    double cluster_piece_cycles;                 // More for each float, unless A is wide and the store plain.
     double last_wave_latency;                    // Of its own launch.
     double prepare_latency, prepare_passes;      // Over what is aligned or packed, at the memory's rate.
   } fused;
   FusedSteps fused_steps;
   struct {
     double wgmma_share, mma_share;       // Of the peak FP16 rate.
+    double single_share;                 // Of that, what a block keeps with no other to share its reads of L2.
     double kernel_latency, pack_cycles;  // To fill and drain each kernel; for each byte of the pre-pass.
     double late_share;                   // What a byte packed beside the product costs, of that.
     double store_cycles, unaligned_stores, beta_stores;  // For a tile's epilogue, and how many times more.

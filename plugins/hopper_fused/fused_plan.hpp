@@ -198,9 +198,13 @@ class FusedPlanner {
                            (is_paired ? costs.gain_of_two_blocks : 1);
   }
 
+  [[nodiscard]] bool has_pairs_of_rows() const { return (problem_.m | problem_.ldc) % 2 == 0; }
+
   [[nodiscard]] double cluster_cycles(const FusedPlan& plan, int64_t blocks) const {
     const auto& costs = costs_of(device_).fused;
-    return blocks > 1 ? costs.cluster_latency * real(blocks) + costs.cluster_sum_cycles * plan.elements : 0;
+    const bool adds_quarters = !plan.b_is_wide && problem_.beta_is_zero != 0 && has_pairs_of_rows();
+    const double sum_cycles = costs.cluster_sum_cycles + (adds_quarters ? 0 : costs.cluster_piece_cycles);
+    return blocks > 1 ? costs.cluster_latency * real(blocks) + sum_cycles * plan.elements : 0;
   }
 
   [[nodiscard]] double prepare_seconds(const FusedPlan& plan) const {
@@ -210,13 +214,19 @@ class FusedPlanner {
            costs.prepare_passes * prepared_bytes(plan) / device_.memory_bytes_per_second;
   }
 
+  // Of the operands' bytes, those that several tiles read.
+  [[nodiscard]] double shared_part(const FusedPlan& plan) const {
+    const double wide = real(plan.b_is_wide ? problem_.n : problem_.m) / (real(problem_.m) + real(problem_.n));
+    return (plan.narrow_tiles > 1 ? wide : 0) + (plan.wide_tiles > 1 ? 1 - wide : 0);
+  }
+
   [[nodiscard]] FusedPlan finished(FusedPlan plan, const FusedLaunch& first, const FusedLaunch& last) const {
     const auto& costs = costs_of(device_).fused;
     plan.first = first, plan.last = last;
     const double partial_sums = first.partials > 1 ? real(first.partials) * partial_bytes(problem_) : 0;
     plan.workspace_bytes = static_cast<uint64_t>(prepared_bytes(plan) + partial_sums);
     const bool reads_c = problem_.beta_is_zero == 0 && first.partials == 1;
-    const bool is_plain = !reads_c && (problem_.m | problem_.ldc) % 2 == 0;
+    const bool is_plain = !reads_c && has_pairs_of_rows();
     plan.stages_c = kernel_.shape.stages_c && is_plain && !plan.b_is_wide && first.units() == first.tiles &&
                     problem_.m % 4 == 0 &&
                     can_be_mapped(problem_, problem_.alignment_c, problem_.ldc, problem_.stride_c);
@@ -225,14 +235,15 @@ class FusedPlanner {
       const double store = (is_plain ? plain_store : costs.store_cycles) + (reads_c ? costs.beta_cycles : 0) +
                            (plan.b_is_wide && !is_plain ? costs.transposing_cycles : 0);
       const double epilogue = costs.store_latency + plan.elements / real(launch.cluster_blocks) * store;
-      const double waves = std::ceil(real(launch.units()) / device_.multiprocessors);
+      const int64_t wave_clusters = std::max<int64_t>(resident_clusters(device_, launch.cluster_blocks, 1), 1);
+      const double waves = real(ceil_div(launch.tiles * launch.partials, wave_clusters));
       return waves * (real(launch.slice_steps) * step_cycles(plan, waves > 1) + epilogue);
     };
     const bool shares_sectors =
         !c_starts_at_sectors(problem_) && (plan.b_is_wide ? plan.narrow_tiles : plan.wide_tiles) > 1;
     const double extra_writes = (plan.stages_c ? 0 : (reads_c ? costs.extra_updates : costs.extra_writes)) +
                                 (shares_sectors ? costs.straddling_writes : 0);
-    const double extra_reads = plan.wide_tiles * plan.narrow_tiles > 1 ? costs.extra_reads : 0;
+    const double extra_reads = costs.extra_reads * shared_part(plan);
     double added_cycles = cluster_cycles(plan, first.cluster_blocks);
     if (last.tiles > 0) {
       added_cycles += costs.last_wave_latency + work_cycles(last, false) + cluster_cycles(plan, last.cluster_blocks);

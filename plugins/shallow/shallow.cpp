@@ -44,7 +44,8 @@ double seconds_of(const Problem& problem, const Device& device, const ShallowPla
   const double steps = real(ceil_div(int64_t{plan.tile.columns} * plan.tile.rows, int64_t{128} * simt::kSectorFloats));
   const double work =
       costs.block_cycles + phases * depth * (costs.row_cycles + steps * 128 / multiply_adds_per_cycle(device));
-  const double step_latency = depth * costs.depth_latency + (problem.beta_is_zero != 0 ? 0 : costs.beta_latency);
+  const double step_latency =
+      costs.step_latency + depth * costs.depth_latency + (problem.beta_is_zero != 0 ? 0 : costs.beta_latency);
   const double life = costs.latency + std::ceil(phases / kWarps) * steps * step_latency;
 
   const double blocks = std::ceil(plan.blocks / device.multiprocessors);

@@ -71,7 +71,8 @@ class Direct {
     const auto& costs = costs_of(device).direct;
     const double work = warps * (costs.warp_cycles + terms * lines * costs.line_cycles);
     const double waiting =
-        std::ceil(warps / kResidentWarps) * (rounds * costs.round_latency + lane_bits * costs.shuffle_latency);
+        std::ceil(warps / kResidentWarps) * (rounds * costs.round_latency + lane_bits * costs.shuffle_latency +
+                                             (problem.beta_is_zero != 0 ? 0 : costs.beta_latency));
     return launch_seconds(device, true) +
            overlapped(std::sqrt(work * work + waiting * waiting) / device.clock_hz, memory_seconds(problem, device));
   }
@@ -103,8 +104,9 @@ class WarpTiles {
     const double work = warps * (costs.warp_cycles + cycles + stores) +
                         std::ceil(warps / kResidentWarps) * c_loads * costs.beta_latency;
     const double life = costs.start_latency + kSchedulers * (cycles + stores);
-    return accept(launch_seconds(device, true) + life / device.clock_hz +
-                  overlapped(work / device.clock_hz, memory_seconds(problem, device)));
+    const bool shares_sectors = problem.m > Size && !c_starts_at_sectors(problem);
+    const double memory = memory_seconds(problem, device, 1, shares_sectors ? 1 + costs.straddling_writes : 1);
+    return accept(launch_seconds(device, true) + life / device.clock_hz + overlapped(work / device.clock_hz, memory));
   }
 
   static void record(const Call& call, Recorder& recorder) {
