@@ -128,6 +128,7 @@ Outcome capture_within_budget(Dispatcher& dispatcher, GpuState& state, const Can
 
   // A plan with no workspace launches less. A product with its own transpose would lose too much by that.
   CallOptions lean_options = options;
+  lean_options.only_if_faster = false;  // Forwarded, the call would have the vendor's nodes.
   lean_options.workspace_cap = 0;
   other.reset();
   if (!has_one_matrix_twice(call.operands)) emplace_if_supported(other, dispatcher, state, call, lean_options, stream);

@@ -134,6 +134,8 @@ class FusedPlanner {
     consider(whole.first);
     const int64_t tiles = whole.first.tiles;
     const int64_t per_multiprocessor = kernel_.shape.blocks_per_multiprocessor;
+    // A captured call falls back on a plan with no workspace to stay within its count of nodes, which may be one.
+    const bool may_launch_twice = per_multiprocessor == 1 && (device_.capturing == 0 || device_.workspace_cap > 0);
     // Whole waves, or else one wave of halves.
     const FusedLaunch full = tiles >= workers() ? FusedLaunch{tiles - tiles % workers(), steps_}
                                                 : sliced(workers() / 2, 2, &FusedLaunch::cluster_blocks);
@@ -142,7 +144,7 @@ class FusedPlanner {
       const int64_t resident = resident_clusters(device_, blocks, per_multiprocessor);
       if (tiles <= resident) {
         consider(sliced(tiles, blocks, &FusedLaunch::cluster_blocks));
-      } else if (per_multiprocessor == 1 && full.tiles > 0 && tiles > full.tiles && tiles <= full.tiles + resident) {
+      } else if (may_launch_twice && full.tiles > 0 && tiles > full.tiles && tiles <= full.tiles + resident) {
         consider(full, sliced(tiles - full.tiles, blocks, &FusedLaunch::cluster_blocks));
       }
     }

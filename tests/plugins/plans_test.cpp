@@ -237,6 +237,23 @@ TEST(Estimates, LeaveNoClearGainToCublas) {
   }
 }
 
+// So it fits the nodes of any other capture of its shape, as cudaGraphExecUpdate needs.
+TEST(Estimates, GiveACapturedCallWithNoWorkspaceOneLaunch) {
+  Registry registry({testing::plugin_folder()});
+  const Selector selector(registry, {});
+  gemmdock_device device = testing::kH100;
+  device.capturing = 1, device.workspace_cap = 0;
+  for (int64_t n = 256; n <= 4096; n += 128) {
+    for (const uint32_t alignment : {4, 8, 256}) {
+      gemmdock_problem problem = dense_problem(n, n, n, true);
+      problem.alignment_a = problem.alignment_b = alignment;
+      const Selection selection = selector.select(problem, device, "any", {});
+      ASSERT_NE(selection.chosen.variant, nullptr);
+      EXPECT_EQ(dry_plan(*selection.chosen.variant, problem, device).steps().size(), 1U) << n << ", " << alignment;
+    }
+  }
+}
+
 // On an H200 our best variant takes 4% to 17% longer than cuBLAS on these.
 TEST(Estimates, LeaveLossesToCublas) {
   Registry registry({testing::plugin_folder()});
